@@ -1,0 +1,55 @@
+cmake_minimum_required(VERSION 3.20)
+project(dynet_lite VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Small, fast automatic differentiation on DyNet 2's API")
+
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
+if(top_level)
+  option(BUILD_TESTING "Build the test suite" ON)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+endif()
+option(DYNET_LITE_EXAMPLES "Build the examples" ${top_level})
+option(DYNET_LITE_BENCHMARKS "Build the benchmarks" OFF)
+option(DYNET_LITE_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# Noise has the same bits everywhere only if the compiler fuses no multiply with an add.
+add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno
+                    $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>
+                    $<$<BOOL:${DYNET_LITE_WERROR}>:-Werror>)
+
+find_package(Threads REQUIRED)
+find_package(Eigen3 3.3 REQUIRED NO_MODULE)
+find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
+
+include(cmake/headers.cmake)
+include(cmake/functors.cmake)
+include(cmake/cpu_kernels.cmake)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS devices/*.cc params/*.cc nodes/*.cc dynet_lite/*.cc)
+list(FILTER sources EXCLUDE REGEX "/devices/cpu/kernels/")
+add_library(dynet_lite ${sources} ${kernel_objects})
+add_library(dynet_lite::dynet_lite ALIAS dynet_lite)
+target_compile_features(dynet_lite PUBLIC cxx_std_17)
+target_include_directories(dynet_lite PUBLIC $<BUILD_INTERFACE:${include_root}>)
+target_link_libraries(dynet_lite PRIVATE Threads::Threads $<BUILD_INTERFACE:Eigen3::Eigen>)
+set_target_properties(dynet_lite PROPERTIES VERSION ${PROJECT_VERSION}
+                                            SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+include(cmake/install.cmake)
+
+if(DYNET_LITE_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(DYNET_LITE_BENCHMARKS)
+  add_subdirectory(benchmarks)
+endif()
+if(top_level AND BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,23 @@
+# Compiles devices/cpu/kernels/ once for each instruction set, each into its own namespace.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(instruction_sets baseline avx2 avx512)
+  set(baseline_flags -mssse3)
+  set(avx2_flags -mavx2 -mfma -mbmi -mbmi2 -mf16c -maes -mpclmul -mtune=skylake)
+  set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+else()
+  set(instruction_sets baseline)
+endif()
+
+file(GLOB kernel_sources CONFIGURE_DEPENDS devices/cpu/kernels/*.cc)
+set(kernel_objects "")
+foreach(isa IN LISTS instruction_sets)
+  set(target dynet_lite_kernels_${isa})
+  add_library(${target} OBJECT ${kernel_sources})
+  target_include_directories(${target} PRIVATE ${include_root})
+  target_include_directories(${target} SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})
+  target_compile_definitions(${target} PRIVATE DYNET_ISA=${isa} HWY_COMPILE_ONLY_STATIC)
+  # Optimised in every build type: an inline function left out of line here could be the copy that
+  # the linker keeps for a CPU without these instructions.
+  target_compile_options(${target} PRIVATE -O3 ${${isa}_flags})
+  list(APPEND kernel_objects $<TARGET_OBJECTS:${target}>)
+endforeach()

@@ -1,0 +1,25 @@
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+set(public_headers ${headers})
+list(FILTER public_headers EXCLUDE REGEX "^devices/cpu/|^dynet_lite/engine/")
+foreach(header IN LISTS public_headers)
+  include_name_of(${header} name)
+  get_filename_component(folder ${name} DIRECTORY)
+  install(FILES ${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/${folder})
+endforeach()
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/dynet_lite)
+install(TARGETS dynet_lite EXPORT dynet_lite_targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(EXPORT dynet_lite_targets NAMESPACE dynet_lite:: DESTINATION ${package_dir})
+configure_package_config_file(cmake/dynet_lite-config.cmake.in dynet_lite-config.cmake
+                              INSTALL_DESTINATION ${package_dir})
+write_basic_package_version_file(dynet_lite-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/dynet_lite-config.cmake
+              ${PROJECT_BINARY_DIR}/dynet_lite-config-version.cmake DESTINATION ${package_dir})
+
+# Relative to the .pc file, so that the installed tree can be moved.
+file(RELATIVE_PATH pkgconfig_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
+     ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/dynet_lite.pc.in dynet_lite.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/dynet_lite.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <new>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "dynet_lite/devices/buffer.h"
+
+namespace dynet::detail {
+
+/// A pool that hands out memory by bumping a pointer and grows on demand. What it has handed out
+/// never moves, and no destructor is run.
+class Arena {
+ public:
+  /// A level to come back to.
+  struct Mark {
+    size_t chunk = 0;
+    size_t used = 0;
+  };
+
+  explicit Arena(Device& device) : device_(&device) {}
+
+  /// Anything as long as a cache line starts on one.
+  void* allocate(size_t bytes) {
+    const size_t alignment = bytes >= kCacheLine ? kCacheLine : alignof(std::max_align_t);
+    const size_t start = (level_.used + alignment - 1) & ~(alignment - 1);
+    if (start + bytes > capacity_) return allocate_in_next_chunk(bytes);
+    level_.used = start + bytes;
+    return base_ + start;
+  }
+
+  float* floats(size_t count) { return static_cast<float*>(allocate(count * sizeof(float))); }
+
+  template <class T, class... Arguments>
+  T* create(Arguments&&... arguments) {
+    static_assert(std::is_trivially_destructible_v<T>);
+    return new (allocate(sizeof(T))) T(std::forward<Arguments>(arguments)...);
+  }
+
+  /// For an arena in host memory.
+  template <class T>
+  T* copy_of(Span<T> items) {
+    void* memory = allocate(items.size() * sizeof(T));
+    if (!items.empty()) std::memcpy(memory, items.data(), items.size() * sizeof(T));
+    return static_cast<T*>(memory);
+  }
+
+  Mark mark() const { return level_; }
+  /// Takes back all that was handed out since the mark. The memory stays readable.
+  void rewind(Mark mark) {
+    if (mark.chunk != level_.chunk) enter(mark.chunk);
+    level_ = mark;
+  }
+  /// Takes everything back, and merges the chunks so that the same work next fits in one.
+  void reset();
+  /// Bytes up to the present level, gaps included.
+  size_t used() const;
+
+ private:
+  static constexpr size_t kCacheLine = 64;
+
+  void* allocate_in_next_chunk(size_t bytes);
+  void enter(size_t chunk);
+
+  Device* device_;
+  std::vector<Buffer> chunks_;
+  Mark level_;
+  std::byte* base_ = nullptr;
+  size_t capacity_ = 0;
+  size_t next_chunk_bytes_ = size_t{64} << 10;
+};
+
+/// Rewinds an arena at the end of a scope.
+class ArenaScope {
+ public:
+  explicit ArenaScope(Arena& arena) : arena_(arena), mark_(arena.mark()) {}
+  ArenaScope(const ArenaScope&) = delete;
+  ArenaScope& operator=(const ArenaScope&) = delete;
+  ~ArenaScope() { arena_.rewind(mark_); }
+
+ private:
+  Arena& arena_;
+  Arena::Mark mark_;
+};
+
+}  // namespace dynet::detail

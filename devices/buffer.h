@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+#include "dynet_lite/devices/device.h"
+
+namespace dynet::detail {
+
+/// Owns a stretch of a device's memory, which starts out undefined.
+class Buffer {
+ public:
+  Buffer() = default;
+  Buffer(Device& device, size_t bytes, bool shared = false)
+      : device_(&device), memory_(device.allocate(bytes, shared)), bytes_(bytes), shared_(shared) {}
+  Buffer(Buffer&& other) noexcept { swap(other); }
+  Buffer& operator=(Buffer&& other) noexcept {
+    swap(other);
+    return *this;
+  }
+  ~Buffer() {
+    if (memory_ != nullptr) device_->release(memory_, bytes_, shared_);
+  }
+
+  /// `count` floats, all 0.
+  static Buffer zeros(Device& device, size_t count, bool shared = false) {
+    Buffer buffer(device, count * sizeof(float), shared);
+    device.fill(buffer.floats(), count, 0.F);
+    return buffer;
+  }
+
+  void* data() const { return memory_; }
+  float* floats() const { return static_cast<float*>(memory_); }
+  size_t bytes() const { return bytes_; }
+
+ private:
+  void swap(Buffer& other) noexcept {
+    std::swap(device_, other.device_);
+    std::swap(memory_, other.memory_);
+    std::swap(bytes_, other.bytes_);
+    std::swap(shared_, other.shared_);
+  }
+
+  Device* device_ = nullptr;
+  void* memory_ = nullptr;
+  size_t bytes_ = 0;
+  bool shared_ = false;
+};
+
+}  // namespace dynet::detail

@@ -1,0 +1,83 @@
+#include "dynet_lite/devices/cpu/host_memory.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "dynet_lite/devices/error.h"
+
+namespace dynet::cpu {
+namespace {
+
+constexpr size_t kCacheLine = 64;
+constexpr size_t kHugePage = size_t{2} << 20;
+
+[[noreturn]] void reject(size_t bytes) {
+  detail::fail<out_of_memory>("CPU: cannot allocate ", bytes,
+                              " bytes; use a smaller model, minibatch or graph");
+}
+
+void* allocate_private(size_t bytes) {
+  const size_t alignment = bytes >= kHugePage ? kHugePage : kCacheLine;
+  void* memory = nullptr;
+  if (posix_memalign(&memory, alignment, std::max(bytes, kCacheLine)) != 0) reject(bytes);
+#ifdef MADV_HUGEPAGE
+  // A product walks down many columns at once, which small pages turn into TLB misses.
+  if (bytes >= kHugePage) madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
+  return memory;
+}
+
+struct Scratch {
+  ~Scratch() {
+    std::free(memory);
+    // A static destructor may still run a kernel on this thread.
+    memory = nullptr;
+    count = 0;
+  }
+
+  float* volatile memory = nullptr;
+  volatile size_t count = 0;
+};
+
+}  // namespace
+
+HostMemoryDevice::HostMemoryDevice() : Device(0, DeviceType::CPU, "CPU") {}
+
+HostMemoryDevice::~HostMemoryDevice() = default;
+
+void* HostMemoryDevice::allocate(size_t bytes, bool shared) {
+  if (!shared) return allocate_private(bytes);
+  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) reject(bytes);  // NOLINT(performance-no-int-to-ptr): POSIX's macro
+  return memory;
+}
+
+void HostMemoryDevice::release(void* memory, size_t bytes, bool shared) {
+  if (shared) {
+    munmap(memory, bytes);
+  } else {
+    std::free(memory);
+  }
+}
+
+void HostMemoryDevice::copy(void* to, const void* from, size_t bytes) {
+  if (bytes > 0) std::memmove(to, from, bytes);
+}
+
+float* thread_scratch(ScratchSlot slot, size_t count) {
+  thread_local Scratch slots[static_cast<size_t>(ScratchSlot::kCount)];
+  Scratch& scratch = slots[static_cast<size_t>(slot)];
+  if (scratch.count < count) {
+    const size_t grown = std::max(count, 2 * scratch.count);
+    void* memory = allocate_private(grown * sizeof(float));
+    std::free(scratch.memory);
+    scratch.memory = static_cast<float*>(memory);
+    scratch.count = grown;
+  }
+  return scratch.memory;
+}
+
+}  // namespace dynet::cpu

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "dynet_lite/devices/device.h"
+
+namespace dynet::cpu {
+
+/// The part of the CPU device that no instruction set changes.
+class HostMemoryDevice : public Device {
+ public:
+  void* allocate(size_t bytes, bool shared) final;
+  void release(void* memory, size_t bytes, bool shared) final;
+  void copy(void* to, const void* from, size_t bytes) final;
+
+ protected:
+  HostMemoryDevice();
+  ~HostMemoryDevice() override;
+};
+
+/// A kernel that calls another takes a different slot from it.
+enum class ScratchSlot { kPackedA, kPackedB, kTile, kPartials, kCount };
+
+/// At least `count` floats that belong to the calling thread, aligned to 64 bytes. They are good
+/// until it asks for the slot again.
+float* thread_scratch(ScratchSlot slot, size_t count);
+
+}  // namespace dynet::cpu

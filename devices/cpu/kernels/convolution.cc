@@ -1,0 +1,144 @@
+// A picture at a time: its patches are laid out as a matrix {positions, taps} that stays in cache,
+// and multiplied by the filter, which is a matrix {taps, features} as it lies.
+
+#include "dynet_lite/devices/cpu/kernels/gemm.h"
+#include "dynet_lite/devices/cpu/kernels/simd_device.h"
+#include "dynet_lite/devices/cpu/kernels/transpose.h"
+#include "dynet_lite/devices/cpu/kernels/vectors.h"
+#include "dynet_lite/devices/cpu/kernels/windows.h"
+
+namespace dynet::cpu::DYNET_ISA {
+namespace {
+
+/// The filter's gradient is summed in this many parts, whatever the number of threads.
+constexpr size_t kGradientParts = 8;
+
+struct Sizes {
+  explicit Sizes(const Convolution& c)
+      : positions(output_plane(c.window)),
+        taps(size_t{c.window.rows.window} * c.window.columns.window * c.window.channels),
+        features(c.features),
+        picture(input_plane(c.window) * c.window.channels) {}
+
+  size_t pictures_per_thread() const { return (size_t{1} << 18) / (positions * taps * features); }
+
+  size_t positions, taps, features, picture;
+};
+
+/// Calls visit(offset in the picture, offset in the patches, length) for each run of outputs that
+/// one tap sees down one column.
+template <class Visit>
+DYNET_FORMULA void for_each_patch_run(const Window window, const Visit& visit) {
+  const size_t positions = output_plane(window);
+  const size_t taps_per_channel = size_t{window.rows.window} * window.columns.window;
+  for (size_t column_tap = 0; column_tap < window.columns.window; ++column_tap) {
+    const TapRange columns(window.columns, column_tap);
+    for (size_t row_tap = 0; row_tap < window.rows.window; ++row_tap) {
+      const TapRange rows(window.rows, row_tap);
+      const size_t tap = column_tap * window.rows.window + row_tap;
+      for (size_t channel = 0; channel < window.channels; ++channel) {
+        size_t pixel =
+            channel * input_plane(window) + columns.input * window.rows.input + rows.input;
+        size_t patch = (channel * taps_per_channel + tap) * positions +
+                       columns.begin * window.rows.output + rows.begin;
+        for (size_t j = 0; j < columns.size(); ++j) {
+          visit(pixel, patch, rows.size());
+          pixel += size_t{window.columns.stride} * window.rows.input;
+          patch += window.rows.output;
+        }
+      }
+    }
+  }
+}
+
+bool overhangs(const WindowAxis& axis) {
+  return axis.padding > 0 || size_t{axis.output - 1} * axis.stride + axis.window > axis.input;
+}
+
+void extract_patches(const Convolution& c, const Sizes& sizes, size_t index, float* patches) {
+  const float* picture = c.x + index * sizes.picture;
+  const size_t stride = c.window.rows.stride;
+  if (overhangs(c.window.rows) || overhangs(c.window.columns)) {
+    fill_run(patches, sizes.positions * sizes.taps, 0.F);
+  }
+  for_each_patch_run(c.window, [=](size_t pixel, size_t patch, size_t length) DYNET_INLINE_LAMBDA {
+    if (stride == 1) return copy_run(picture + pixel, patches + patch, length);
+    for (size_t i = 0; i < length; ++i) patches[patch + i] = picture[pixel + i * stride];
+  });
+}
+
+void add_patches(const Window& window, const float* patches, float* picture) {
+  const size_t stride = window.rows.stride;
+  for_each_patch_run(window, [=](size_t pixel, size_t patch, size_t length) DYNET_INLINE_LAMBDA {
+    if (stride == 1) return add_run(patches + patch, picture + pixel, length);
+    for (size_t i = 0; i < length; ++i) picture[pixel + i * stride] += patches[patch + i];
+  });
+}
+
+void add_picture_gradient(const Convolution& c, const float* dy, float* dx) {
+  const Sizes s(c);
+  parallel_ranges(c.window.pictures, s.pictures_per_thread(), [&](size_t begin, size_t end) {
+    float* patches = thread_scratch(ScratchSlot::kTile, s.positions * s.taps);
+    for (size_t i = begin; i < end; ++i) {
+      const Factor output{dy + i * s.positions * s.features, s.positions};
+      multiply_here({s.positions, s.taps, s.features, output, {c.filter, s.taps, true}, patches});
+      add_patches(c.window, patches, dx + i * s.picture);
+    }
+  });
+}
+
+/// Sums dy' * patches, the gradient's transpose: that way only dy, the small factor, is repacked.
+void add_filter_gradient(const Convolution& c, const float* dy, float* dfilter) {
+  const Sizes s(c);
+  const size_t pictures = c.window.pictures;
+  const size_t parts = smaller(kGradientParts, divide_up(pictures, s.pictures_per_thread() + 1));
+  const size_t size = s.taps * s.features;
+  float* partials = thread_scratch(ScratchSlot::kPartials, (parts + 1) * size);
+  parallel_for(parts, [&](size_t part) {
+    float* patches = thread_scratch(ScratchSlot::kTile, s.positions * s.taps);
+    float* sum = partials + part * size;
+    fill_run(sum, size, 0.F);
+    for (size_t i = pictures * part / parts; i < pictures * (part + 1) / parts; ++i) {
+      extract_patches(c, s, i, patches);
+      const Factor output{dy + i * s.positions * s.features, s.positions, true};
+      multiply_here(
+          {s.features, s.taps, s.positions, output, {patches, s.positions}, sum, sum, s.features});
+    }
+  });
+  for (size_t part = 1; part < parts; ++part) add_run(partials + part * size, partials, size);
+  transpose(partials, s.features, s.taps, s.features, partials + size, s.taps);
+  add_run(partials + size, dfilter, size);
+}
+
+}  // namespace
+
+void SimdDevice::convolve(const Convolution& c, float* y) {
+  const Sizes s(c);
+  parallel_ranges(c.window.pictures, s.pictures_per_thread(), [&](size_t begin, size_t end) {
+    float* patches = thread_scratch(ScratchSlot::kTile, s.positions * s.taps);
+    for (size_t i = begin; i < end; ++i) {
+      float* out = y + i * s.positions * s.features;
+      for (size_t feature = 0; feature < s.features; ++feature) {
+        fill_run(out + feature * s.positions, s.positions,
+                 c.bias != nullptr ? c.bias[feature] : 0.F);
+      }
+      extract_patches(c, s, i, patches);
+      multiply_here({s.positions,
+                     s.features,
+                     s.taps,
+                     {patches, s.positions},
+                     {c.filter, s.taps},
+                     out,
+                     out,
+                     s.positions});
+    }
+  });
+}
+
+void SimdDevice::convolve_gradient(const Convolution& c, const float* dy, float* dx,
+                                   float* dfilter) {
+  if (dx != nullptr) add_picture_gradient(c, dy, dx);
+  if (dfilter != nullptr) add_filter_gradient(c, dy, dfilter);
+}
+
+}  // namespace dynet::cpu::DYNET_ISA

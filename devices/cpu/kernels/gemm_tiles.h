@@ -1,0 +1,46 @@
+#pragma once
+
+// The register tiles of a matrix product.
+
+#include "dynet_lite/devices/cpu/kernels/simd.h"
+
+namespace dynet::cpu::DYNET_ISA {
+
+/// The shape of the main tile: its sums, one column of A and one element of B fill the registers.
+inline constexpr size_t kPanelVectors = kRegisters / 8;
+inline constexpr size_t kPanelRows = kPanelVectors * kLanes;
+inline constexpr size_t kTileColumns = 6;
+/// A tile of few columns is taller and a tile of few rows wider, so that there are enough
+/// independent sums to keep the multipliers busy.
+inline constexpr size_t kMaxTileVectors = 8;
+inline constexpr size_t kMaxTileColumns = 12;
+
+constexpr size_t widest_tile(size_t vectors) {
+  if (vectors > kPanelVectors) return smaller(3, (kRegisters - 4) / vectors);
+  return 2 * vectors <= kPanelVectors ? kMaxTileColumns : kTileColumns;
+}
+
+/// c = addend + a * b on one tile. Every element is one chain of multiply-adds in the order of k,
+/// so its bits are the same in a tile of any shape.
+struct TileProduct {
+  const float* a;
+  size_t a_stride;
+  const float* b;
+  size_t b_row_stride, b_column_stride;
+  float* c;
+  size_t c_stride;
+  const float* addend;
+  size_t addend_stride;
+  size_t rows, depth;
+};
+
+using TileKernel = void (*)(const TileProduct&);
+
+/// The kernel for a tile of `rows` by `columns`, which must not exceed widest_tile.
+TileKernel tile_kernel(size_t rows, size_t columns);
+
+/// Likewise, where `a` is stored transposed and `b` is not: each element is a dot product.
+inline constexpr size_t kMaxDotColumns = kRegisters / 8;
+void multiply_by_dots(const TileProduct& product, size_t columns);
+
+}  // namespace dynet::cpu::DYNET_ISA

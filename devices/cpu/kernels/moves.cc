@@ -1,0 +1,52 @@
+#include "dynet_lite/devices/cpu/kernels/simd_device.h"
+#include "dynet_lite/devices/cpu/kernels/vectors.h"
+
+namespace dynet::cpu::DYNET_ISA {
+namespace {
+
+/// Elements `begin` to `end` of every run.
+void move_part(const Runs& runs, size_t begin, size_t end) {
+  for (size_t i = 0; i < runs.count; ++i) {
+    const bool accumulate = runs.to.accumulate || (runs.to_stride == 0 && i > 0);
+    put_run(runs.from + i * runs.from_stride + begin, runs.to.v + i * runs.to_stride + begin,
+            end - begin, accumulate);
+  }
+}
+
+}  // namespace
+
+void SimdDevice::fill(float* to, size_t count, float value) {
+  parallel_ranges(count, 4 * kElementsPerThread,
+                  [=](size_t begin, size_t end) { fill_run(to + begin, end - begin, value); });
+}
+
+void SimdDevice::move(const Runs& runs) {
+  if (runs.length * runs.count < 2 * kElementsPerThread) return move_part(runs, 0, runs.length);
+  if (runs.to_stride == 0 || runs.count == 1) {
+    const size_t grain = larger(4 * kLanes, kElementsPerThread / runs.count);
+    parallel_ranges(runs.length, grain,
+                    [&](size_t begin, size_t end) { move_part(runs, begin, end); });
+    return;
+  }
+  parallel_ranges(runs.count, kElementsPerThread / runs.length, [&](size_t begin, size_t end) {
+    Runs part = runs;
+    part.from += begin * runs.from_stride;
+    part.to.v += begin * runs.to_stride;
+    part.count = end - begin;
+    move_part(part, 0, runs.length);
+  });
+}
+
+void SimdDevice::gather(Span<const float*> blocks, size_t length, float* packed) {
+  parallel_ranges(blocks.size(), kElementsPerThread / length, [&](size_t begin, size_t end) {
+    for (size_t i = begin; i < end; ++i) put_run(blocks[i], packed + i * length, length, false);
+  });
+}
+
+void SimdDevice::scatter(const float* packed, size_t length, Span<Block> blocks) {
+  for (const Block& block : blocks) {
+    put_run(packed + block.position * length, block.memory.v, length, block.memory.accumulate);
+  }
+}
+
+}  // namespace dynet::cpu::DYNET_ISA

@@ -1,0 +1,204 @@
+#include "dynet_lite/devices/program.h"
+
+#include "dynet_lite/devices/cpu/kernels/functor_loops.h"
+#include "dynet_lite/devices/cpu/kernels/noise.h"
+#include "dynet_lite/devices/cpu/kernels/simd_device.h"
+#include "dynet_lite/devices/cpu/kernels/strided.h"
+
+namespace dynet::cpu::DYNET_ISA {
+namespace {
+
+/// Steps taken at a time: enough to amortise an instruction, few enough to stay in L1.
+constexpr size_t kTile = 512;
+/// A longer copy is cut into chunks of this many steps, whatever the number of threads.
+constexpr size_t kChunk = 16 * kTile;
+/// Instructions times steps that make a thread worth waking.
+constexpr size_t kWorkPerThread = 24576;
+
+/// Steps `begin` to `begin + length` of each of `copies` copies from `copy` on. It is either whole
+/// copies or a part of one, so dense operands are contiguous over it.
+struct Tile {
+  size_t copy, copies, begin, length;
+};
+
+const FunctorLoops& loops_of(const Functor& functor) {
+  return functor.loops != nullptr ? *functor.loops : kFunctorLoops[functor.index];
+}
+
+class Interpreter {
+ public:
+  Interpreter(const Program& program, const ProgramOperand* operands)
+      : program_(program), operands_(operands) {}
+
+  void run_copies(size_t begin, size_t end) {
+    if (program_.steps > kTile) {
+      for (size_t copy = begin; copy < end; ++copy) run_steps(copy, 0, program_.steps);
+      return;
+    }
+    const size_t at_once = end - begin == 1 ? 1 : kTile / program_.steps;
+    for (size_t copy = begin; copy < end; copy += at_once) {
+      run_tile({copy, smaller(at_once, end - copy), 0, program_.steps});
+    }
+  }
+
+  void run_steps(size_t copy, size_t begin, size_t end) {
+    for (; begin < end; begin += kTile) run_tile({copy, 1, begin, smaller(kTile, end - begin)});
+  }
+
+ private:
+  float* operand_at(const Instruction& instruction, size_t copy) const {
+    const ProgramOperand& operand = operands_[instruction.operand];
+    return operand.v + copy * operand.size;
+  }
+
+  Stretch stretch_of(const Instruction& instruction, const Tile& tile) const {
+    return {*instruction.layout, operands_[instruction.operand].size, tile.begin,
+            tile.copies * tile.length};
+  }
+
+  /// Where step i leaves its result: straight in the operand, if the next step would copy it there.
+  float* place_for(size_t i, const Tile& tile) {
+    const Instruction& next = program_.instructions[i + 1];
+    const bool direct = next.opcode == Opcode::kWrite && next.a == i && !next.accumulate;
+    return direct ? operand_at(next, tile.copy) + tile.begin : registers_[i];
+  }
+
+  const float* read(size_t i, const Tile& tile) {
+    const Instruction& instruction = program_.instructions[i];
+    const float* operand = operand_at(instruction, tile.copy);
+    if (instruction.layout == nullptr) return operand + tile.begin;
+    return read_stretch(stretch_of(instruction, tile), operand, place_for(i, tile));
+  }
+
+  void write(const Instruction& instruction, const Tile& tile) const {
+    float* operand = operand_at(instruction, tile.copy);
+    const float* values = results_[instruction.a];
+    if (instruction.layout != nullptr) {
+      add_to_stretch(stretch_of(instruction, tile), values, operand);
+    } else if (values != operand + tile.begin || instruction.accumulate) {
+      put_run(values, operand + tile.begin, tile.copies * tile.length, instruction.accumulate);
+    }
+  }
+
+  const float* draw(size_t i, const Tile& tile) {
+    const Instruction& instruction = program_.instructions[i];
+    float* out = place_for(i, tile);
+    for (size_t copy = 0; copy < tile.copies; ++copy) {
+      NoiseKey key;
+      __builtin_memcpy(static_cast<void*>(&key), operand_at(instruction, tile.copy + copy),
+                       sizeof key);
+      noise_run(out + copy * tile.length, tile.length, *instruction.distribution, key, tile.begin);
+    }
+    return out;
+  }
+
+  const float* compute(size_t i, const Tile& tile) {
+    const Instruction& step = program_.instructions[i];
+    const FunctorLoops& loops = loops_of(*step.functor);
+    const FunctorCall call{results_[step.a],  results_[step.b],   results_[step.y],
+                           results_[step.dy], place_for(i, tile), tile.copies * tile.length,
+                           step.constant};
+    if (step.opcode == Opcode::kValue) {
+      loops.value(call);
+    } else {
+      (step.opcode == Opcode::kGradientA ? loops.gradient_a : loops.gradient_b)(call);
+    }
+    return call.out;
+  }
+
+  void run_tile(const Tile& tile) {
+    for (size_t i = 0; i < program_.instruction_count; ++i) {
+      switch (program_.instructions[i].opcode) {
+        case Opcode::kRead:
+          results_[i] = read(i, tile);
+          break;
+        case Opcode::kNoise:
+          results_[i] = draw(i, tile);
+          break;
+        case Opcode::kWrite:
+          write(program_.instructions[i], tile);
+          break;
+        default:
+          results_[i] = compute(i, tile);
+      }
+    }
+  }
+
+  const Program& program_;
+  const ProgramOperand* operands_;
+  const float* results_[Program::kMaxInstructions];
+  alignas(64) float registers_[Program::kMaxInstructions][kTile];
+};
+
+/// The operands, as bits, in which two steps of a copy may write to one element.
+uint32_t contested_operands(const Program& program) {
+  uint32_t written = 0;
+  uint32_t written_twice = 0;
+  uint32_t strided = 0;
+  uint32_t revisited = 0;
+  for (size_t i = 0; i < program.instruction_count; ++i) {
+    const Instruction& instruction = program.instructions[i];
+    if (instruction.opcode != Opcode::kWrite) continue;
+    const uint32_t bit = 1U << instruction.operand;
+    written_twice |= written & bit;
+    written |= bit;
+    if (instruction.layout == nullptr) continue;
+    strided |= bit;
+    if (instruction.layout->may_revisit()) revisited |= bit;
+  }
+  return revisited | (written_twice & strided);
+}
+
+/// Runs long copies chunk by chunk. Each chunk sums into its own partial copy of the contested
+/// operands, and those are added in order, so no sum depends on the threads.
+void run_in_chunks(const Program& program, uint32_t contested, size_t partial_size) {
+  const size_t chunks = divide_up(program.steps, kChunk);
+  const size_t total = program.copies * chunks;
+  float* partials = thread_scratch(ScratchSlot::kPartials, total * partial_size);
+  const auto for_each_partial = [&](size_t chunk, const auto& visit) {
+    float* partial = partials + chunk * partial_size;
+    for (size_t i = 0; i < program.operand_count; ++i) {
+      if ((contested >> i & 1) == 0) continue;
+      visit(i, partial);
+      partial += program.operands[i].size;
+    }
+  };
+  const size_t grain = kWorkPerThread / (kChunk * program.instruction_count);
+  parallel_ranges(total, grain, [&](size_t first, size_t last) {
+    ProgramOperand operands[Program::kMaxOperands];
+    for (size_t i = 0; i < program.operand_count; ++i) operands[i] = program.operands[i];
+    Interpreter interpreter(program, operands);
+    for (size_t chunk = first; chunk < last; ++chunk) {
+      fill_run(partials + chunk * partial_size, partial_size, 0.F);
+      for_each_partial(chunk, [&](size_t i, float* partial) { operands[i] = {partial, 0}; });
+      const size_t begin = chunk % chunks * kChunk;
+      interpreter.run_steps(chunk / chunks, begin, smaller(begin + kChunk, program.steps));
+    }
+  });
+  for (size_t chunk = 0; chunk < total && partial_size > 0; ++chunk) {
+    for_each_partial(chunk, [&](size_t i, const float* partial) {
+      const ProgramOperand& operand = program.operands[i];
+      add_run(partial, operand.v + chunk / chunks * operand.size, operand.size);
+    });
+  }
+}
+
+}  // namespace
+
+void SimdDevice::run(const Program& program) {
+  if (program.steps > kChunk) {
+    const uint32_t contested = contested_operands(program);
+    size_t partial_size = 0;
+    for (size_t i = 0; i < program.operand_count; ++i) {
+      if ((contested >> i & 1) != 0) partial_size += program.operands[i].size;
+    }
+    if (partial_size <= kChunk / 8) return run_in_chunks(program, contested, partial_size);
+  }
+  const size_t grain =
+      program.copies == 1 ? 1 : kWorkPerThread / (program.steps * program.instruction_count);
+  parallel_ranges(program.copies, grain, [&](size_t begin, size_t end) {
+    Interpreter(program, program.operands).run_copies(begin, end);
+  });
+}
+
+}  // namespace dynet::cpu::DYNET_ISA

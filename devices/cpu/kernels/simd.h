@@ -1,0 +1,172 @@
+#pragma once
+
+// Highway's vectors with the operators and names of math/scalar.h, so that a formula reads the same
+// for a float and for a vector.
+
+#include <cstddef>
+#include <cstdint>
+
+#include <hwy/highway.h>
+
+#include "dynet_lite/devices/math/scalar.h"
+
+namespace dynet::cpu::DYNET_ISA {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using FloatTag = hn::ScalableTag<float>;
+using WordTag = hn::ScalableTag<uint32_t>;
+using WideTag = hn::ScalableTag<uint64_t>;
+using Mask = hn::Mask<FloatTag>;
+
+inline constexpr size_t kLanes = hn::MaxLanes(FloatTag());
+static_assert(kLanes >= 4 && kLanes <= 16, "the kernels need vectors of 128 to 512 bits");
+inline constexpr size_t kRegisters = HWY_ARCH_X86 && kLanes < 16 ? 16 : 32;
+
+// Not std::min and std::max: no function compiled here may share a name with one compiled for
+// another instruction set.
+constexpr size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
+constexpr size_t larger(size_t a, size_t b) { return a > b ? a : b; }
+constexpr size_t divide_up(size_t a, size_t b) { return (a + b - 1) / b; }
+constexpr size_t round_up(size_t a, size_t b) { return divide_up(a, b) * b; }
+
+struct Floats {
+  Floats() = default;
+  Floats(hn::Vec<FloatTag> lanes) : raw(lanes) {}
+  Floats(float x) : raw(hn::Set(FloatTag(), x)) {}
+  hn::Vec<FloatTag> raw;
+};
+
+struct Words {
+  Words() = default;
+  Words(hn::Vec<WordTag> lanes) : raw(lanes) {}
+  Words(uint32_t x) : raw(hn::Set(WordTag(), x)) {}
+  hn::Vec<WordTag> raw;
+};
+
+struct Wides {
+  Wides() = default;
+  Wides(hn::Vec<WideTag> lanes) : raw(lanes) {}
+  Wides(uint64_t x) : raw(hn::Set(WideTag(), x)) {}
+  hn::Vec<WideTag> raw;
+};
+
+DYNET_FORMULA Floats operator+(Floats a, Floats b) { return hn::Add(a.raw, b.raw); }
+DYNET_FORMULA Floats operator-(Floats a, Floats b) { return hn::Sub(a.raw, b.raw); }
+DYNET_FORMULA Floats operator*(Floats a, Floats b) { return hn::Mul(a.raw, b.raw); }
+DYNET_FORMULA Floats operator/(Floats a, Floats b) { return hn::Div(a.raw, b.raw); }
+DYNET_FORMULA Floats operator-(Floats x) { return hn::Neg(x.raw); }
+DYNET_FORMULA Mask operator<(Floats a, Floats b) { return hn::Lt(a.raw, b.raw); }
+DYNET_FORMULA Mask operator>(Floats a, Floats b) { return hn::Gt(a.raw, b.raw); }
+DYNET_FORMULA Mask operator<=(Floats a, Floats b) { return hn::Le(a.raw, b.raw); }
+DYNET_FORMULA Mask operator>=(Floats a, Floats b) { return hn::Ge(a.raw, b.raw); }
+DYNET_FORMULA Mask operator==(Floats a, Floats b) { return hn::Eq(a.raw, b.raw); }
+// Not hn::Ne, which on some targets is false for NaN.
+DYNET_FORMULA Mask operator!=(Floats a, Floats b) { return hn::Not(a == b); }
+
+DYNET_FORMULA Floats select(Mask condition, Floats yes, Floats no) {
+  return hn::IfThenElse(condition, yes.raw, no.raw);
+}
+DYNET_FORMULA Floats mul_add(Floats a, Floats b, Floats c) {
+  return hn::MulAdd(a.raw, b.raw, c.raw);
+}
+DYNET_FORMULA Floats abs(Floats x) { return hn::Abs(x.raw); }
+DYNET_FORMULA Floats sqrt(Floats x) { return hn::Sqrt(x.raw); }
+DYNET_FORMULA Floats floor(Floats x) { return hn::Floor(x.raw); }
+#if HWY_ARCH_X86
+// One instruction, which gives its second operand if either is NaN.
+DYNET_FORMULA Floats min(Floats a, Floats b) { return hn::Min(b.raw, a.raw); }
+DYNET_FORMULA Floats max(Floats a, Floats b) { return hn::Max(b.raw, a.raw); }
+#else
+using math::max;
+using math::min;
+#endif
+
+DYNET_FORMULA Words operator-(Words a, Words b) { return hn::Sub(a.raw, b.raw); }
+DYNET_FORMULA Words operator&(Words a, Words b) { return hn::And(a.raw, b.raw); }
+DYNET_FORMULA Words operator|(Words a, Words b) { return hn::Or(a.raw, b.raw); }
+DYNET_FORMULA Words operator^(Words a, Words b) { return hn::Xor(a.raw, b.raw); }
+DYNET_FORMULA Words operator<<(Words x, int bits) { return hn::ShiftLeftSame(x.raw, bits); }
+DYNET_FORMULA Words operator>>(Words x, int bits) { return hn::ShiftRightSame(x.raw, bits); }
+
+DYNET_FORMULA Words bits_of(Floats x) { return hn::BitCast(WordTag(), x.raw); }
+DYNET_FORMULA Floats from_bits(Words bits) { return hn::BitCast(FloatTag(), bits.raw); }
+DYNET_FORMULA Floats from_signed(Words bits) {
+  return hn::ConvertTo(FloatTag(), hn::BitCast(hn::RebindToSigned<WordTag>(), bits.raw));
+}
+DYNET_FORMULA Mask top_bit_set(Words bits) {
+  const hn::RebindToSigned<WordTag> tag;
+  return hn::RebindMask(FloatTag(), hn::Lt(hn::BitCast(tag, bits.raw), hn::Zero(tag)));
+}
+
+DYNET_FORMULA Wides operator^(Wides a, Wides b) { return hn::Xor(a.raw, b.raw); }
+DYNET_FORMULA Wides high_word(Wides x) { return hn::ShiftRight<32>(x.raw); }
+DYNET_FORMULA Wides multiply_low_words(Wides a, Wides b) {
+  return hn::MulEven(hn::BitCast(WordTag(), a.raw), hn::BitCast(WordTag(), b.raw));
+}
+/// The low words of `even` and `odd`, in alternate lanes.
+DYNET_FORMULA Words interleave_low_words(Wides even, Wides odd) {
+  return hn::OddEven(hn::DupEven(hn::BitCast(WordTag(), odd.raw)),
+                     hn::BitCast(WordTag(), even.raw));
+}
+
+DYNET_FORMULA float sum_of_lanes(Floats x) {
+  return hn::GetLane(hn::SumOfLanes(FloatTag(), x.raw));
+}
+DYNET_FORMULA float max_of_lanes(Floats x) {
+  return hn::GetLane(hn::MaxOfLanes(FloatTag(), x.raw));
+}
+
+/// A whole vector of memory.
+struct AllLanes {
+  static DYNET_FORMULA Floats load(const float* from) { return hn::LoadU(FloatTag(), from); }
+  static DYNET_FORMULA void store(Floats x, float* to) { hn::StoreU(x.raw, FloatTag(), to); }
+  static DYNET_FORMULA Floats pad(Floats x, float /*filler*/) { return x; }
+};
+
+/// The first `count` lanes of a vector of memory. The rest are not touched, and load as 0.
+class FirstLanes {
+ public:
+  DYNET_FORMULA explicit FirstLanes(size_t count)
+      : mask_(hn::FirstN(FloatTag(), count)), count_(count) {}
+
+  DYNET_FORMULA Floats load(const float* from) const {
+    if constexpr (kHasMaskedMemory) return hn::MaskedLoad(mask_, FloatTag(), from);
+    float lanes[kLanes] = {};
+    copy(from, lanes);
+    return AllLanes::load(lanes);
+  }
+  DYNET_FORMULA void store(Floats x, float* to) const {
+    if constexpr (kHasMaskedMemory) return hn::BlendedStore(x.raw, mask_, FloatTag(), to);
+    float lanes[kLanes];
+    AllLanes::store(x, lanes);
+    copy(lanes, to);
+  }
+  /// With `filler` in the other lanes.
+  DYNET_FORMULA Floats pad(Floats x, float filler) const { return select(mask_, x, filler); }
+
+ private:
+  static constexpr bool kHasMaskedMemory = HWY_ARCH_X86 && kLanes >= 8;
+
+  DYNET_FORMULA void copy(const float* from, float* to) const {
+    for (size_t i = 0; i < kLanes; ++i) {
+      if (i < count_) __builtin_memcpy(to + i, from + i, sizeof(float));
+    }
+  }
+
+  Mask mask_;
+  size_t count_;
+};
+
+/// Calls body(offset, lanes) along `count` elements, with AllLanes and at last with FirstLanes.
+template <class Body>
+DYNET_FORMULA void for_each_vector(size_t count, const Body& body) {
+  size_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) body(i, AllLanes());
+  if (i < count) body(i, FirstLanes(count - i));
+}
+
+/// Makes a lambda's body part of the loop that calls it.
+#define DYNET_INLINE_LAMBDA __attribute__((always_inline))
+
+}  // namespace dynet::cpu::DYNET_ISA

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "dynet_lite/devices/cpu/host_memory.h"
+#include "dynet_lite/devices/threads.h"
+
+namespace dynet::cpu::DYNET_ISA {
+
+using namespace detail;
+
+/// The CPU's primitives on one instruction set. Each file of this folder defines a few.
+class SimdDevice final : public HostMemoryDevice {
+ public:
+  void fill(float* to, size_t count, float value) override;
+  void fill_noise(float* to, size_t count, const Distribution& distribution, const NoiseKey& key,
+                  uint64_t first) override;
+  void move(const Runs& runs) override;
+  void gather(Span<const float*> blocks, size_t length, float* packed) override;
+  void scatter(const float* packed, size_t length, Span<Block> blocks) override;
+  void run(const Program& program) override;
+  void multiply(const Product& product) override;
+  void select(const Selection& selection, const float* source, float* picked) override;
+  void add_selected(const Selection& selection, const float* picked, float* source) override;
+  void rank(const Ranking& ranking, const float* x, uint32_t* indices) override;
+  void softmax(const Softmax& softmax, float* y) override;
+  void softmax_gradient(const Softmax& softmax, const float* dy, Output dx) override;
+  void convolve(const Convolution& convolution, float* y) override;
+  void convolve_gradient(const Convolution& convolution, const float* dy, float* dx,
+                         float* dfilter) override;
+  void max_pool(const Window& window, const float* x, float* y) override;
+  void max_pool_gradient(const Window& window, const float* x, const float* dy, Output dx) override;
+  double squared_gradient_norm(const UpdateTarget& target) override;
+  void update(const UpdateStep& step, const UpdateTarget& target) override;
+};
+
+}  // namespace dynet::cpu::DYNET_ISA

@@ -1,0 +1,110 @@
+#include "dynet_lite/devices/cpu/kernels/simd_device.h"
+#include "dynet_lite/devices/cpu/kernels/vectors.h"
+#include "dynet_lite/devices/math/exponential.h"
+
+namespace dynet::cpu::DYNET_ISA {
+namespace {
+
+/// exp(x - shift) sums to `total` over a column.
+struct Normaliser {
+  float log_total() const { return math::log(total); }
+  /// A column that is all -inf has probabilities of 0 rather than NaN.
+  float reciprocal() const { return total == 0 ? 0 : 1 / total; }
+
+  float shift;
+  float total;
+};
+
+/// Leaves each exp(x - shift) in `powers`, unless that is null.
+Normaliser normalise(const float* x, size_t rows, float* powers) {
+  const auto element = [=](size_t i, auto lanes) DYNET_INLINE_LAMBDA { return lanes.load(x + i); };
+  const float largest = max_of_lanes(
+      fold(rows, -math::kInfinity, element, [](Floats a, Floats b) { return max(a, b); }));
+  const float shift = __builtin_isinf(largest) ? 0 : largest;
+  const float total = sum_of(rows, [=](size_t i, auto lanes) DYNET_INLINE_LAMBDA {
+    const Floats power = math::exp(lanes.load(x + i) - shift);
+    if (powers != nullptr) lanes.store(power, powers + i);
+    return power;
+  });
+  return {shift, total};
+}
+
+template <class Term>
+DYNET_FORMULA void put_column(size_t rows, Output out, const Term& term) {
+  for_each_vector(rows, [&](size_t i, auto lanes) DYNET_INLINE_LAMBDA {
+    const Floats value = term(i, lanes);
+    lanes.store(out.accumulate ? value + lanes.load(out.v + i) : value, out.v + i);
+  });
+}
+
+void column_value(const Softmax& softmax, size_t column, float* y) {
+  const size_t rows = softmax.rows;
+  const float* x = softmax.x + column * rows;
+  if (softmax.kind == SoftmaxKind::kProbabilities) {
+    float* out = y + column * rows;
+    const float scale = normalise(x, rows, out).reciprocal();
+    put_column(rows, {out}, [=](size_t i, auto lanes) { return lanes.load(out + i) * scale; });
+    return;
+  }
+  const Normaliser norm = normalise(x, rows, nullptr);
+  const float log_total = norm.log_total();
+  if (softmax.kind == SoftmaxKind::kLogSumExp) {
+    y[column] = norm.shift + log_total;
+    return;
+  }
+  const float offset = norm.total == 0 ? 0 : log_total;
+  if (softmax.kind == SoftmaxKind::kPickNegLog) {
+    y[column] = offset - (x[softmax.labels[column]] - norm.shift);
+    return;
+  }
+  put_column(rows, {y + column * rows},
+             [=](size_t i, auto lanes) { return lanes.load(x + i) - norm.shift - offset; });
+}
+
+void column_gradient(const Softmax& softmax, size_t column, const float* all_dy, Output all_dx,
+                     float* powers) {
+  const size_t rows = softmax.rows;
+  const Output dx{all_dx.v + column * rows, all_dx.accumulate};
+  const float scale = normalise(softmax.x + column * rows, rows, powers).reciprocal();
+  if (softmax.kind == SoftmaxKind::kProbabilities) {
+    const float* dy = all_dy + column * rows;
+    const float mean = dot_run(powers, dy, rows) * scale;
+    put_column(rows, dx, [=](size_t i, auto lanes) {
+      return lanes.load(powers + i) * scale * (lanes.load(dy + i) - mean);
+    });
+  } else if (softmax.kind == SoftmaxKind::kLogProbabilities) {
+    const float* dy = all_dy + column * rows;
+    const float weight = sum_run(dy, rows) * scale;
+    put_column(rows, dx, [=](size_t i, auto lanes) {
+      return lanes.load(dy + i) - lanes.load(powers + i) * weight;
+    });
+  } else {
+    const float weight = all_dy[column] * scale;
+    put_column(rows, dx, [=](size_t i, auto lanes) { return lanes.load(powers + i) * weight; });
+    if (softmax.kind == SoftmaxKind::kPickNegLog) dx.v[softmax.labels[column]] -= all_dy[column];
+  }
+}
+
+size_t columns_per_thread(const Softmax& softmax) {
+  constexpr size_t kCostOfAColumn = 64;
+  return kElementsPerThread / (softmax.rows + kCostOfAColumn);
+}
+
+}  // namespace
+
+void SimdDevice::softmax(const Softmax& softmax, float* y) {
+  parallel_ranges(softmax.columns, columns_per_thread(softmax), [&](size_t begin, size_t end) {
+    for (size_t column = begin; column < end; ++column) column_value(softmax, column, y);
+  });
+}
+
+void SimdDevice::softmax_gradient(const Softmax& softmax, const float* dy, Output dx) {
+  parallel_ranges(softmax.columns, columns_per_thread(softmax), [&](size_t begin, size_t end) {
+    float* powers = thread_scratch(ScratchSlot::kTile, softmax.rows);
+    for (size_t column = begin; column < end; ++column) {
+      column_gradient(softmax, column, dy, dx, powers);
+    }
+  });
+}
+
+}  // namespace dynet::cpu::DYNET_ISA

@@ -1,0 +1,200 @@
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "dynet_lite/devices/cpu/cpu_quota.h"
+#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/float_mode.h"
+#include "dynet_lite/devices/threads.h"
+
+namespace dynet::detail {
+namespace {
+
+using TaskFunction = void (*)(const void*, size_t);
+
+void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+/// Workers that spin briefly between the kernels of a step, and sleep when none comes. A loop never
+/// waits for a worker that has not begun: whoever is running takes over its tasks.
+class Pool {
+ public:
+  explicit Pool(unsigned threads) : lanes_(threads) {
+    for (unsigned lane = 1; lane < threads; ++lane) {
+      try {
+        workers_.emplace_back([this, lane] { serve(lane); });
+      } catch (const std::system_error&) {
+        break;  // The system allows no more threads; the others take these lanes' tasks.
+      }
+    }
+  }
+
+  ~Pool() {
+    stopping_ = true;
+    announce();
+    for (std::thread& worker : workers_) worker.join();
+  }
+
+  size_t threads() const { return lanes_.size(); }
+
+  void run(size_t count, TaskFunction task, const void* context) {
+    task_ = task;
+    context_ = context;
+    unfinished_.store(count, std::memory_order_relaxed);
+    for (size_t lane = 0; lane < threads(); ++lane) {
+      const uint64_t begin = (count * lane + threads() - 1) / threads();
+      const uint64_t end = (count * (lane + 1) + threads() - 1) / threads();
+      lanes_[lane].range.store(end << 32 | begin, std::memory_order_release);
+    }
+    announce();
+    work(0);
+    for (unsigned spins = 0; unfinished_.load(std::memory_order_acquire) > 0; ++spins) {
+      if (spins < kSpinsBeforeYield) {
+        relax();
+      } else {
+        std::this_thread::yield();
+      }
+    }
+    if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
+  }
+
+ private:
+  static constexpr unsigned kSpinsBeforeYield = 2000;
+  static constexpr std::chrono::microseconds kSpinTime{500};
+
+  /// A thread's tasks: the end in the high half and the next in the low, claimed by one exchange.
+  struct alignas(64) Lane {
+    std::atomic<uint64_t> range{0};
+  };
+
+  void announce() {
+    ++loops_;
+    if (sleepers_ > 0) {
+      const std::lock_guard lock(mutex_);
+      wake_.notify_all();
+    }
+  }
+
+  void work(size_t own_lane) {
+    for (size_t i = 0; i < threads(); ++i) {
+      std::atomic<uint64_t>& range = lanes_[(own_lane + i) % threads()].range;
+      uint64_t seen = range.load(std::memory_order_relaxed);
+      while (static_cast<uint32_t>(seen) < seen >> 32) {
+        if (!range.compare_exchange_weak(seen, seen + 1, std::memory_order_acquire)) continue;
+        perform(static_cast<uint32_t>(seen++));
+      }
+    }
+  }
+
+  void perform(size_t index) {
+    try {
+      task_(context_, index);
+    } catch (...) {
+      const std::lock_guard lock(mutex_);
+      if (!error_) error_ = std::current_exception();
+    }
+    unfinished_.fetch_sub(1, std::memory_order_release);
+  }
+
+  void await_loop(uint64_t seen) {
+    const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
+    for (unsigned spins = 1; loops_ == seen; ++spins) {
+      relax();
+      if (spins % 64 != 0 || std::chrono::steady_clock::now() < deadline) continue;
+      std::unique_lock lock(mutex_);
+      ++sleepers_;
+      wake_.wait(lock, [&] { return loops_ != seen; });
+      --sleepers_;
+    }
+  }
+
+  void serve(size_t lane) {
+    const FloatModeScope mode;
+    for (uint64_t seen = loops_; !stopping_;) {
+      work(lane);
+      await_loop(seen);
+      seen = loops_;
+    }
+  }
+
+  std::vector<Lane> lanes_;
+  alignas(64) std::atomic<uint64_t> loops_{0};
+  TaskFunction task_ = nullptr;
+  const void* context_ = nullptr;
+  std::atomic<bool> stopping_{false};
+  std::atomic<unsigned> sleepers_{0};
+  alignas(64) std::atomic<size_t> unfinished_{0};
+  std::exception_ptr error_;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::vector<std::thread> workers_;
+};
+
+std::atomic<unsigned> requested_threads{0};
+std::atomic<bool> pool_busy{false};
+/// Guarded by pool_busy. Never destroyed at exit, when another thread may still be using it.
+Pool* pool = nullptr;
+
+/// A forked child has none of the workers, so it abandons the pool and starts its own.
+void forget_pool() {
+  pool = nullptr;
+  pool_busy = false;
+}
+
+Pool& pool_of(unsigned threads) {
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, forget_pool);
+  if (pool == nullptr || pool->threads() != threads) {
+    delete std::exchange(pool, nullptr);
+    pool = new Pool(threads);
+  }
+  return *pool;
+}
+
+struct PoolRelease {
+  ~PoolRelease() { pool_busy.store(false, std::memory_order_release); }
+};
+
+}  // namespace
+
+void set_thread_count(unsigned count) {
+  require(count <= kMaxThreads, "--dynet-threads: ", count, " is too many; use at most ",
+          kMaxThreads, ", or 0 for every usable CPU");
+  requested_threads = count;
+}
+
+unsigned thread_count() {
+  if (const unsigned requested = requested_threads; requested > 0) return requested;
+  static const unsigned usable = std::min(cpu::usable_cpus(), kMaxThreads);
+  return usable;
+}
+
+unsigned free_thread_count() {
+  return pool_busy.load(std::memory_order_relaxed) ? 1 : thread_count();
+}
+
+void run_tasks(size_t count, TaskFunction task, const void* context) {
+  // The workers' mode, so that a result does not depend on which thread computes it.
+  const FloatModeScope mode;
+  const unsigned threads = free_thread_count();
+  if (threads == 1 || pool_busy.exchange(true, std::memory_order_acquire)) {
+    for (size_t i = 0; i < count; ++i) task(context, i);
+    return;
+  }
+  const PoolRelease release;
+  pool_of(threads).run(count, task, context);
+}
+
+}  // namespace dynet::detail

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "dynet_lite/devices/primitives.h"
+#include "dynet_lite/devices/span.h"
+
+namespace dynet {
+
+namespace detail {
+struct Distribution;
+struct NoiseKey;
+struct Program;
+struct UpdateStep;
+struct UpdateTarget;
+}  // namespace detail
+
+enum class DeviceType { CPU, GPU };
+
+/// Memory, and the primitives in which every op and trainer is written. Pointers are to the
+/// device's memory unless said otherwise. Any thread may call any of them.
+class Device {
+ public:
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  virtual ~Device();
+
+  /// Aligned to 64 bytes. `shared` memory stays common to a process and those it forks.
+  /// Throws out_of_memory.
+  virtual void* allocate(size_t bytes, bool shared) = 0;
+  virtual void release(void* memory, size_t bytes, bool shared) = 0;
+  /// Either side may be host memory.
+  virtual void copy(void* to, const void* from, size_t bytes) = 0;
+
+  virtual void fill(float* to, size_t count, float value) = 0;
+  /// Elements first to first + count of the key's noise.
+  virtual void fill_noise(float* to, size_t count, const detail::Distribution& distribution,
+                          const detail::NoiseKey& key, uint64_t first) = 0;
+
+  virtual void move(const detail::Runs& runs) = 0;
+  /// Packs blocks side by side. The list is in host memory.
+  virtual void gather(Span<const float*> blocks, size_t length, float* packed) = 0;
+  /// Unpacks blocks, in order. The list is in host memory.
+  virtual void scatter(const float* packed, size_t length, Span<detail::Block> blocks) = 0;
+
+  /// Elementwise arithmetic, with broadcasts, slices, noise and sums.
+  virtual void run(const detail::Program& program) = 0;
+  virtual void multiply(const detail::Product& product) = 0;
+
+  virtual void select(const detail::Selection& selection, const float* source, float* picked) = 0;
+  /// Adds each picked value to the place that select reads it from.
+  virtual void add_selected(const detail::Selection& selection, const float* picked,
+                            float* source) = 0;
+  /// Writes {inner, k, outer} indices.
+  virtual void rank(const detail::Ranking& ranking, const float* x, uint32_t* indices) = 0;
+
+  virtual void softmax(const detail::Softmax& softmax, float* y) = 0;
+  virtual void softmax_gradient(const detail::Softmax& softmax, const float* dy,
+                                detail::Output dx) = 0;
+
+  virtual void convolve(const detail::Convolution& convolution, float* y) = 0;
+  /// Adds to each of the gradients that is not null.
+  virtual void convolve_gradient(const detail::Convolution& convolution, const float* dy, float* dx,
+                                 float* dfilter) = 0;
+  virtual void max_pool(const detail::Window& window, const float* x, float* y) = 0;
+  virtual void max_pool_gradient(const detail::Window& window, const float* x, const float* dy,
+                                 detail::Output dx) = 0;
+
+  /// The sum of the squares of the target's gradient.
+  virtual double squared_gradient_norm(const detail::UpdateTarget& target) = 0;
+  /// One optimizer step, in one pass: scales the gradient, applies the rule, decays the weights and
+  /// clears the gradient.
+  virtual void update(const detail::UpdateStep& step, const detail::UpdateTarget& target) = 0;
+
+  const int device_id;
+  const DeviceType type;
+  /// "CPU" or "GPU:0".
+  const std::string name;
+
+ protected:
+  Device(int id, DeviceType kind, const char* device_name);
+};
+
+}  // namespace dynet

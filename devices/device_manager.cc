@@ -1,0 +1,37 @@
+#include "dynet_lite/devices/device_manager.h"
+
+#include "dynet_lite/devices/cpu/instruction_sets.h"
+#include "dynet_lite/devices/error.h"
+
+namespace dynet {
+
+Device* default_device = nullptr;
+
+DeviceManager::DeviceManager() : devices_{&detail::host_device()} {}
+
+Device* DeviceManager::get(size_t index) const {
+  detail::require(index < devices_.size(), "DeviceManager::get: index ", index,
+                  " is out of range for ", devices_.size(), " devices");
+  return devices_[index];
+}
+
+Device* DeviceManager::get_global_device(const std::string& name) const {
+  if (name.empty()) return &detail::device_or_default(nullptr);
+  for (Device* device : devices_) {
+    if (device->name == name) return device;
+  }
+  detail::fail<std::runtime_error>("get_global_device: there is no device \"", name,
+                                   "\"; this build runs on \"CPU\"");
+}
+
+DeviceManager* get_device_manager() {
+  static DeviceManager manager;
+  return &manager;
+}
+
+Device& detail::host_device() {
+  static Device& device = cpu::device_for(cpu::chosen_instruction_set());
+  return device;
+}
+
+}  // namespace dynet

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "dynet_lite/devices/device.h"
+
+namespace dynet {
+
+/// Where parameters and inputs go unless told otherwise. Null stands for the CPU.
+extern Device* default_device;
+
+/// The devices in use.
+class DeviceManager {
+ public:
+  Device* get(size_t index) const;
+  size_t num_devices() const { return devices_.size(); }
+  const std::vector<Device*>& get_devices() const { return devices_; }
+  /// The device of that name; the default device for "".
+  Device* get_global_device(const std::string& name) const;
+
+ private:
+  friend DeviceManager* get_device_manager();
+  DeviceManager();
+
+  std::vector<Device*> devices_;
+};
+
+DeviceManager* get_device_manager();
+
+namespace detail {
+
+/// The CPU, on the best instruction set that it has or the one that DYNET_ISA names.
+Device& host_device();
+
+/// `device`, or the default if it is null.
+inline Device& device_or_default(Device* device) {
+  if (device != nullptr) return *device;
+  return default_device != nullptr ? *default_device : host_device();
+}
+
+}  // namespace detail
+}  // namespace dynet

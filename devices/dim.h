@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <iosfwd>
+#include <vector>
+
+#define DYNET_MAX_TENSOR_DIM 7
+
+namespace dynet {
+
+/// The shape of a tensor: up to seven axes, and a minibatch. Prints as {3,4X2}.
+struct Dim {
+  Dim() = default;
+  Dim(std::initializer_list<unsigned> axes, unsigned batch = 1) : bd(batch) {
+    for (const unsigned extent : axes) add_dim(extent);
+  }
+  Dim(const std::vector<long>& axes, unsigned batch = 1);
+
+  /// The number of elements, over the whole minibatch.
+  unsigned size() const { return batch_size() * bd; }
+  /// The number of elements in one example.
+  unsigned batch_size() const {
+    unsigned product = 1;
+    for (unsigned i = 0; i < nd; ++i) product *= d[i];
+    return product;
+  }
+  /// The number of examples in the minibatch.
+  unsigned batch_elems() const { return bd; }
+  unsigned ndims() const { return nd; }
+  unsigned rows() const { return (*this)[0]; }
+  unsigned cols() const { return (*this)[1]; }
+  /// The extent of an axis; axes past the last have extent 1.
+  unsigned operator[](unsigned axis) const { return axis < nd ? d[axis] : 1; }
+  unsigned size(unsigned axis) const { return (*this)[axis]; }
+  unsigned sum_dims() const;
+  unsigned num_nonone_dims() const;
+
+  /// Without trailing axes of extent 1.
+  Dim truncate() const;
+  /// With a minibatch of 1.
+  Dim single_batch() const;
+  /// With rows and columns swapped.
+  Dim transpose() const;
+
+  /// Sets the number of axes; new ones have extent 1.
+  void resize(unsigned count);
+  void set(unsigned axis, unsigned extent);
+  void add_dim(unsigned extent) {
+    if (nd == DYNET_MAX_TENSOR_DIM) reject_axis_count(nd + 1);
+    d[nd++] = extent;
+  }
+  void insert_dim(unsigned axis, unsigned extent);
+  /// Removes an axis. Removing the only one leaves {1}.
+  void delete_dim(unsigned axis);
+  void delete_dims(std::vector<unsigned> axes, bool reduce_batch);
+
+  /// Prints the shape without its minibatch.
+  void print_profile(std::ostream& out) const;
+
+  unsigned d[DYNET_MAX_TENSOR_DIM] = {};
+  unsigned nd = 0;
+  unsigned bd = 1;
+
+ private:
+  [[noreturn]] static void reject_axis_count(size_t count);
+};
+
+bool operator==(const Dim& a, const Dim& b);
+inline bool operator!=(const Dim& a, const Dim& b) { return !(a == b); }
+std::ostream& operator<<(std::ostream& out, const Dim& dim);
+std::ostream& operator<<(std::ostream& out, const std::vector<Dim>& dims);
+/// Reads {3,4X2}; sets failbit on anything else.
+std::istream& operator>>(std::istream& in, Dim& dim);
+
+namespace detail {
+
+/// The most elements that a tensor may hold.
+inline constexpr size_t kMaxTensorSize = 0x7FFFFFFF;
+
+/// The size of `dim`. Throws, naming `op`, if it is 0 or over kMaxTensorSize.
+size_t checked_size(const char* op, const Dim& dim);
+
+/// Whether one example of `a` has the shape of one of `b`, trailing axes of 1 aside.
+bool same_axes(const Dim& a, const Dim& b);
+
+}  // namespace detail
+}  // namespace dynet

@@ -1,0 +1,96 @@
+#pragma once
+
+#include "dynet_lite/devices/math/exponential.h"
+
+namespace dynet::math {
+
+struct Tanh {
+  static constexpr const char* name = "tanh";
+  template <class T>
+  DYNET_FORMULA static T value(T x) {
+    return tanh(x);
+  }
+  template <class T>
+  DYNET_FORMULA static T slope(T /*x*/, T y) {
+    return 1.F - y * y;
+  }
+};
+
+struct Logistic {
+  static constexpr const char* name = "logistic";
+  template <class T>
+  DYNET_FORMULA static T value(T x) {
+    return logistic(x);
+  }
+  template <class T>
+  DYNET_FORMULA static T slope(T /*x*/, T y) {
+    return y * (1.F - y);
+  }
+};
+
+struct LogSigmoid {
+  static constexpr const char* name = "log_sigmoid";
+  template <class T>
+  DYNET_FORMULA static T value(T x) {
+    return min(x, T(0.F)) - log1p(exp(-abs(x)));
+  }
+  template <class T>
+  DYNET_FORMULA static T slope(T x, T /*y*/) {
+    return logistic(-x);
+  }
+};
+
+struct Rectify {
+  static constexpr const char* name = "rectify";
+  template <class T>
+  DYNET_FORMULA static T value(T x) {
+    return max(x, T(0.F));
+  }
+  template <class T>
+  DYNET_FORMULA static T slope(T /*x*/, T y) {
+    return select(y > 0.F, T(1.F), T(0.F));
+  }
+};
+
+struct Elu {
+  static constexpr const char* name = "elu";
+  float alpha;
+  template <class T>
+  DYNET_FORMULA T value(T x) const {
+    return select(x > 0.F, x, alpha * expm1(min(x, T(0.F))));
+  }
+  template <class T>
+  DYNET_FORMULA T slope(T x, T y) const {
+    return select(x > 0.F, T(1.F), y + alpha);
+  }
+};
+
+struct Silu {
+  static constexpr const char* name = "silu";
+  float beta;
+  template <class T>
+  DYNET_FORMULA T value(T x) const {
+    const T gate = logistic(beta * x);
+    return select(gate == 0.F, gate, x * gate);
+  }
+  template <class T>
+  DYNET_FORMULA T slope(T x, T y) const {
+    const T gate = logistic(beta * x);
+    return select(gate == 1.F, gate, gate + beta * y * (1.F - gate));
+  }
+};
+
+struct Softsign {
+  static constexpr const char* name = "softsign";
+  template <class T>
+  DYNET_FORMULA static T value(T x) {
+    return select(abs(x) == kInfinity, sign(x), x / (1.F + abs(x)));
+  }
+  template <class T>
+  DYNET_FORMULA static T slope(T x, T /*y*/) {
+    const T shrink = 1.F / (1.F + abs(x));
+    return shrink * shrink;
+  }
+};
+
+}  // namespace dynet::math

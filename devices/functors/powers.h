@@ -1,0 +1,99 @@
+#pragma once
+
+#include "dynet_lite/devices/math/exponential.h"
+
+namespace dynet::math {
+
+struct Square {
+  static constexpr const char* name = "square";
+  template <class T>
+  DYNET_FORMULA static T value(T x) {
+    return x * x;
+  }
+  template <class T>
+  DYNET_FORMULA static T slope(T x, T /*y*/) {
+    return x + x;
+  }
+};
+
+struct Cube {
+  static constexpr const char* name = "cube";
+  template <class T>
+  DYNET_FORMULA static T value(T x) {
+    return x * x * x;
+  }
+  template <class T>
+  DYNET_FORMULA static T slope(T x, T /*y*/) {
+    return 3.F * x * x;
+  }
+};
+
+struct Sqrt {
+  static constexpr const char* name = "sqrt";
+  template <class T>
+  DYNET_FORMULA static T value(T x) {
+    return sqrt(x);
+  }
+  template <class T>
+  DYNET_FORMULA static T slope(T /*x*/, T y) {
+    return 0.5F / y;
+  }
+};
+
+/// The square root that ends a norm. Its slope at 0 is 0, which is a subgradient of the norm.
+struct RootOfSquares {
+  static constexpr const char* name = "root_of_squares";
+  template <class T>
+  DYNET_FORMULA static T value(T x) {
+    return sqrt(x);
+  }
+  template <class T>
+  DYNET_FORMULA static T slope(T /*x*/, T y) {
+    return select(y == 0.F, T(0.F), 0.5F / y);
+  }
+};
+
+struct Pow {
+  static constexpr const char* name = "pow";
+  DYNET_FORMULA static float value(float a, float b) { return std::pow(a, b); }
+  DYNET_FORMULA static float slope_a(float a, float b, float /*y*/) {
+    return b == 0 ? 0 : b * std::pow(a, b - 1);
+  }
+  DYNET_FORMULA static float slope_b(float a, float /*b*/, float y) {
+    return a == 0 ? 0 : y * std::log(a);
+  }
+};
+
+/// For an order of 1 or more.
+struct WholePower {
+  static constexpr const char* name = "whole_power";
+  float order;
+  DYNET_FORMULA float value(float x) const { return std::pow(x, order); }
+  DYNET_FORMULA float slope(float x, float /*y*/) const { return order * std::pow(x, order - 1); }
+};
+
+struct Exp {
+  static constexpr const char* name = "exp";
+  template <class T>
+  DYNET_FORMULA static T value(T x) {
+    return exp(x);
+  }
+  template <class T>
+  DYNET_FORMULA static T slope(T /*x*/, T y) {
+    return y;
+  }
+};
+
+struct Log {
+  static constexpr const char* name = "log";
+  template <class T>
+  DYNET_FORMULA static T value(T x) {
+    return log(x);
+  }
+  template <class T>
+  DYNET_FORMULA static T slope(T x, T /*y*/) {
+    return 1.F / x;
+  }
+};
+
+}  // namespace dynet::math

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "dynet_lite/devices/math/exponential.h"
+
+namespace dynet::math {
+
+struct Erf {
+  static constexpr const char* name = "erf";
+  DYNET_FORMULA static float value(float x) { return std::erf(x); }
+  template <class T>
+  DYNET_FORMULA static T slope(T x, T /*y*/) {
+    constexpr float kTwoOverRootPi = 1.12837917F;
+    return kTwoOverRootPi * exp(-x * x);
+  }
+};
+
+/// The derivative of lgamma: its asymptotic series, after reflecting and stepping x up to 6.
+DYNET_FORMULA double digamma(double x) {
+  constexpr double kPi = 3.14159265358979323846;
+  double result = 0;
+  if (x <= 0) {
+    if (x == std::floor(x)) return kNotANumber;
+    result = -kPi / std::tan(kPi * (x - std::floor(x)));
+    x = 1 - x;
+  }
+  while (x < 6) {
+    result -= 1 / x;
+    x += 1;
+  }
+  const double r = 1 / (x * x);
+  return result + std::log(x) - 0.5 / x - r * (1. / 12 - r * (1. / 120 - r / 252));
+}
+
+struct Lgamma {
+  static constexpr const char* name = "lgamma";
+  DYNET_FORMULA static float value(float x) {
+    int sign = 0;  // std::lgamma would write it to a global, from several threads.
+    return lgammaf_r(x, &sign);
+  }
+  DYNET_FORMULA static float slope(float x, float /*y*/) { return static_cast<float>(digamma(x)); }
+};
+
+}  // namespace dynet::math

@@ -1,0 +1,95 @@
+#pragma once
+
+// exp, log and their relatives, without branches. The polynomials are minimax fits of relative
+// error. The bounds in ULPs hold wherever the result is a normal float.
+
+#include "dynet_lite/devices/math/scalar.h"
+
+namespace dynet::math {
+
+// ln 2 in two parts. The first has few enough bits that its product with an exponent is exact.
+inline constexpr float kLn2High = 0.693359375F;
+inline constexpr float kLn2Low = -2.12194440e-4F;
+inline constexpr unsigned kMantissaBits = 23;
+
+/// exp(x) = 2 * half_power * (1 + fraction). Half of the power of two stays finite up to the
+/// overflow of exp, and is 0 from about where exp underflows.
+template <class T>
+struct ExpParts {
+  T half_power;
+  T fraction;
+};
+
+/// For x from -87.6 to 89.
+template <class T>
+DYNET_FORMULA ExpParts<T> exp_parts(T x) {
+  // Adding 1.5 * 2^23 rounds to an integer in the low bits; 126 more makes it an exponent field.
+  constexpr float kRounder = 12582912.F + 126.F;
+  const T shifted = mul_add(x, T(1.44269504F), T(kRounder));
+  const T n = shifted - kRounder;
+  const T r = mul_add(n, T(-kLn2Low), mul_add(n, T(-kLn2High), x));
+  const T tail =
+      polynomial(r, 0.49999997F, 0.166665465F, 0.0416674353F, 0.00836627278F, 0.00138707075F);
+  return {from_bits(bits_of(shifted) << kMantissaBits), mul_add(r * r, tail, r)};
+}
+
+/// Within 2 ULP. Results below 1.7e-38 are 0.
+template <class T>
+DYNET_FORMULA T exp(T x) {
+  const ExpParts<T> parts = exp_parts(max(min(x, T(89.F)), T(-87.6F)));
+  return mul_add(parts.fraction, T(2.F), T(2.F)) * parts.half_power;
+}
+
+/// exp(x) - 1 for x up to 88, accurate near 0 too.
+template <class T>
+DYNET_FORMULA T expm1(T x) {
+  const ExpParts<T> parts = exp_parts(max(x, T(-87.6F)));
+  const T power = parts.half_power + parts.half_power;
+  return mul_add(power, parts.fraction, power - 1.F);
+}
+
+/// log(x * 2^-shift) for a positive, normal, finite x. The same bits on any device.
+template <class T>
+DYNET_FORMULA T log_of_normal(T x, T shift) {
+  // Splits x into 2^n * (1 + f) with 1 + f between sqrt(1/2) and sqrt(2).
+  constexpr uint32_t kRootHalf = 0x3F3504F3U;
+  const auto exponent = (bits_of(x) - kRootHalf) & 0xFF800000U;
+  const T f = from_bits(bits_of(x) - exponent) - 1.F;
+  const T n = from_signed(exponent) * 0x1p-23F - shift;
+  const T tail = portable_polynomial(f, -0.499999911F, 0.333339483F, -0.250017822F, 0.199621513F,
+                                     -0.165701091F, 0.149169251F, -0.143093601F, 0.0873943046F);
+  return (f * f * tail + n * kLn2Low + f) + n * kLn2High;
+}
+
+/// Within 2 ULP.
+template <class T>
+DYNET_FORMULA T log(T x) {
+  const auto denormal = x < kSmallestNormal;
+  const T result =
+      log_of_normal(select(denormal, x * 0x1p23F, x), select(denormal, T(23.F), T(0.F)));
+  const T not_positive = select(x == 0.F, T(-kInfinity), T(kNotANumber));
+  return select(x > 0.F, select(x < kInfinity, result, x), not_positive);
+}
+
+/// log(1 + x) for a finite x above -1, accurate near 0 too.
+template <class T>
+DYNET_FORMULA T log1p(T x) {
+  const T sum = 1.F + x;
+  const T lost = x - (sum - 1.F);
+  return log_of_normal(sum, T(0.F)) + lost / sum;
+}
+
+/// Within 3 ULP.
+template <class T>
+DYNET_FORMULA T tanh(T x) {
+  const T grown = expm1(min(abs(x), T(10.F)) * 2.F);
+  return with_sign_of(abs(grown / (grown + 2.F)), x);
+}
+
+/// 1 / (1 + exp(-x)), within 3 ULP.
+template <class T>
+DYNET_FORMULA T logistic(T x) {
+  return 1.F / (1.F + exp(-x));
+}
+
+}  // namespace dynet::math

@@ -1,0 +1,84 @@
+#pragma once
+
+// The operations in which formulas are written, for plain floats. A SIMD type offers the same names
+// through argument-dependent lookup, so that one template serves both.
+
+#include <cmath>
+#include <cstdint>
+#include <limits>
+
+#define DYNET_FORMULA inline __attribute__((always_inline))
+
+namespace dynet::math {
+
+inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
+inline constexpr float kNotANumber = std::numeric_limits<float>::quiet_NaN();
+inline constexpr float kSmallestNormal = std::numeric_limits<float>::min();
+inline constexpr uint32_t kSignBit = 0x80000000U;
+
+DYNET_FORMULA float select(bool condition, float yes, float no) { return condition ? yes : no; }
+/// Fused where the hardware can, so its last bit may differ between devices.
+DYNET_FORMULA float mul_add(float a, float b, float c) { return a * b + c; }
+DYNET_FORMULA float abs(float x) { return std::fabs(x); }
+DYNET_FORMULA float sqrt(float x) { return std::sqrt(x); }
+DYNET_FORMULA float floor(float x) { return std::floor(x); }
+
+DYNET_FORMULA uint32_t bits_of(float x) {
+  uint32_t bits = 0;
+  __builtin_memcpy(&bits, &x, sizeof bits);
+  return bits;
+}
+DYNET_FORMULA float from_bits(uint32_t bits) {
+  float x = 0;
+  __builtin_memcpy(&x, &bits, sizeof x);
+  return x;
+}
+/// The bits as a signed integer, rounded to the nearest float.
+DYNET_FORMULA float from_signed(uint32_t bits) {
+  return static_cast<float>(static_cast<int32_t>(bits));
+}
+DYNET_FORMULA bool top_bit_set(uint32_t bits) { return (bits & kSignBit) != 0; }
+
+/// If either is NaN, these give `a`.
+template <class T>
+DYNET_FORMULA T min(T a, T b) {
+  return select(b < a, b, a);
+}
+template <class T>
+DYNET_FORMULA T max(T a, T b) {
+  return select(b > a, b, a);
+}
+
+/// `magnitude`, which must not be negative, with the sign of `x`.
+template <class T>
+DYNET_FORMULA T with_sign_of(T magnitude, T x) {
+  return from_bits(bits_of(magnitude) | (bits_of(x) & kSignBit));
+}
+
+/// -1, 0 or 1.
+template <class T>
+DYNET_FORMULA T sign(T x) {
+  return select(x == 0.F, T(0.F), with_sign_of(T(1.F), x));
+}
+
+/// c0 + x * (c1 + x * (...)).
+template <class T, class... Rest>
+DYNET_FORMULA T polynomial([[maybe_unused]] T x, float c0, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return T(c0);
+  } else {
+    return mul_add(x, polynomial(x, rest...), T(c0));
+  }
+}
+
+/// Likewise, rounding after every operation: the same bits on any device.
+template <class T, class... Rest>
+DYNET_FORMULA T portable_polynomial([[maybe_unused]] T x, float c0, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return T(c0);
+  } else {
+    return x * portable_polynomial(x, rest...) + c0;
+  }
+}
+
+}  // namespace dynet::math

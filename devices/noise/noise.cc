@@ -1,0 +1,24 @@
+#include "dynet_lite/devices/noise/noise.h"
+
+#include <cmath>
+
+#include "dynet_lite/devices/error.h"
+
+namespace dynet::detail {
+
+void Distribution::validate(const char* op) const {
+  if (kind == Kind::kBernoulli) {
+    require(location >= 0 && location <= 1, op, ": the probability ", location,
+            " is out of range; use 0 to 1");
+  }
+  require(std::isfinite(location) && std::isfinite(scale), op, ": the location ", location,
+          " and the scale ", scale, " must both be finite");
+  if (kind == Kind::kBernoulli || scale >= 0) return;
+  if (kind == Kind::kUniform) {
+    fail(op, ": the left bound ", location, " is above the right bound ", location + scale,
+         "; swap them");
+  }
+  fail(op, kind == Kind::kGumbel ? ": beta " : ": stddev ", scale, " is negative; use 0 or more");
+}
+
+}  // namespace dynet::detail

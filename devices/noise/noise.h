@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+
+namespace dynet::detail {
+
+/// Names an endless sequence of noise: element i is a pure function of the key and i.
+struct NoiseKey {
+  uint64_t seed = 0;
+  uint64_t stream = 0;
+};
+
+/// What random words are turned into.
+struct Distribution {
+  enum class Kind : uint32_t { kUniform, kBernoulli, kNormal, kTruncatedNormal, kGumbel };
+
+  /// `left` plus `right - left` times a multiple of 2^-24 below 1.
+  static Distribution uniform(float left, float right) {
+    return {Kind::kUniform, left, right - left};
+  }
+  /// `value` with probability p, else 0.
+  static Distribution bernoulli(float p, float value) { return {Kind::kBernoulli, p, value}; }
+  static Distribution normal(float mean, float stddev) { return {Kind::kNormal, mean, stddev}; }
+  /// The part of that normal distribution which lies within two `stddev` of the mean.
+  static Distribution truncated_normal(float mean, float stddev) {
+    return {Kind::kTruncatedNormal, mean, stddev};
+  }
+  static Distribution gumbel(float mu, float beta) { return {Kind::kGumbel, mu, beta}; }
+
+  /// Throws, naming `op`, if these settings make no distribution.
+  void validate(const char* op) const;
+
+  Kind kind;
+  /// The probability, for kBernoulli.
+  float location;
+  float scale;
+};
+
+}  // namespace dynet::detail

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <iosfwd>
+#include <vector>
+
+#include "dynet_lite/devices/dim.h"
+
+namespace dynet {
+
+class Device;
+
+using real = float;
+
+/// What a tensor's memory holds: values, gradients, parameters or scratch.
+enum class DeviceMempool { FXS = 0, DEDFS = 1, PS = 2, SCS = 3, NONE = 4 };
+
+/// A view of floats on a device: column-major, with the minibatch last. It owns nothing.
+struct Tensor {
+  Tensor() = default;
+  Tensor(const Dim& dim, float* values, Device* owner, DeviceMempool pool)
+      : d(dim), v(values), device(owner), mem_pool(pool) {}
+
+  /// The first value of an example; a minibatch of 1 serves every index.
+  float* batch_ptr(unsigned example) { return batch_elem(example).v; }
+  const float* batch_ptr(unsigned example) const { return batch_elem(example).v; }
+  Tensor batch_elem(unsigned example) const;
+  std::vector<Tensor> batch_elems() const;
+  /// Whether every value is finite.
+  bool is_valid() const;
+
+  Dim d;
+  float* v = nullptr;
+  Device* device = nullptr;
+  DeviceMempool mem_pool = DeviceMempool::NONE;
+};
+
+/// Prints each example as a matrix.
+std::ostream& operator<<(std::ostream& out, const Tensor& tensor);
+
+/// The only value of a tensor.
+real as_scalar(const Tensor& tensor);
+/// A copy of all the values.
+std::vector<real> as_vector(const Tensor& tensor);
+/// A copy of all the values, times `factor`.
+std::vector<real> as_scale_vector(const Tensor& tensor, float factor);
+
+namespace detail {
+
+/// The tensor's device. A tensor that names none views host memory.
+Device& device_of(const Tensor& tensor);
+
+}  // namespace detail
+}  // namespace dynet

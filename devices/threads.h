@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+
+namespace dynet::detail {
+
+inline constexpr unsigned kMaxThreads = 1024;
+
+/// Sets how many threads share the work, the caller's included. 0, the default, stands for the
+/// CPUs that the process's affinity and its container's quota allow.
+void set_thread_count(unsigned count);
+unsigned thread_count();
+
+/// How many threads a loop started here could use: 1 inside another parallel loop.
+unsigned free_thread_count();
+
+void run_tasks(size_t count, void (*task)(const void* context, size_t index), const void* context);
+
+/// Calls task(i) for each i below `count`, on the pool's threads, and rethrows an exception if one
+/// throws. Each thread starts on its own stretch of indices, the same from call to call, so that it
+/// finds its data still in its cache. If the pool is busy the caller does all the work.
+template <class Task>
+void parallel_for(size_t count, const Task& task) {
+  if (count == 1) return task(size_t{0});
+  const auto call = [](const void* context, size_t i) { (*static_cast<const Task*>(context))(i); };
+  run_tasks(count, call, &task);
+}
+
+/// Calls task(begin, end) on stretches that cover `count` items: one a thread, as long as each gets
+/// `grain` items.
+template <class Task>
+void parallel_ranges(size_t count, size_t grain, const Task& task) {
+  size_t parts = 1;
+  if (count >= 2 * grain && count > 1) {
+    const size_t threads = free_thread_count();
+    const size_t most = grain > 1 ? count / grain : count;
+    parts = threads < most ? threads : most;
+  }
+  if (parts == 1) return task(size_t{0}, count);
+  parallel_for(parts, [&](size_t i) { task(count * i / parts, count * (i + 1) / parts); });
+}
+
+}  // namespace dynet::detail

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "dynet_lite/devices/tensor.h"
+
+namespace dynet {
+
+/// A way to give a parameter its first values. Subclass it for your own.
+struct ParameterInit {
+  virtual ~ParameterInit() = default;
+  virtual void initialize_params(Tensor& values) const = 0;
+};
+
+/// Normal, with a mean and a variance (not a standard deviation).
+struct ParameterInitNormal : ParameterInit {
+  ParameterInitNormal(float mean = 0.F, float variance = 1.F) : mean_(mean), variance_(variance) {}
+  void initialize_params(Tensor& values) const override;
+
+ private:
+  float mean_, variance_;
+};
+
+/// The part of that normal distribution which lies within two standard deviations of the mean.
+struct ParameterInitTruncatedNormal : ParameterInit {
+  ParameterInitTruncatedNormal(float mean = 0.F, float variance = 1.F)
+      : mean_(mean), variance_(variance) {}
+  void initialize_params(Tensor& values) const override;
+
+ private:
+  float mean_, variance_;
+};
+
+/// Uniform within `scale` of 0, or from `left` to `right`.
+struct ParameterInitUniform : ParameterInit {
+  ParameterInitUniform(float scale) : ParameterInitUniform(-scale, scale) {}
+  ParameterInitUniform(float left, float right) : left_(left), right_(right) {}
+  void initialize_params(Tensor& values) const override;
+
+ private:
+  float left_, right_;
+};
+
+struct ParameterInitConst : ParameterInit {
+  ParameterInitConst(float value) : value_(value) {}
+  void initialize_params(Tensor& values) const override;
+
+ private:
+  float value_;
+};
+
+/// The identity, for a square matrix.
+struct ParameterInitIdentity : ParameterInit {
+  void initialize_params(Tensor& values) const override;
+};
+
+/// Uniform within gain * sqrt(3 * axes / sum of extents); for a filter {H,W,in,out}, within
+/// gain * sqrt(6 / (H * W * (in + out))). For a table, `is_lookup` leaves out the number of rows.
+struct ParameterInitGlorot : ParameterInit {
+  ParameterInitGlorot(bool is_lookup = false, float gain = 1.F)
+      : is_lookup_(is_lookup), gain_(gain) {}
+  void initialize_params(Tensor& values) const override;
+
+ private:
+  bool is_lookup_;
+  float gain_;
+};
+
+/// Normal with variance 2 * gain^2 / inputs, for layers before a rectifier. The inputs are a
+/// matrix's columns, or H * W * in of a filter {H,W,in,out}.
+struct ParameterInitHe : ParameterInit {
+  explicit ParameterInitHe(float gain = 1.F) : gain_(gain) {}
+  void initialize_params(Tensor& values) const override;
+
+ private:
+  float gain_;
+};
+
+/// A random matrix whose rows or columns, whichever are fewer, are orthonormal, times `gain`.
+struct ParameterInitSaxe : ParameterInit {
+  ParameterInitSaxe(float gain = 1.F) : gain_(gain) {}
+  void initialize_params(Tensor& values) const override;
+
+ private:
+  float gain_;
+};
+
+/// The numbers of a text file, in column-major order.
+struct ParameterInitFromFile : ParameterInit {
+  ParameterInitFromFile(std::string path) : path_(std::move(path)) {}
+  void initialize_params(Tensor& values) const override;
+
+ private:
+  std::string path_;
+};
+
+/// The given numbers, in column-major order.
+struct ParameterInitFromVector : ParameterInit {
+  ParameterInitFromVector(std::vector<float> numbers) : numbers_(std::move(numbers)) {}
+  void initialize_params(Tensor& values) const override;
+
+ private:
+  std::vector<float> numbers_;
+};
+
+}  // namespace dynet

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "dynet_lite/params/storage.h"
+
+namespace dynet {
+namespace detail {
+
+[[noreturn]] void reject_empty_parameter();
+
+/// A cheap, shared handle to a parameter's storage.
+template <class Storage>
+struct ParameterHandle {
+  ParameterHandle() = default;
+  ParameterHandle(std::shared_ptr<Storage> storage) : p(std::move(storage)) {}
+
+  Storage& get_storage() const {
+    if (!p) reject_empty_parameter();
+    return *p;
+  }
+  std::string get_fullname() const { return get_storage().name; }
+  /// For a table, the shape of one row.
+  Dim dim() const { return get_storage().dim; }
+  /// The factor from the stored weights to the true ones.
+  float current_weight_decay() const { return get_storage().pending_decay; }
+
+  void zero() { get_storage().zero(); }
+  void scale(float factor) { get_storage().scale_parameters(factor); }
+  void scale_gradient(float factor) { get_storage().scale_gradient(factor); }
+  /// Whether trainers change it. Graphs built from now on compute no gradient for it if not.
+  void set_updated(bool updated) { get_storage().updated = updated; }
+  bool is_updated() const { return get_storage().updated; }
+
+  std::shared_ptr<Storage> p;
+};
+
+}  // namespace detail
+
+/// A tensor of weights.
+struct Parameter : detail::ParameterHandle<ParameterStorage> {
+  using ParameterHandle::ParameterHandle;
+
+  Tensor* values() const { return &get_storage().values; }
+  Tensor* gradients() const { return &get_storage().g; }
+  void clip_inplace(float left, float right) { get_storage().clip(left, right); }
+  void set_value(const std::vector<float>& weights) { get_storage().set_value(weights); }
+};
+
+/// A table of weights, such as word embeddings, of which a graph uses a few rows.
+struct LookupParameter : detail::ParameterHandle<LookupParameterStorage> {
+  using ParameterHandle::ParameterHandle;
+
+  std::vector<Tensor>* values() const { return &get_storage().values; }
+  void initialize(unsigned row, const std::vector<float>& weights) const {
+    get_storage().initialize(row, weights);
+  }
+};
+
+}  // namespace dynet

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "dynet_lite/params/storage.h"
+
+namespace dynet::detail {
+
+/// Where a parameter's share of a direction lies.
+struct PerturbedPart {
+  uint64_t first;
+  /// 0: one number a weight, in storage order. Otherwise the weights are a matrix {m,n} (for a
+  /// table, m is the size of a row) and the numbers are A {m,rank}, then B {n,rank}, which stand
+  /// for A * B' / sqrt(rank).
+  unsigned rank;
+};
+
+/// A population as a read-only view of the stored weights: a member is the weights plus `sigma`
+/// times its direction. Directions are made again whenever they are read, from any thread.
+class Perturbation {
+ public:
+  virtual ~Perturbation() = default;
+
+  /// Nothing if the parameter is the same for all members.
+  virtual std::optional<PerturbedPart> part_of(const ParameterStorageBase& parameter) const = 0;
+  /// Writes numbers `first` to `first + count` of a direction, to the memory of `device`.
+  virtual void fill(Device& device, size_t direction, uint64_t first, size_t count,
+                    float* out) const = 0;
+
+  /// If mirrored, members 2d and 2d + 1 add and subtract direction d.
+  size_t members_per_direction() const { return mirrored ? 2 : 1; }
+
+  float sigma = 1;
+  bool mirrored = true;
+  /// Whether random nodes draw apart for each member.
+  bool independent_noise = false;
+};
+
+/// Consecutive members of a population.
+struct Members {
+  size_t first = 0;
+  size_t count = 1;
+};
+
+}  // namespace dynet::detail

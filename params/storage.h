@@ -1,0 +1,124 @@
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "dynet_lite/devices/buffer.h"
+#include "dynet_lite/devices/tensor.h"
+#include "dynet_lite/devices/update.h"
+#include "dynet_lite/params/row_set.h"
+
+namespace dynet {
+
+class ParameterCollection;
+struct ParameterInit;
+
+/// What a parameter and a lookup table have in common: named weights and their gradient.
+struct ParameterStorageBase {
+  ParameterStorageBase(const ParameterStorageBase&) = delete;
+  ParameterStorageBase& operator=(const ParameterStorageBase&) = delete;
+  virtual ~ParameterStorageBase();
+
+  void scale_parameters(float factor);
+  void scale_gradient(float factor);
+  /// Sets the weights and the gradient to 0.
+  void zero();
+  /// Sets the gradient to 0.
+  virtual void clear() = 0;
+  /// Adds to the whole gradient.
+  void accumulate_grad(const Tensor& gradient);
+  void squared_l2norm(float* result) const;
+  void g_squared_l2norm(float* result) const;
+  bool is_updated() const { return updated; }
+  bool has_grad() const { return nonzero_grad; }
+  size_t size() const { return whole_dim().size(); }
+
+  /// All the weights as stored, and all of the gradient. A table's rows are the last axis.
+  Tensor whole_values() const;
+  Tensor whole_gradient() const;
+  const Dim& whole_dim() const { return whole_dim_; }
+  /// Records that any element of the gradient may be nonzero.
+  virtual void mark_whole_gradient() { nonzero_grad = true; }
+  /// The weights and the part of the gradient that may be nonzero.
+  virtual detail::UpdateTarget touched_part() const;
+  /// Multiplies the stored weights by `pending_decay`, which becomes 1.
+  void apply_pending_decay();
+
+  std::string name;
+  /// Whether trainers change it.
+  bool updated = true;
+  bool nonzero_grad = false;
+  /// Whether the gradient has had a share from a loss that was NaN.
+  bool gradient_of_nan = false;
+  /// The true weights are the stored ones times this. Only a table lets weight decay build up here,
+  /// so that an update need not touch the rows that were not used.
+  float pending_decay = 1;
+  /// A handle to the root collection, or null once that is gone.
+  ParameterCollection* owner = nullptr;
+  Device* device;
+  /// Never given to another parameter of this process.
+  const uint64_t id;
+  /// Held while a graph adds to the gradient.
+  std::mutex gradient_mutex;
+
+ protected:
+  ParameterStorageBase(const Dim& dim, const ParameterInit& init, std::string full_name,
+                       Device* where);
+  void copy_weights(const ParameterStorageBase& source);
+
+ private:
+  Dim whole_dim_;
+  detail::Buffer weights_;
+  detail::Buffer gradient_;
+};
+
+/// A dense parameter.
+struct ParameterStorage final : ParameterStorageBase {
+  ParameterStorage(const Dim& shape, const ParameterInit& init, std::string full_name,
+                   Device* where);
+
+  void clear() override;
+  void copy(const ParameterStorage& source) { copy_weights(source); }
+  void clip(float left, float right);
+  void set_value(const std::vector<float>& weights);
+
+  Dim dim;
+  Tensor values;
+  Tensor g;
+};
+
+/// A table of rows of one shape, whose gradient is sparse.
+struct LookupParameterStorage final : ParameterStorageBase {
+  LookupParameterStorage(unsigned rows, const Dim& row_dim, const ParameterInit& init,
+                         std::string full_name, Device* where);
+
+  void clear() override;
+  void copy(const LookupParameterStorage& source) { copy_weights(source); }
+  /// Sets the weights of one row.
+  void initialize(unsigned row, const std::vector<float>& weights);
+  using ParameterStorageBase::accumulate_grad;
+  void accumulate_grad(unsigned row, const Tensor& gradient);
+  void mark_whole_gradient() override { nonzero_grad = all_updated = true; }
+  detail::UpdateTarget touched_part() const override;
+
+  Dim all_dim;
+  Tensor all_values;
+  Tensor all_grads;
+  /// The shape of a row.
+  Dim dim;
+  std::vector<Tensor> values;
+  std::vector<Tensor> grads;
+  /// The rows that have a gradient, unless `all_updated` says that any may.
+  RowSet non_zero_grads;
+  bool all_updated = false;
+};
+
+namespace detail {
+
+/// Whether parameters made from now on are shared with forked processes.
+extern bool share_parameters;
+
+}  // namespace detail
+}  // namespace dynet

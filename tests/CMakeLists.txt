@@ -1,0 +1,29 @@
+find_package(GTest REQUIRED)
+
+# One program for each folder of *_test.cc files, run on every instruction set.
+file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cc)
+list(TRANSFORM test_sources REPLACE "/.*" "" OUTPUT_VARIABLE suites)
+list(REMOVE_DUPLICATES suites)
+
+add_library(test_main STATIC support/main.cc)
+target_link_libraries(test_main PUBLIC dynet_lite GTest::gtest GTest::gmock Eigen3::Eigen)
+target_include_directories(test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(test_main PUBLIC TEST_DATA_DIR="${CMAKE_CURRENT_SOURCE_DIR}/data")
+# The tests spend their time in the library, and compile in half the time unoptimised.
+target_compile_options(test_main PUBLIC -O0)
+
+foreach(suite IN LISTS suites)
+  file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cc)
+  add_executable(${suite}_test ${sources})
+  target_link_libraries(${suite}_test PRIVATE test_main)
+  foreach(isa IN LISTS instruction_sets)
+    add_test(NAME ${suite}.${isa} COMMAND ${suite}_test --gtest_brief=1)
+    set_tests_properties(${suite}.${isa} PROPERTIES ENVIRONMENT DYNET_ISA=${isa} SKIP_RETURN_CODE 77)
+  endforeach()
+endforeach()
+
+# Tests that are whole programs or scripts.
+file(GLOB scripted_tests CONFIGURE_DEPENDS */tests.cmake)
+foreach(file IN LISTS scripted_tests)
+  include(${file})
+endforeach()
