@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "dynet_lite/devices/tensor.h"
 #include "dynet_lite/devices/update.h"
 #include "dynet_lite/params/row_set.h"
+#include "dynet_lite/params/weight_decay.h"
 
 namespace dynet {
 
@@ -45,6 +47,14 @@ struct ParameterStorageBase {
   virtual detail::UpdateTarget touched_part() const;
   /// Multiplies the stored weights by `pending_decay`, which becomes 1.
   void apply_pending_decay();
+  /// Multiplies the true weights by `factor`, from 0 to 1, as cheaply as it can.
+  virtual void decay(float factor) { scale_parameters(factor); }
+  /// 1 - λ of its collection.
+  float decay_factor() const { return weight_decay ? 1 - weight_decay->get_lambda() : 1; }
+  /// Moves the weights a `share` of the way to those of `source`: 1 copies them.
+  void blend(const ParameterStorageBase& source, float share);
+  /// Throws unless `source` can be copied into this.
+  void require_shape_of(const ParameterStorageBase& source) const;
 
   std::string name;
   /// Whether trainers change it.
@@ -57,7 +67,10 @@ struct ParameterStorageBase {
   float pending_decay = 1;
   /// A handle to the root collection, or null once that is gone.
   ParameterCollection* owner = nullptr;
+  std::shared_ptr<const L2WeightDecay> weight_decay;
   Device* device;
+  /// Whether forked processes share the weights. Each has its own gradient.
+  const bool shared;
   /// Never given to another parameter of this process.
   const uint64_t id;
   /// Held while a graph adds to the gradient.
@@ -66,7 +79,6 @@ struct ParameterStorageBase {
  protected:
   ParameterStorageBase(const Dim& dim, const ParameterInit& init, std::string full_name,
                        Device* where);
-  void copy_weights(const ParameterStorageBase& source);
 
  private:
   Dim whole_dim_;
@@ -80,7 +92,7 @@ struct ParameterStorage final : ParameterStorageBase {
                    Device* where);
 
   void clear() override;
-  void copy(const ParameterStorage& source) { copy_weights(source); }
+  void copy(const ParameterStorage& source) { blend(source, 1); }
   void clip(float left, float right);
   void set_value(const std::vector<float>& weights);
 
@@ -95,13 +107,14 @@ struct LookupParameterStorage final : ParameterStorageBase {
                          std::string full_name, Device* where);
 
   void clear() override;
-  void copy(const LookupParameterStorage& source) { copy_weights(source); }
+  void copy(const LookupParameterStorage& source) { blend(source, 1); }
   /// Sets the weights of one row.
   void initialize(unsigned row, const std::vector<float>& weights);
   using ParameterStorageBase::accumulate_grad;
   void accumulate_grad(unsigned row, const Tensor& gradient);
   void mark_whole_gradient() override { nonzero_grad = all_updated = true; }
   detail::UpdateTarget touched_part() const override;
+  void decay(float factor) override;
 
   Dim all_dim;
   Tensor all_values;
@@ -113,6 +126,9 @@ struct LookupParameterStorage final : ParameterStorageBase {
   /// The rows that have a gradient, unless `all_updated` says that any may.
   RowSet non_zero_grads;
   bool all_updated = false;
+
+ private:
+  void require_row(const char* op, unsigned row, size_t count) const;
 };
 
 namespace detail {

@@ -1,0 +1,255 @@
+#include "dynet_lite/devices/tensor_tools.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "dynet_lite/devices/buffer.h"
+#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/float_mode.h"
+#include "dynet_lite/devices/functor.h"
+#include "dynet_lite/devices/noise/streams.h"
+#include "dynet_lite/devices/program.h"
+
+namespace dynet {
+
+using detail::Buffer;
+using detail::device_of;
+using detail::Distribution;
+using detail::Program;
+using detail::require;
+
+namespace {
+
+// Made early, so that the program's own static objects may draw from it.
+[[gnu::init_priority(101)]] std::mt19937 default_engine{std::random_device()()};
+
+size_t size_of(const char* op, const Tensor& x) {
+  require(x.v != nullptr, op, ": the tensor ", x.d, " has no memory");
+  return x.d.size();
+}
+
+size_t common_size(const char* op, const Tensor& a, const Tensor& b) {
+  require(size_of(op, a) == size_of(op, b), op, ": the tensors ", a.d, " and ", b.d,
+          " differ in size");
+  return a.d.size();
+}
+
+float* element(const char* op, const Tensor& x, int index) {
+  require(index >= 0 && static_cast<size_t>(index) < size_of(op, x), op, ": index ", index,
+          " is out of range for ", x.d.size(), " elements");
+  return x.v + index;
+}
+
+/// For work that is rare and has no primitive.
+template <class Function>
+void transform_on_host(const Tensor& x, Function function) {
+  std::vector<float> values = as_vector(x);
+  std::transform(values.begin(), values.end(), values.begin(), function);
+  TensorTools::set_elements(x, values);
+}
+
+detail::Ranking ranking_along(const char* op, const Tensor& x, unsigned axis, unsigned count) {
+  require(axis < std::max(x.d.nd, 1U), op, ": axis ", axis, " is out of range for ", x.d);
+  require(count >= 1 && count <= x.d[axis], op, ": cannot take ", count, " of the ", x.d[axis],
+          " values along axis ", axis, " of ", x.d);
+  size_t inner = 1;
+  for (unsigned i = 0; i < axis; ++i) inner *= x.d[i];
+  return {inner, x.d[axis], count, size_of(op, x) / (inner * x.d[axis])};
+}
+
+std::pair<Tensor, IndexTensor> largest(const char* op, const Tensor& x, unsigned axis,
+                                       unsigned count) {
+  const detail::Ranking ranking = ranking_along(op, x, axis, count);
+  Device& device = device_of(x);
+  Dim dim = x.d;
+  if (dim.nd > 0) dim.set(axis, count);
+
+  std::vector<uint32_t> positions(dim.size());
+  const Buffer ranks(device, positions.size() * sizeof(uint32_t));
+  auto* device_positions = static_cast<uint32_t*>(ranks.data());
+  device.rank(ranking, x.v, device_positions);
+  device.copy(positions.data(), device_positions, ranks.bytes());
+
+  struct Result {
+    Buffer values;
+    std::vector<std::ptrdiff_t> positions;
+  };
+  const auto result = std::make_shared<Result>();
+  result->values = Buffer(device, positions.size() * sizeof(float));
+  result->positions.assign(positions.begin(), positions.end());
+  device.select({ranking.inner, ranking.extent, count, ranking.outer, device_positions, 1, true},
+                x.v, result->values.floats());
+
+  IndexTensor indices(dim, result->positions.data(), &device, DeviceMempool::NONE);
+  indices.memory = result;
+  return {Tensor(dim, result->values.floats(), &device, DeviceMempool::NONE), indices};
+}
+
+}  // namespace
+
+std::mt19937* rndeng = &default_engine;
+
+real rand01() { return static_cast<real>((*rndeng)() >> 8) * 0x1p-24F; }
+
+int rand0n(int n) {
+  require<std::runtime_error>(n > 0, "rand0n: there is no integer from 0 to below ", n);
+  return std::uniform_int_distribution<int>(0, n - 1)(*rndeng);
+}
+
+real rand_normal() { return std::normal_distribution<real>()(*rndeng); }
+
+std::vector<std::ptrdiff_t> as_vector(const IndexTensor& tensor) {
+  if (tensor.v == nullptr) return {};
+  return {tensor.v, tensor.v + tensor.d.size()};
+}
+
+void detail::randomize(const char* op, const Tensor& x, const Distribution& distribution) {
+  distribution.validate(op);
+  const size_t size = size_of(op, x);
+  const FloatModeScope float_mode;
+  device_of(x).fill_noise(x.v, size, distribution, next_noise_key(), 0);
+}
+
+void detail::mix(const Tensor& to, float kept, const Tensor& from, float added) {
+  static const Functor& scale = find_functor("scale");
+  static const Functor& add = find_functor("add");
+  const size_t size = to.d.size();
+  Program program(size, 1);
+  const uint8_t target = program.add_operand(to.v, size);
+  const uint8_t source = program.read(program.add_operand(from.v, size));
+  uint8_t result = program.apply(scale, source, source, added);
+  if (kept != 0) {  // What is not kept may be NaN.
+    const uint8_t old = program.read(target);
+    result = program.apply(add, program.apply(scale, old, old, kept), result);
+  }
+  program.write(target, result, false);
+  device_of(to).run(program);
+}
+
+void TensorTools::constant(Tensor& x, float value) {
+  device_of(x).fill(x.v, size_of("constant", x), value);
+}
+
+void TensorTools::zero(Tensor& x) { constant(x, 0.F); }
+
+void TensorTools::identity(Tensor& x) {
+  const size_t side = x.d.rows();
+  require(x.d.cols() == side && x.d.size() == side * side, "identity: ", x.d,
+          " is not a square matrix");
+  std::vector<float> values(side * side);
+  for (size_t i = 0; i < side; ++i) values[i * side + i] = 1;
+  set_elements(x, values);
+}
+
+void TensorTools::clip(Tensor& x, float left, float right) {
+  require(left <= right, "clip: the left bound ", left, " is not at or below the right bound ",
+          right);
+  transform_on_host(x, [=](float value) { return std::clamp(value, left, right); });
+}
+
+void TensorTools::scale(Tensor& x, float a, float b) {
+  static const detail::Functor& scale = detail::find_functor("scale");
+  static const detail::Functor& shift = detail::find_functor("shift");
+  Program program(size_of("scale", x), 1);
+  const uint8_t operand = program.add_operand(x.v, program.steps);
+  const uint8_t value = program.read(operand);
+  const uint8_t scaled = program.apply(scale, value, value, a);
+  program.write(operand, b == 0 ? scaled : program.apply(shift, scaled, scaled, b), false);
+  device_of(x).run(program);
+}
+
+void TensorTools::uniform_to_bernoulli(Tensor& x, float p) {
+  transform_on_host(x, [=](float value) { return value < p ? 1.F : 0.F; });
+}
+
+void TensorTools::randomize_bernoulli(Tensor& x, real p, real scale) {
+  detail::randomize("randomize_bernoulli", x, Distribution::bernoulli(p, scale));
+}
+
+void TensorTools::randomize_normal(Tensor& x, real mean, real stddev) {
+  detail::randomize("randomize_normal", x, Distribution::normal(mean, stddev));
+}
+
+void TensorTools::randomize_uniform(Tensor& x, real left, real right) {
+  detail::randomize("randomize_uniform", x, Distribution::uniform(left, right));
+}
+
+float TensorTools::access_element(const Tensor& x, int index) {
+  float value = 0;
+  device_of(x).copy(&value, element("access_element", x, index), sizeof value);
+  return value;
+}
+
+float TensorTools::access_element(const Tensor& x, const Dim& index) {
+  unsigned position = 0;
+  for (unsigned axis = index.nd; axis-- > 0;) {
+    require(index[axis] < x.d[axis], "access_element: index ", index, " is out of range for ", x.d);
+    position = position * x.d[axis] + index[axis];
+  }
+  return access_element(x, static_cast<int>(position));
+}
+
+void TensorTools::set_element(const Tensor& x, int index, float value) {
+  device_of(x).copy(element("set_element", x, index), &value, sizeof value);
+}
+
+void TensorTools::copy_element(const Tensor& from, int from_index, Tensor& to, int to_index) {
+  set_element(to, to_index, access_element(from, from_index));
+}
+
+void TensorTools::set_elements(const Tensor& x, const std::vector<float>& values) {
+  require(values.size() == size_of("set_elements", x), "set_elements: got ", values.size(),
+          " numbers, but ", x.d, " holds ", x.d.size());
+  device_of(x).copy(x.v, values.data(), values.size() * sizeof(float));
+}
+
+void TensorTools::copy_elements(Tensor& to, const Tensor& from) {
+  device_of(to).copy(to.v, from.v, common_size("copy_elements", to, from) * sizeof(float));
+}
+
+void TensorTools::accumulate(Tensor& to, const Tensor& from) {
+  const size_t size = common_size("accumulate", to, from);
+  device_of(to).move({from.v, size, {to.v, true}, size, size, 1});
+}
+
+void TensorTools::logsumexp(const Tensor& x, Tensor& maxima, Tensor& result, unsigned axis) {
+  const detail::Ranking shape = ranking_along("logsumexp", x, axis, 1);
+  const auto top = largest("logsumexp", x, axis, 1);
+  common_size("logsumexp", maxima, top.first);
+  common_size("logsumexp", result, top.first);
+
+  const std::vector<float> values = as_vector(x);
+  std::vector<float> sums = as_vector(top.first);
+  for (size_t i = 0; i < sums.size(); ++i) {
+    if (!std::isfinite(sums[i])) continue;
+    const float* first = &values[i / shape.inner * shape.inner * shape.extent + i % shape.inner];
+    double sum = 0;
+    for (size_t j = 0; j < shape.extent; ++j) sum += std::exp(first[j * shape.inner] - sums[i]);
+    sums[i] += static_cast<float>(std::log(sum));
+  }
+  copy_elements(maxima, top.first);
+  set_elements(result, sums);
+}
+
+IndexTensor TensorTools::argmax(const Tensor& x, unsigned axis, unsigned count) {
+  return largest("argmax", x, axis, count).second;
+}
+
+IndexTensor TensorTools::categorical_sample_log_prob(const Tensor& x, unsigned axis,
+                                                     unsigned count) {
+  constexpr const char* kOp = "categorical_sample_log_prob";
+  const Buffer memory(device_of(x), size_of(kOp, x) * sizeof(float));
+  Tensor noisy(x.d, memory.floats(), x.device, DeviceMempool::NONE);
+  detail::randomize(kOp, noisy, Distribution::gumbel(0, 1));
+  accumulate(noisy, x);
+  return largest(kOp, noisy, axis, count).second;
+}
+
+std::pair<Tensor, IndexTensor> TensorTools::topk(const Tensor& x, unsigned axis, unsigned count) {
+  // A Tensor owns nothing, and callers keep `topk(x).first` alone.
+  thread_local std::pair<Tensor, IndexTensor> latest;
+  latest = largest("topk", x, axis, count);
+  return latest;
+}
+
+}  // namespace dynet

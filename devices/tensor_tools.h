@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <random>
+#include <utility>
+#include <vector>
+
+#include "dynet_lite/devices/tensor.h"
+
+namespace dynet {
+
+/// Positions along an axis of a tensor, in host memory.
+struct IndexTensor {
+  IndexTensor() = default;
+  IndexTensor(const Dim& dim, std::ptrdiff_t* indices, Device* owner, DeviceMempool pool)
+      : d(dim), v(indices), device(owner), mem_pool(pool) {}
+
+  Dim d;
+  std::ptrdiff_t* v = nullptr;
+  Device* device = nullptr;
+  DeviceMempool mem_pool = DeviceMempool::NONE;
+  /// Keeps the result of a TensorTools function alive.
+  std::shared_ptr<void> memory;
+};
+
+std::vector<std::ptrdiff_t> as_vector(const IndexTensor& tensor);
+
+/// Operations on tensors outside any graph.
+struct TensorTools {
+  static void constant(Tensor& x, float value);
+  static void zero(Tensor& x);
+  /// For a square matrix.
+  static void identity(Tensor& x);
+  static void clip(Tensor& x, float left, float right);
+  /// x = a * x + b.
+  static void scale(Tensor& x, float a, float b);
+  /// 1 where x is below p, else 0.
+  static void uniform_to_bernoulli(Tensor& x, float p);
+
+  /// These draw from the calling thread's keyed noise, not from `rndeng`.
+  static void randomize_bernoulli(Tensor& x, real p, real scale = 1.F);
+  static void randomize_normal(Tensor& x, real mean = 0.F, real stddev = 1.F);
+  static void randomize_uniform(Tensor& x, real left = 0.F, real right = 1.F);
+  /// A matrix whose rows or columns, whichever are fewer, are orthonormal, times `scale`.
+  static void randomize_orthonormal(Tensor& x, real scale = 1.F);
+
+  /// By position in memory.
+  static float access_element(const Tensor& x, int index);
+  /// By a coordinate on each axis, as in {row, column}.
+  static float access_element(const Tensor& x, const Dim& index);
+  static void set_element(const Tensor& x, int index, float value);
+  static void copy_element(const Tensor& from, int from_index, Tensor& to, int to_index);
+  static void set_elements(const Tensor& x, const std::vector<float>& values);
+  static void copy_elements(Tensor& to, const Tensor& from);
+  /// to += from.
+  static void accumulate(Tensor& to, const Tensor& from);
+
+  /// Reduces an axis of x into `result`, and leaves the maxima along it in `maxima`.
+  static void logsumexp(const Tensor& x, Tensor& maxima, Tensor& result, unsigned axis = 0);
+  /// The positions of the `count` largest values along an axis, largest first.
+  static IndexTensor argmax(const Tensor& x, unsigned axis = 0, unsigned count = 1);
+  /// Draws `count` different positions along an axis of log probabilities.
+  static IndexTensor categorical_sample_log_prob(const Tensor& x, unsigned axis = 0,
+                                                 unsigned count = 1);
+  /// The `count` largest values along an axis, and their positions. The values last as long as the
+  /// positions do, and at least until this thread's next call.
+  static std::pair<Tensor, IndexTensor> topk(const Tensor& x, unsigned axis = 0,
+                                             unsigned count = 1);
+};
+
+/// An engine for the program's own use, on one thread. It follows the global seed, and drawing from
+/// it changes neither initial weights nor noise.
+extern std::mt19937* rndeng;
+
+/// From `rndeng`: uniform from 0 to below 1, an integer from 0 to n - 1, and a standard normal.
+real rand01();
+int rand0n(int n);
+real rand_normal();
+
+namespace detail {
+
+struct Distribution;
+
+/// Fills x with fresh noise. An error names `op`.
+void randomize(const char* op, const Tensor& x, const Distribution& distribution);
+
+/// to = kept * to + added * from, for tensors of one size on one device.
+void mix(const Tensor& to, float kept, const Tensor& from, float added);
+
+}  // namespace detail
+}  // namespace dynet

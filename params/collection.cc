@@ -1,0 +1,224 @@
+#include "dynet_lite/params/collection.h"
+
+#include <cmath>
+#include <unordered_map>
+
+#include "dynet_lite/devices/error.h"
+
+namespace dynet {
+
+using detail::require;
+
+namespace {
+
+/// Hands out names that differ: _0, _1 for no name, and w, w_1 for a repeated one.
+class Names {
+ public:
+  std::string next(const char* op, const std::string& name) const {
+    require<std::runtime_error>(name.find_first_of("/_") == std::string::npos, op, ": the name \"",
+                                name, "\" holds '/' or '_'; use '-' instead");
+    const auto found = uses_.find(name);
+    const unsigned uses = found == uses_.end() ? 0 : found->second;
+    return uses == 0 && !name.empty() ? name : name + '_' + std::to_string(uses);
+  }
+  void take(const std::string& name) { ++uses_[name]; }
+
+ private:
+  std::unordered_map<std::string, unsigned> uses_;
+};
+
+template <class Storage>
+std::shared_ptr<Storage> find_by_name(const std::vector<std::shared_ptr<Storage>>& list,
+                                      const std::string& name, const std::string& collection) {
+  for (const auto& storage : list) {
+    if (storage->name == name) return storage;
+  }
+  detail::fail<std::runtime_error>("the collection ", collection, " has no parameter \"", name,
+                                   "\" of that kind; give the full name, from the first '/'");
+}
+
+template <class List>
+void require_same_shapes(const char* kind, const List& targets, const List& sources) {
+  require(targets.size() == sources.size(), "cannot copy a collection of ", sources.size(), ' ',
+          kind, " into one of ", targets.size());
+  for (size_t i = 0; i < targets.size(); ++i) targets[i]->require_shape_of(*sources[i]);
+}
+
+}  // namespace
+
+struct ParameterCollection::State : ParameterCollectionStorage,
+                                    std::enable_shared_from_this<State> {
+  State(std::string full_name, std::shared_ptr<State> owner, std::shared_ptr<L2WeightDecay> setting)
+      : ParameterCollectionStorage(*setting),
+        name(std::move(full_name)),
+        parent(std::move(owner)),
+        decay(std::move(setting)) {}
+
+  ~State() {
+    if (parent) return;
+    for (const auto& parameter : all_params) parameter->owner = nullptr;
+  }
+
+  /// Enters a new parameter here and in every collection above.
+  template <class Storage>
+  void enter(const std::shared_ptr<Storage>& storage,
+             std::vector<std::shared_ptr<Storage>> ParameterCollectionStorage::*list) {
+    storage->weight_decay = decay;
+    for (State* state = this; state != nullptr; state = state->parent.get()) {
+      state->all_params.push_back(storage);
+      (state->*list).push_back(storage);
+      storage->owner = &state->handle;
+    }
+  }
+
+  std::string name;
+  std::shared_ptr<State> parent;
+  std::shared_ptr<L2WeightDecay> decay;
+  Names parameter_names;
+  Names collection_names;
+  /// What `owner` points to. It has no share in this state, which would be a cycle; its copies do.
+  ParameterCollection handle{
+      std::shared_ptr<ParameterCollectionStorage>(std::shared_ptr<void>(), this)};
+};
+
+void ParameterCollectionStorage::project_weights(float radius) {
+  require(radius >= 0, "project_weights: the radius ", radius, " is out of range; use 0 or more");
+  double sum = 0;
+  for (const auto& parameter : all_params) {
+    float square = 0;
+    parameter->squared_l2norm(&square);
+    sum += square;
+  }
+  const auto norm = static_cast<float>(std::sqrt(sum));
+  if (norm <= radius) return;
+  for (const auto& parameter : all_params) parameter->scale_parameters(radius / norm);
+}
+
+float ParameterCollectionStorage::gradient_l2_norm() const {
+  double sum = 0;
+  for (const auto& parameter : all_params) {
+    sum += parameter->device->squared_gradient_norm(parameter->touched_part());
+  }
+  return static_cast<float>(std::sqrt(sum));
+}
+
+ParameterCollection::ParameterCollection(float weight_decay_lambda)
+    : storage_(std::make_shared<State>("/", nullptr,
+                                       std::make_shared<L2WeightDecay>(weight_decay_lambda))) {}
+
+ParameterCollection::ParameterCollection(std::shared_ptr<ParameterCollectionStorage> storage)
+    : storage_(std::move(storage)) {}
+
+ParameterCollection::ParameterCollection(const ParameterCollection& other)
+    : storage_(other.state().shared_from_this()) {}
+
+ParameterCollection& ParameterCollection::operator=(const ParameterCollection& other) {
+  if (this != &other) storage_ = other.state().shared_from_this();
+  return *this;
+}
+
+ParameterCollection::State& ParameterCollection::state() const {
+  return static_cast<State&>(*storage_);
+}
+
+Parameter ParameterCollection::add_parameters(const Dim& dim, const ParameterInit& init,
+                                              const std::string& name, Device* device) {
+  State& self = state();
+  const auto storage = std::make_shared<ParameterStorage>(
+      dim, init, self.name + self.parameter_names.next("add_parameters", name), device);
+  self.parameter_names.take(name);
+  self.enter(storage, &State::params);
+  return storage;
+}
+
+Parameter ParameterCollection::add_parameters(const Dim& dim, float scale, const std::string& name,
+                                              Device* device) {
+  if (scale == 0) return add_parameters(dim, ParameterInitGlorot(), name, device);
+  return add_parameters(dim, ParameterInitUniform(scale), name, device);
+}
+
+Parameter ParameterCollection::add_parameters(const Dim& dim, const std::string& name,
+                                              Device* device) {
+  return add_parameters(dim, 0.F, name, device);
+}
+
+Parameter ParameterCollection::add_parameters(const Dim& dim, Device* device) {
+  return add_parameters(dim, 0.F, "", device);
+}
+
+LookupParameter ParameterCollection::add_lookup_parameters(unsigned rows, const Dim& dim,
+                                                           const ParameterInit& init,
+                                                           const std::string& name,
+                                                           Device* device) {
+  State& self = state();
+  const auto storage = std::make_shared<LookupParameterStorage>(
+      rows, dim, init, self.name + self.parameter_names.next("add_lookup_parameters", name),
+      device);
+  self.parameter_names.take(name);
+  self.enter(storage, &State::lookup_params);
+  return storage;
+}
+
+LookupParameter ParameterCollection::add_lookup_parameters(unsigned rows, const Dim& dim,
+                                                           const std::string& name,
+                                                           Device* device) {
+  return add_lookup_parameters(rows, dim, ParameterInitGlorot(true), name, device);
+}
+
+ParameterCollection ParameterCollection::add_subcollection(const std::string& name,
+                                                           float weight_decay_lambda) {
+  State& self = state();
+  auto decay = weight_decay_lambda < 0 ? std::make_shared<L2WeightDecay>(self.decay)
+                                       : std::make_shared<L2WeightDecay>(weight_decay_lambda);
+  auto child = std::make_shared<State>(
+      self.name + self.collection_names.next("add_subcollection", name) + '/',
+      self.shared_from_this(), std::move(decay));
+  self.collection_names.take(name);
+  return ParameterCollection(std::move(child));
+}
+
+std::string ParameterCollection::get_fullname() const { return state().name; }
+
+std::shared_ptr<ParameterStorage> ParameterCollection::get_parameter_storage(
+    const std::string& name) const {
+  return find_by_name(storage_->params, name, state().name);
+}
+
+std::shared_ptr<LookupParameterStorage> ParameterCollection::get_lookup_parameter_storage(
+    const std::string& name) const {
+  return find_by_name(storage_->lookup_params, name, state().name);
+}
+
+size_t ParameterCollection::parameter_count() const {
+  size_t count = 0;
+  for (const auto& parameter : storage_->all_params) count += parameter->size();
+  return count;
+}
+
+size_t ParameterCollection::updated_parameter_count() const {
+  size_t count = 0;
+  for (const auto& parameter : storage_->all_params) {
+    if (parameter->updated) count += parameter->size();
+  }
+  return count;
+}
+
+void ParameterCollection::reset_gradient() {
+  for (const auto& parameter : storage_->all_params) parameter->clear();
+}
+
+void ParameterCollection::blend_from(const ParameterCollection& source, float share) {
+  require(share >= 0 && share <= 1, "blend_from: the share ", share,
+          " is out of range; use 0 to 1");
+  const auto& tables = lookup_parameters_list();
+  require_same_shapes("parameters", parameters_list(), source.parameters_list());
+  require_same_shapes("lookup tables", tables, source.lookup_parameters_list());
+  for (size_t i = 0; i < size(); ++i) {
+    parameters_list()[i]->blend(*source.parameters_list()[i], share);
+  }
+  for (size_t i = 0; i < tables.size(); ++i) {
+    tables[i]->blend(*source.lookup_parameters_list()[i], share);
+  }
+}
+
+}  // namespace dynet

@@ -1,0 +1,202 @@
+#include "dynet_lite/params/storage.h"
+
+#include <atomic>
+
+#include "dynet_lite/devices/device_manager.h"
+#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/tensor_tools.h"
+#include "dynet_lite/params/init.h"
+#include "dynet_lite/params/parameter.h"
+
+namespace dynet {
+
+using detail::Buffer;
+using detail::require;
+using detail::UpdateTarget;
+
+bool detail::share_parameters = false;
+
+void detail::reject_empty_parameter() {
+  fail("the parameter is empty; assign it the result of add_parameters or add_lookup_parameters");
+}
+
+namespace {
+
+std::atomic<uint64_t> next_id{1};
+
+Dim table_dim(unsigned rows, Dim row_dim) {
+  row_dim.add_dim(rows);
+  return row_dim;
+}
+
+void require_count(const char* op, const std::string& name, const Dim& dim, size_t count) {
+  require(count == dim.size(), op, ": got ", count, " numbers for ", name, ", but ", dim, " holds ",
+          dim.size());
+}
+
+}  // namespace
+
+ParameterStorageBase::ParameterStorageBase(const Dim& dim, const ParameterInit& init,
+                                           std::string full_name, Device* where)
+    : name(std::move(full_name)),
+      device(&detail::device_or_default(where)),
+      shared(detail::share_parameters),
+      id(next_id++),
+      whole_dim_(dim) {
+  require(dim.bd == 1, "parameter ", name, ": the shape ", dim, " has a minibatch; leave it out");
+  const size_t count = detail::checked_size(("parameter " + name).c_str(), dim);
+  weights_ = Buffer::zeros(*device, count, shared);
+  gradient_ = Buffer::zeros(*device, count);
+  Tensor weights = whole_values();
+  init.initialize_params(weights);
+}
+
+ParameterStorageBase::~ParameterStorageBase() = default;
+
+Tensor ParameterStorageBase::whole_values() const {
+  return {whole_dim_, weights_.floats(), device, DeviceMempool::PS};
+}
+
+Tensor ParameterStorageBase::whole_gradient() const {
+  return {whole_dim_, gradient_.floats(), device, DeviceMempool::PS};
+}
+
+UpdateTarget ParameterStorageBase::touched_part() const {
+  return {.weights = weights_.floats(),
+          .gradient = gradient_.floats(),
+          .row_size = weights_.bytes() / sizeof(float)};
+}
+
+void ParameterStorageBase::scale_parameters(float factor) {
+  if (factor == 1) return;
+  Tensor weights = whole_values();
+  TensorTools::scale(weights, factor, 0);
+}
+
+void ParameterStorageBase::scale_gradient(float factor) {
+  Tensor gradient = whole_gradient();
+  TensorTools::scale(gradient, factor, 0);
+}
+
+void ParameterStorageBase::zero() {
+  device->fill(weights_.floats(), size(), 0);
+  pending_decay = 1;
+  clear();
+}
+
+void ParameterStorageBase::accumulate_grad(const Tensor& gradient) {
+  require_count("accumulate_grad", name, whole_dim_, gradient.d.size());
+  Tensor sum = whole_gradient();
+  TensorTools::accumulate(sum, gradient);
+  mark_whole_gradient();
+}
+
+void ParameterStorageBase::squared_l2norm(float* result) const {
+  const double stored =
+      device->squared_gradient_norm({.gradient = weights_.floats(), .row_size = size()});
+  *result = static_cast<float>(stored * pending_decay * pending_decay);
+}
+
+void ParameterStorageBase::g_squared_l2norm(float* result) const {
+  *result = static_cast<float>(device->squared_gradient_norm(touched_part()));
+}
+
+void ParameterStorageBase::apply_pending_decay() {
+  scale_parameters(pending_decay);
+  pending_decay = 1;
+}
+
+void ParameterStorageBase::require_shape_of(const ParameterStorageBase& source) const {
+  require(detail::same_axes(whole_dim_, source.whole_dim_), "cannot copy ", source.name, ' ',
+          source.whole_dim_, " into ", name, ' ', whole_dim_, ": the shapes differ");
+}
+
+void ParameterStorageBase::blend(const ParameterStorageBase& source, float share) {
+  require_shape_of(source);
+  detail::mix(whole_values(), (1 - share) * pending_decay, source.whole_values(),
+              share * source.pending_decay);
+  pending_decay = 1;
+}
+
+ParameterStorage::ParameterStorage(const Dim& shape, const ParameterInit& init,
+                                   std::string full_name, Device* where)
+    : ParameterStorageBase(shape, init, std::move(full_name), where),
+      dim(shape),
+      values(whole_values()),
+      g(whole_gradient()) {}
+
+void ParameterStorage::clear() {
+  TensorTools::zero(g);
+  nonzero_grad = gradient_of_nan = false;
+}
+
+void ParameterStorage::clip(float left, float right) { TensorTools::clip(values, left, right); }
+
+void ParameterStorage::set_value(const std::vector<float>& weights) {
+  require_count("set_value", name, dim, weights.size());
+  TensorTools::set_elements(values, weights);
+}
+
+LookupParameterStorage::LookupParameterStorage(unsigned rows, const Dim& row_dim,
+                                               const ParameterInit& init, std::string full_name,
+                                               Device* where)
+    : ParameterStorageBase(table_dim(rows, row_dim), init, std::move(full_name), where),
+      all_dim(whole_dim()),
+      all_values(whole_values()),
+      all_grads(whole_gradient()),
+      dim(row_dim),
+      non_zero_grads(rows) {
+  values.reserve(rows);
+  grads.reserve(rows);
+  for (size_t offset = 0; offset < size(); offset += dim.size()) {
+    values.emplace_back(dim, all_values.v + offset, device, DeviceMempool::PS);
+    grads.emplace_back(dim, all_grads.v + offset, device, DeviceMempool::PS);
+  }
+}
+
+void LookupParameterStorage::clear() {
+  if (all_updated) {
+    TensorTools::zero(all_grads);
+  } else {
+    for (const unsigned row : non_zero_grads) TensorTools::zero(grads[row]);
+  }
+  non_zero_grads.clear();
+  nonzero_grad = all_updated = gradient_of_nan = false;
+}
+
+void LookupParameterStorage::require_row(const char* op, unsigned row, size_t count) const {
+  require(row < values.size(), op, ": row ", row, " is out of range for the ", values.size(),
+          " rows of ", name);
+  require_count(op, name, dim, count);
+}
+
+void LookupParameterStorage::initialize(unsigned row, const std::vector<float>& weights) {
+  require_row("initialize", row, weights.size());
+  apply_pending_decay();
+  TensorTools::set_elements(values[row], weights);
+}
+
+void LookupParameterStorage::accumulate_grad(unsigned row, const Tensor& gradient) {
+  require_row("accumulate_grad", row, gradient.d.size());
+  TensorTools::accumulate(grads[row], gradient);
+  non_zero_grads.insert(row);
+  nonzero_grad = true;
+}
+
+UpdateTarget LookupParameterStorage::touched_part() const {
+  if (all_updated) return ParameterStorageBase::touched_part();
+  return {.weights = all_values.v,
+          .gradient = all_grads.v,
+          .row_size = dim.size(),
+          .row_count = non_zero_grads.size(),
+          .rows = non_zero_grads.data()};
+}
+
+void LookupParameterStorage::decay(float factor) {
+  constexpr float kSmallestPending = 0.25F;
+  pending_decay *= factor;
+  // Other processes would not see what is pending here.
+  if (pending_decay < kSmallestPending || shared) apply_pending_decay();
+}
+
+}  // namespace dynet
