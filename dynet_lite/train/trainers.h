@@ -1,0 +1,212 @@
+#pragma once
+
+#include <typeinfo>
+#include <vector>
+
+#include "dynet_lite/train/trainer.h"
+
+namespace dynet {
+namespace detail {
+
+/// A trainer whose rule the devices have, so that an update is one pass over memory.
+struct DeviceTrainer : Trainer {
+  void restart() override { zero_moments(); }
+  using Trainer::restart;
+
+ protected:
+  /// Only an object of exactly `fused_type` takes the one pass. Any subclass of it may have
+  /// overridden update_params and its kin, which are then called.
+  DeviceTrainer(ParameterCollection& collection, real rate, const std::type_info* fused_type)
+      : Trainer(collection, rate), fused_type_(fused_type) {}
+
+  /// The rule and its settings for the coming update. `scale_in` shrinks every weight before it.
+  virtual UpdateStep next_step() const = 0;
+
+  void update_rule(real gscale, const std::vector<Tensor*>& values) override;
+  void update_all(real gscale, const std::vector<Participant>& participants) override;
+
+ private:
+  const std::type_info* fused_type_;
+};
+
+/// A rate that rises from `low` to `high` over `half_period` updates and falls back, again and
+/// again. The height of the peak shrinks by `gamma` each update.
+struct CyclicalRate {
+  CyclicalRate(float low_rate, float high_rate, float half_period, float shrinkage);
+  float next();
+
+  float low, high, step_size, gamma;
+  unsigned position = 0;
+};
+
+}  // namespace detail
+
+/// w -= η g.
+struct SimpleSGDTrainer : detail::DeviceTrainer {
+  explicit SimpleSGDTrainer(ParameterCollection& collection, real rate = 0.1F)
+      : DeviceTrainer(collection, rate, &typeid(SimpleSGDTrainer)) {}
+
+ protected:
+  detail::UpdateStep next_step() const override;
+  Settings settings() override { return {"SimpleSGDTrainer"}; }
+};
+
+/// SGD whose rate goes up and down in a triangle (Smith, 2017). The last argument has no effect.
+struct CyclicalSGDTrainer : detail::DeviceTrainer {
+  explicit CyclicalSGDTrainer(ParameterCollection& collection, float rate_min = 0.01F,
+                              float rate_max = 0.1F, float step_size = 2000, float gamma = 1,
+                              float /*edecay*/ = 0)
+      : DeviceTrainer(collection, rate_min, &typeid(CyclicalSGDTrainer)),
+        cycle(rate_min, rate_max, step_size, gamma) {}
+  void update() override;
+  using Trainer::update;
+
+ protected:
+  detail::UpdateStep next_step() const override;
+  Settings settings() override;
+
+  detail::CyclicalRate cycle;
+};
+
+/// v = μ v - η g, and w += v.
+struct MomentumSGDTrainer : detail::DeviceTrainer {
+  explicit MomentumSGDTrainer(ParameterCollection& collection, real rate = 0.01F, real mom = 0.9F)
+      : DeviceTrainer(collection, rate, &typeid(MomentumSGDTrainer)), momentum(mom) {}
+
+  /// The velocities of the parameters, and of the tables.
+  std::vector<ShadowParameters> vp;
+  std::vector<ShadowLookupParameters> vlp;
+
+ protected:
+  detail::UpdateStep next_step() const override;
+  Moments moments() override { return {{{&vp, &vlp}}}; }
+  Settings settings() override { return {"MomentumSGDTrainer", {&momentum}}; }
+
+  real momentum;
+};
+
+/// Divides the rate by the root of the sum of all squared gradients (Duchi et al., 2011).
+struct AdagradTrainer : detail::DeviceTrainer {
+  explicit AdagradTrainer(ParameterCollection& collection, real rate = 0.1F, real eps = 1e-20F)
+      : DeviceTrainer(collection, rate, &typeid(AdagradTrainer)), epsilon(eps) {}
+
+ protected:
+  detail::UpdateStep next_step() const override;
+  Moments moments() override { return {{{&vp, &vlp}}}; }
+  Settings settings() override { return {"AdagradTrainer", {&epsilon}}; }
+
+  real epsilon;
+  std::vector<ShadowParameters> vp;
+  std::vector<ShadowLookupParameters> vlp;
+};
+
+/// Takes its rate from the sizes of recent steps and gradients (Zeiler, 2012), and so ignores
+/// `learning_rate`.
+struct AdadeltaTrainer : detail::DeviceTrainer {
+  explicit AdadeltaTrainer(ParameterCollection& collection, real eps = 1e-6F, real kept = 0.95F)
+      : DeviceTrainer(collection, 1, &typeid(AdadeltaTrainer)), epsilon(eps), rho(kept) {}
+
+ protected:
+  detail::UpdateStep next_step() const override;
+  Moments moments() override { return {{{&hg, &hlg}, {&hd, &hld}}}; }
+  Settings settings() override { return {"AdadeltaTrainer", {&epsilon, &rho}}; }
+
+  real epsilon, rho;
+  std::vector<ShadowParameters> hg, hd;
+  std::vector<ShadowLookupParameters> hlg, hld;
+};
+
+/// Divides the rate by the root of a running mean of squared gradients.
+struct RMSPropTrainer : detail::DeviceTrainer {
+  explicit RMSPropTrainer(ParameterCollection& collection, real rate = 0.1F, real eps = 1e-20F,
+                          real kept = 0.95F)
+      : DeviceTrainer(collection, rate, &typeid(RMSPropTrainer)), epsilon(eps), rho(kept) {}
+
+ protected:
+  detail::UpdateStep next_step() const override;
+  Moments moments() override { return {{{&hmsg, &hlmsg}}}; }
+  Settings settings() override { return {"RMSPropTrainer", {&epsilon, &rho}}; }
+
+  real epsilon, rho;
+  std::vector<ShadowParameters> hmsg;
+  std::vector<ShadowLookupParameters> hlmsg;
+};
+
+/// RMSProp with momentum and a correction for the first steps (Kingma and Ba, 2015).
+struct AdamTrainer : detail::DeviceTrainer {
+  explicit AdamTrainer(ParameterCollection& collection, float rate = 0.001F, float beta1 = 0.9F,
+                       float beta2 = 0.999F, float eps = 1e-8F)
+      : AdamTrainer(typeid(AdamTrainer), collection, rate, beta1, beta2, eps) {}
+
+ protected:
+  AdamTrainer(const std::type_info& fused_type, ParameterCollection& collection, float rate,
+              float beta1, float beta2, float eps);
+  detail::UpdateStep next_step() const override;
+  Moments moments() override { return {{{&m, &lm}, {&v, &lv}}}; }
+  Settings settings() override { return {"AdamTrainer", {&beta_1, &beta_2, &epsilon}}; }
+
+  float beta_1, beta_2, epsilon;
+  std::vector<ShadowParameters> m, v;
+  std::vector<ShadowLookupParameters> lm, lv;
+};
+
+/// Adam that divides by the largest mean square so far (Reddi et al., 2018).
+struct AmsgradTrainer : AdamTrainer {
+  explicit AmsgradTrainer(ParameterCollection& collection, float rate = 0.001F, float beta1 = 0.9F,
+                          float beta2 = 0.999F, float eps = 1e-8F)
+      : AdamTrainer(typeid(AmsgradTrainer), collection, rate, beta1, beta2, eps) {}
+
+ protected:
+  detail::UpdateStep next_step() const override;
+  Moments moments() override { return {{{&m, &lm}, {&v, &lv}, {&vhat, &lvhat}}}; }
+  Settings settings() override { return {"AmsgradTrainer", {&beta_1, &beta_2, &epsilon}}; }
+
+  std::vector<ShadowParameters> vhat;
+  std::vector<ShadowLookupParameters> lvhat;
+};
+
+/// Adam that first multiplies the weights by 1 - η * weight_decay (Loshchilov and Hutter, 2019).
+struct AdamWTrainer : AdamTrainer {
+  explicit AdamWTrainer(ParameterCollection& collection, float rate = 0.001F, float beta1 = 0.9F,
+                        float beta2 = 0.999F, float eps = 1e-8F, float decay = 0.01F)
+      : AdamTrainer(typeid(AdamWTrainer), collection, rate, beta1, beta2, eps),
+        weight_decay(decay) {}
+
+  float weight_decay;
+
+ protected:
+  detail::UpdateStep next_step() const override;
+  Settings settings() override {
+    return {"AdamWTrainer", {&beta_1, &beta_2, &epsilon, &weight_decay}};
+  }
+};
+
+/// Exponentiated gradient (Kivinen and Warmuth, 1997): a momentum step on log w, after which each
+/// parameter, and each row of a table, sums to 1. The weights must be positive. The last argument
+/// has no effect.
+struct EGTrainer : detail::DeviceTrainer {
+  explicit EGTrainer(ParameterCollection& collection, real rate = 0.1F, real mom = 0.9F,
+                     real /*ne*/ = 0)
+      : DeviceTrainer(collection, rate, nullptr), momentum(mom) {}
+  /// From the next update on, sets the rate as CyclicalSGDTrainer does.
+  void enableCyclicalLR(float rate_min = 0.01F, float rate_max = 0.1F, float step_size = 2000,
+                        float gamma = 0);
+  void update() override;
+  using Trainer::update;
+
+ protected:
+  detail::UpdateStep next_step() const override;
+  void update_rule(real gscale, const std::vector<Tensor*>& values) override;
+  void update_lookup_params(real gscale, size_t idx) override;
+  using Trainer::update_lookup_params;
+  Moments moments() override { return {{{&hp, &hlp}}}; }
+  Settings settings() override;
+
+  real momentum;
+  std::vector<ShadowParameters> hp;
+  std::vector<ShadowLookupParameters> hlp;
+  detail::CyclicalRate cycle{0, 0, 1, 0};
+  unsigned is_cyclical = 0;
+};
+
+}  // namespace dynet

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <iosfwd>
+#include <vector>
+
+#include "dynet_lite/params/shadow.h"
+
+namespace dynet {
+
+enum struct MovingAverage { None, Cumulative, Exponential };
+
+/// As the words None, Cumulative and Exponential.
+std::ostream& operator<<(std::ostream& out, const MovingAverage& kind);
+std::istream& operator>>(std::istream& in, MovingAverage& kind);
+
+namespace detail {
+
+/// A running average of a model's weights, which can stand in for them.
+struct WeightAverage {
+  /// What is kept for one parameter.
+  struct Entry {
+    uint64_t samples = 0;
+    ShadowParameters mean;
+    /// The parameter's stored weights and pending decay, while the mean stands in for them.
+    ShadowParameters saved;
+    float saved_decay = 1;
+  };
+  enum class Swap : uint32_t { kNone, kWeightsSaved, kWeightsLost };
+
+  /// Called after each update.
+  void observe(const ParameterCollection& model);
+  void swap_in(const ParameterCollection& model, bool save_weights, bool bias_correction);
+  void swap_out(const ParameterCollection& model);
+
+  MovingAverage kind = MovingAverage::None;
+  float beta = 0;
+  uint32_t period = 1;
+  /// The number of updates since the last sample, modulo `period`.
+  uint32_t phase = 0;
+  Swap swap = Swap::kNone;
+  /// In the order of the model's `all_params`.
+  std::vector<Entry> entries;
+};
+
+}  // namespace detail
+}  // namespace dynet
