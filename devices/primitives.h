@@ -46,7 +46,7 @@ struct Product {
   float* c;
   /// Null for none, or c to accumulate.
   const float* addend = nullptr;
-  /// m for a matrix, or 0 to add one column to all.
+  /// m for a matrix, or 0 to add one column to all. Each result of a batch has the next addend.
   size_t addend_stride = 0;
   size_t batch = 1;
 };

@@ -143,7 +143,8 @@ Product batch_item(const Product& product, size_t index) {
   item.a.v += index * product.a.batch_stride;
   item.b.v += index * product.b.batch_stride;
   item.c += index * product.m * product.n;
-  if (item.addend != nullptr) item.addend += index * product.addend_stride * product.n;
+  if (item.addend != nullptr)
+    item.addend += index * product.m * (product.addend_stride > 0 ? product.n : 1);
   return item;
 }
 

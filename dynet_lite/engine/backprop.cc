@@ -1,0 +1,279 @@
+#include "dynet_lite/engine/backprop.h"
+
+#include <algorithm>
+#include <cmath>
+#include <mutex>
+
+#include "dynet_lite/engine/profile.h"
+#include "dynet_lite/params/storage.h"
+
+namespace dynet::detail {
+namespace {
+
+/// A product of fewer columns spends more time on the weight's gradient than on arithmetic.
+constexpr size_t kWideProduct = 48;
+/// Deferred columns gathered at a time, so that they stay in cache.
+constexpr size_t kDeferredColumns = 384;
+
+}  // namespace
+
+class Backprop::BackwardCall final : public ForwardCall {
+ public:
+  BackwardCall(Backprop& owner, const Batch& tasks)
+      : ForwardCall(owner.values_, tasks), owner_(owner) {}
+
+  /// The gradients that go to buffers of the graph.
+  void run_for_nodes() {
+    bool any = batch.op->trains && !owner_.complete_;
+    for (size_t i = 0; i < batch.op->arity() && !any; ++i) any = wants(i);
+    if (!any) return;
+    ++owner_.calls_;
+    owner_.detours_.clear();
+    batch.op->backward(*this);
+    for (const Detour& detour : owner_.detours_) finish(detour);
+  }
+
+  /// Those that go straight to shared parameters, each under its lock.
+  void run_for_parameters() {
+    for (size_t i = 0; batch.op->shared_arguments >> i != 0 && i < batch.op->arity(); ++i) {
+      ParameterStorageBase* parameter = shared_parameter(i);
+      if (parameter == nullptr) continue;
+      only_ = i;
+      const std::lock_guard lock(parameter->gradient_mutex);
+      parameter->mark_whole_gradient();
+      batch.op->backward(*this);
+    }
+  }
+
+  const float* dy() override {
+    if (dy_ != nullptr) return dy_;
+    const auto gradient = [&](size_t task) { return owner_.slots_[batch.tasks[task].node].v; };
+    return dy_ = evaluator.side_by_side(nodes, batch.op->size(), gradient);
+  }
+
+  bool wants(size_t i) const override {
+    if (only_ != kNone) return i == only_;
+    if (shared_parameter(i) != nullptr) return false;
+    for (size_t task = 0; task < nodes; ++task) {
+      if (takes_gradient(batch.operand(task, i))) return true;
+    }
+    return false;
+  }
+
+  Output dx(size_t i) override {
+    if (only_ != kNone) return {shared_parameter(i)->whole_gradient().v, true};
+    const size_t count = tasks_of(i);
+    if (!lie_in_order(i, count)) {
+      float* packed = scratch.floats(count * batch.op->x_size(i));
+      owner_.detours_.push_back({i, packed});
+      return {packed, false};
+    }
+    for (size_t task = 1; task < count; ++task) owner_.claim(batch.operand(task, i));
+    return owner_.claim(batch.operand(0, i));
+  }
+
+ private:
+  size_t tasks_of(size_t i) const { return batch.op->shares(i) ? 1 : nodes; }
+
+  ParameterStorageBase* shared_parameter(size_t i) const {
+    return batch.op->shares(i) && !owner_.complete_ ? owner_.trained_by(batch.operand(0, i))
+                                                    : nullptr;
+  }
+
+  bool takes_gradient(NodeId node) const {
+    return owner_.slots_[node].needed && (!owner_.complete_ || owner_.missing_[node]);
+  }
+
+  /// Whether the op can write these gradients in place: they form one array, that all of it or
+  /// none has been written, and that this call does not hold already.
+  bool lie_in_order(size_t i, size_t count) const {
+    const Slot& first = owner_.slots_[batch.operand(0, i)];
+    if (count > 1 && first.v == nullptr) return false;
+    for (size_t task = 0; task < count; ++task) {
+      const Slot& slot = owner_.slots_[batch.operand(task, i)];
+      if (slot.writer == owner_.calls_ || (slot.writer == 0) != (first.writer == 0)) return false;
+      if (!slot.needed || slot.v != first.v + task * batch.op->x_size(i)) return false;
+    }
+    return true;
+  }
+
+  void finish(const Detour& detour) {
+    owner_.blocks_.clear();
+    for (size_t task = 0; task < tasks_of(detour.argument); ++task) {
+      const NodeId node = batch.operand(task, detour.argument);
+      if (takes_gradient(node)) owner_.blocks_.push_back({owner_.claim(node), task});
+    }
+    device.scatter(detour.packed, batch.op->x_size(detour.argument), owner_.blocks_);
+  }
+
+  Backprop& owner_;
+  const float* dy_ = nullptr;
+  /// The one argument that is wanted, while a parameter's gradient is written.
+  size_t only_ = kNone;
+};
+
+ParameterStorageBase* Backprop::trained_by(NodeId node) const {
+  const Op& op = tape_.op(node);
+  return op.kind == Op::Kind::kLeaf && op.trains && op.parameter->updated ? op.parameter : nullptr;
+}
+
+Output Backprop::claim(NodeId node) {
+  Slot& slot = slots_[node];
+  if (slot.v == nullptr) slot.v = memory_.floats(tape_.op(node).size());
+  return {slot.v, std::exchange(slot.writer, calls_) != 0};
+}
+
+void Backprop::reset() {
+  forget();
+  memory_.reset();
+}
+
+void Backprop::run(const Plan& plan, NodeId root, Options options) {
+  memory_.rewind({});
+  calls_ = 1;
+  complete_ = false;
+  deferred_.clear();
+  if (!deferred_ops_.empty()) first_deferred_.clear();  // The last run threw.
+  deferred_ops_.clear();
+  if (first_deferred_.size() < tape_.table.size())
+    first_deferred_.resize(2 * tape_.table.size(), kNone);
+
+  const size_t losses = tape_.op(root).size();
+  const HostView<float> loss(values_.device, values_.value(root), losses);
+  const bool loss_is_nan =
+      std::any_of(loss.data(), loss.data() + losses, [](float x) { return std::isnan(x); });
+  find_needed(root, options.full);
+  lay_out(plan);
+  values_.device.fill(claim(root).v, losses, 1.F);
+  for (size_t i = plan.steps.size(); i-- > 0;) run_step(plan.batch(plan.steps[i]), options);
+  run_deferred(plan);
+  add_to_parameters(plan, loss_is_nan);
+}
+
+void Backprop::find_needed(NodeId root, bool full) {
+  slots_.resize(root + 1);
+  for (NodeId node = 0; node <= root; ++node) {
+    const Op& op = tape_.op(node);
+    bool needed = (op.trains && op.parameter->updated) || full;
+    for (const NodeId argument : tape_.arguments(node)) needed = needed || slots_[argument].needed;
+    slots_[node] = {nullptr, 0, needed && op.shape->holds_floats() && (full || !op.stops_gradient)};
+  }
+}
+
+// The gradients of a batch lie as its values do, so that it can read them in place.
+void Backprop::lay_out(const Plan& plan) {
+  for (const Plan::Step& step : plan.steps) {
+    if (step.task_count == 1) continue;
+    const Batch batch = plan.batch(step);
+    float* memory = memory_.floats(step.task_count * step.op->size());
+    for (size_t i = 0; i < step.task_count; ++i)
+      slots_[batch.tasks[i].node].v = memory + i * step.op->size();
+  }
+}
+
+void Backprop::run_step(const Batch& step, Options options) {
+  if (step.op->stops_gradient) return;
+  tasks_.clear();
+  for (const Task& task : step.tasks) {
+    if (slots_[task.node].writer != 0 && slots_[task.node].needed) tasks_.push_back(task);
+  }
+  if (tasks_.empty()) return;
+  const Batch batch{step.op, tasks_, step.operands};
+  const ProfileScope profile(*batch.op, Pass::kBackward, tasks_.size());
+  const size_t together = runs_apart(batch) ? 1 : tasks_.size();
+  for (size_t i = 0; i < tasks_.size(); i += together)
+    run_batch(batch.part(i, together), options.defers);
+  if (options.checked) check_arguments(batch);
+}
+
+void Backprop::run_batch(const Batch& batch, bool defers) {
+  const Op& op = *batch.op;
+  // An op that reads a parameter by itself has no other use for a gradient.
+  if (op.parameter != nullptr && !(op.trains && op.parameter->updated)) return;
+  BackwardCall call(*this, batch);
+  call.run_for_nodes();
+  if (op.shared_arguments == 0) return;
+  if (defers && op.gradient_columns > 0 &&
+      op.gradient_columns * batch.tasks.size() < kWideProduct) {
+    defer(batch);
+  } else {
+    call.run_for_parameters();
+  }
+}
+
+void Backprop::defer(const Batch& batch) {
+  uint32_t& first = first_deferred_[batch.op->id];
+  if (first == kNone) deferred_ops_.push_back(batch.op);
+  for (size_t i = batch.tasks.size(); i-- > 0;) {
+    deferred_.push_back({batch.tasks[i], first});
+    first = static_cast<uint32_t>(deferred_.size() - 1);
+  }
+}
+
+void Backprop::run_deferred(const Plan& plan) {
+  while (!deferred_ops_.empty()) {
+    const Op& op = *deferred_ops_.back();
+    for (uint32_t& next = first_deferred_[op.id]; next != kNone;) {
+      tasks_.clear();
+      for (; next != kNone && tasks_.size() * op.gradient_columns < kDeferredColumns;
+           next = deferred_[next].next) {
+        tasks_.push_back(deferred_[next].task);
+      }
+      const ProfileScope profile(op, Pass::kDeferred, tasks_.size());
+      BackwardCall(*this, {&op, tasks_, plan.operands.data()}).run_for_parameters();
+    }
+    deferred_ops_.pop_back();
+  }
+}
+
+void Backprop::add_to_parameters(const Plan& plan, bool loss_is_nan) {
+  for (const NodeId leaf : plan.leaves) {
+    ParameterStorageBase* parameter = slots_[leaf].writer != 0 ? trained_by(leaf) : nullptr;
+    if (parameter == nullptr) continue;
+    const size_t size = tape_.op(leaf).size();
+    const std::lock_guard lock(parameter->gradient_mutex);
+    parameter->mark_whole_gradient();
+    values_.device.move(
+        {slots_[leaf].v, size, {parameter->whole_gradient().v, true}, size, size, 1});
+  }
+  // A NaN loss can have a finite gradient, as log(-1) has.
+  for (NodeId node = 0; loss_is_nan && node < reached(); ++node) {
+    const Op& op = tape_.op(node);
+    if (!op.trains || !op.parameter->updated) continue;
+    const std::lock_guard lock(op.parameter->gradient_mutex);
+    if (op.parameter->nonzero_grad) op.parameter->gradient_of_nan = true;
+  }
+}
+
+void Backprop::check_arguments(const Batch& batch) {
+  for (size_t i = 0; i < batch.op->arity(); ++i) {
+    const Slot& slot = slots_[batch.operand(0, i)];
+    if (slot.writer == 0 || all_finite(values_.device, slot.v, batch.op->x_size(i))) continue;
+    fail<std::runtime_error>("NaN or Inf detected in the gradient that ",
+                             tape_.describe(batch.tasks[0].node), " gives argument ", i,
+                             "; it is the first node to give one, so check its arguments");
+  }
+}
+
+// Absorbed nodes and parameters got no gradient of their own. Their readers give it again, unfused.
+void Backprop::compute_missing() {
+  complete_ = true;
+  missing_.assign(reached(), false);
+  for (NodeId node = 0; node + 1 < reached(); ++node) {
+    if (trained_by(node) != nullptr) slots_[node].writer = 0;
+    missing_[node] = slots_[node].writer == 0;
+  }
+  for (NodeId node = reached(); node-- > 0;) {
+    const Op& op = tape_.op(node);
+    if (slots_[node].writer == 0 || op.arity() == 0 || op.stops_gradient) continue;
+    BackwardCall(*this, SingleTask(tape_, node).batch()).run_for_nodes();
+  }
+}
+
+const float* Backprop::gradient(NodeId node) {
+  if (!complete_ && (slots_[node].writer == 0 || trained_by(node) != nullptr)) compute_missing();
+  if (slots_[node].writer == 0) values_.device.fill(claim(node).v, tape_.op(node).size(), 0.F);
+  return slots_[node].v;
+}
+
+}  // namespace dynet::detail

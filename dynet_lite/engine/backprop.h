@@ -1,0 +1,87 @@
+#pragma once
+
+#include <vector>
+
+#include "dynet_lite/engine/evaluator.h"
+
+namespace dynet::detail {
+
+/// The gradients of one loss. A buffer is overwritten by the first step that reaches it, so none is
+/// zeroed only to be added to, and a node that no step reaches costs nothing.
+class Backprop {
+ public:
+  struct Options {
+    /// Also for the nodes that no parameter lies under.
+    bool full;
+    /// Whether thin products for a weight's gradient wait, to be made as one.
+    bool defers;
+    /// Whether to throw at the first gradient that is not finite.
+    bool checked;
+  };
+
+  explicit Backprop(Evaluator& values)
+      : values_(values), tape_(values.tape), memory_(values.device) {}
+
+  /// Adds the gradient of `root` to the parameters. The plan reaches from 0 to the root.
+  void run(const Plan& plan, NodeId root, Options options);
+  /// Nodes below this have a gradient.
+  NodeId reached() const { return static_cast<NodeId>(slots_.size()); }
+  const float* gradient(NodeId node);
+  void forget() { slots_.clear(); }
+  /// Likewise, between graphs.
+  void reset();
+
+ private:
+  class BackwardCall;
+  static constexpr uint32_t kNone = UINT32_MAX;
+
+  struct Slot {
+    float* v;
+    /// The number of the last call that wrote it, or 0.
+    uint32_t writer;
+    bool needed;
+  };
+  /// A gradient that an op wrote to scratch memory, to be added to its nodes after the call.
+  struct Detour {
+    size_t argument;
+    const float* packed;
+  };
+  /// A list of the tasks with one op whose parameters still wait for their gradient.
+  struct Deferred {
+    Task task;
+    uint32_t next;
+  };
+
+  void find_needed(NodeId root, bool full);
+  void lay_out(const Plan& plan);
+  void run_step(const Batch& step, Options options);
+  void run_batch(const Batch& batch, bool defers);
+  void defer(const Batch& batch);
+  void run_deferred(const Plan& plan);
+  void add_to_parameters(const Plan& plan, bool loss_is_nan);
+  void check_arguments(const Batch& batch);
+  void compute_missing();
+  /// The storage that takes a node's gradient, if it is a parameter that trains.
+  ParameterStorageBase* trained_by(NodeId node) const;
+  /// Hands a node's buffer to the present call.
+  Output claim(NodeId node);
+
+  Evaluator& values_;
+  const Tape& tape_;
+  Arena memory_;
+  std::vector<Slot> slots_;
+  uint32_t calls_ = 0;
+  /// Whether absorbed nodes and parameters have their own gradients too.
+  bool complete_ = false;
+  std::vector<bool> missing_;
+
+  std::vector<Task> tasks_;
+  std::vector<Detour> detours_;
+  std::vector<Block> blocks_;
+  std::vector<Deferred> deferred_;
+  /// By Op::id; kNone but for `deferred_ops_`.
+  std::vector<uint32_t> first_deferred_;
+  std::vector<const Op*> deferred_ops_;
+};
+
+}  // namespace dynet::detail

@@ -1,0 +1,48 @@
+#include "dynet_lite/engine/composing.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "dynet_lite/nodes/rearrange.h"
+
+namespace dynet::detail {
+namespace {
+
+/// Rotates axes 0 to `last` so that `first` comes first.
+Expression rotate_axes(const char* name, const Expression& x, unsigned first, unsigned last) {
+  check_axis(name, dim_of(name, x), last);
+  if (last == 0) return x;
+  Dim order;
+  order.resize(std::max(x.dim().nd, 2U));
+  std::iota(order.d, order.d + order.nd, 0U);
+  std::rotate(order.d, order.d + first, order.d + last + 1);
+  return add<TransposeOp>(name, {x}, order);
+}
+
+}  // namespace
+
+AxisSet axis_set(const char* name, const Expression& x, Span<unsigned> axes, bool batch) {
+  AxisSet set = batch ? kBatchOnly : 0;
+  for (const unsigned axis : axes) {
+    check_axis(name, dim_of(name, x), axis);
+    set |= 1U << axis;
+  }
+  return set;
+}
+
+Expression map_alike(const char* name, const char* functor, const Expression& x,
+                     const Expression& y, float constant) {
+  require(same_axes(dim_of(name, x), dim_of(name, y)), name, ": ", x.dim(), " and ", y.dim(),
+          " differ; give both the same shape");
+  return add<MapOp>(name, {x, y}, functor, constant);
+}
+
+Expression axis_to_front(const char* name, const Expression& x, unsigned axis) {
+  return rotate_axes(name, x, axis, axis);
+}
+
+Expression front_to_axis(const char* name, const Expression& x, unsigned axis) {
+  return rotate_axes(name, x, 1, axis);
+}
+
+}  // namespace dynet::detail

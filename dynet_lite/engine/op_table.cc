@@ -1,0 +1,112 @@
+#include "dynet_lite/engine/op_table.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "dynet_lite/devices/device_manager.h"
+
+namespace dynet::detail {
+namespace {
+
+constexpr size_t kFirstSlots = 256;
+
+uint64_t hash_of(Span<uint64_t> recipe, Span<const Shape*> arguments) {
+  // A cheap step for each word, and one good mix at the end.
+  uint64_t hash = 0;
+  for (const uint64_t word : recipe) hash = std::rotl(hash, 23) * 5 + word;
+  for (const Shape* shape : arguments)
+    hash = std::rotl(hash, 23) * 5 + std::bit_cast<uintptr_t>(shape);
+  hash = (hash ^ hash >> 32) * 0x9E3779B97F4A7C15;
+  return hash >> 32 ^ hash;
+}
+
+/// A loop: these are a few words, for which calling memcmp costs more.
+template <class T>
+bool same(Span<T> a, Span<T> b) {
+  if (a.size() != b.size()) return false;
+  for (size_t i = 0; i < a.size(); ++i) {
+    if (a[i] != b[i]) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+OpTable::OpTable() : memory_(host_device()), slots_(kFirstSlots) {}
+
+void OpTable::clear() {
+  memory_.reset();
+  std::fill(slots_.begin(), slots_.end(), Slot{});
+  entries_ = 0;
+  recipes_.clear();
+}
+
+const void* OpTable::lookup(uint64_t hash, Span<uint64_t> recipe,
+                            Span<const Shape*> arguments) const {
+  const size_t mask = slots_.size() - 1;
+  for (size_t i = hash & mask; slots_[i].entry != nullptr; i = (i + 1) & mask) {
+    if (slots_[i].hash != hash) continue;
+    const Entry& entry = *slots_[i].entry;
+    if (same(entry.recipe, recipe) && same(entry.arguments, arguments)) return entry.item;
+  }
+  return nullptr;
+}
+
+void OpTable::place(const Slot& slot) {
+  const size_t mask = slots_.size() - 1;
+  size_t i = slot.hash & mask;
+  while (slots_[i].entry != nullptr) i = (i + 1) & mask;
+  slots_[i] = slot;
+}
+
+const OpTable::Entry& OpTable::insert(uint64_t hash, Span<uint64_t> recipe,
+                                      Span<const Shape*> arguments, const void* item) {
+  if (2 * ++entries_ > slots_.size()) {
+    for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(4 * slots_.size()))) {
+      if (slot.entry != nullptr) place(slot);
+    }
+  }
+  const Span<uint64_t> kept_recipe(memory_.copy_of(recipe), recipe.size());
+  const Entry* entry = memory_.create<Entry>(Entry{kept_recipe, arguments, item});
+  place({hash, entry});
+  return *entry;
+}
+
+const Shape* OpTable::find_shape(const Shape& shape) {
+  // A shape's recipe begins with 0, where an op's has a function.
+  uint64_t fields[5 + DYNET_MAX_TENSOR_DIM] = {0, shape.index_limit, shape.varies, shape.dim.bd,
+                                               shape.dim.nd};
+  std::copy_n(shape.dim.d, shape.dim.nd, fields + 5);
+  const Span<uint64_t> recipe(fields, 5 + shape.dim.nd);
+  const uint64_t hash = hash_of(recipe, {});
+  const void* found = lookup(hash, recipe, {});
+  if (found == nullptr) found = insert(hash, recipe, {}, memory_.create<Shape>(shape)).item;
+  return static_cast<const Shape*>(found);
+}
+
+const Op& OpTable::make(uint64_t hash, Span<uint64_t> recipe, Span<const Shape*> arguments) {
+  const auto construct = std::bit_cast<Op* (*)(Arena&, const uint64_t*)>(recipe[0]);
+  Op& op = *construct(memory_, recipe.data() + 2);
+  op.name = std::bit_cast<const char*>(recipe[1]);
+  op.arguments = {memory_.copy_of(arguments), arguments.size()};
+  dims_.clear();
+  bool varies = op.makes_members;
+  for (const Shape* argument : arguments) {
+    dims_.push_back(argument->dim);
+    varies = varies || argument->varies;
+  }
+  const Dim dim = op.dim_forward(dims_);
+  const auto size = static_cast<uint32_t>(checked_size(op.name, dim));
+  op.shape = find_shape({dim, size, op.index_limit, varies});
+  op.id = static_cast<uint32_t>(recipes_.size());
+  recipes_.push_back(insert(hash, recipe, op.arguments, &op).recipe);
+  return op;
+}
+
+const Op& OpTable::find(Span<uint64_t> recipe, Span<const Shape*> arguments) {
+  const uint64_t hash = hash_of(recipe, arguments);
+  const void* found = lookup(hash, recipe, arguments);
+  return found != nullptr ? *static_cast<const Op*>(found) : make(hash, recipe, arguments);
+}
+
+}  // namespace dynet::detail

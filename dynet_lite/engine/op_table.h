@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <vector>
+
+#include "dynet_lite/devices/arena.h"
+#include "dynet_lite/nodes/op.h"
+
+namespace dynet::detail {
+
+/// How to make an op: its type, name and settings as plain words, which are also its identity.
+template <class OpType, class... Settings>
+class Recipe {
+ public:
+  explicit Recipe(const char* name, const Settings&... settings) {
+    uint64_t* next = words_;
+    pack(next, &make);
+    pack(next, name);
+    (pack(next, settings), ...);
+  }
+  Span<uint64_t> words() const { return {words_, std::size(words_)}; }
+
+ private:
+  template <class T>
+  static constexpr size_t kWords = (sizeof(T) + 7) / 8;  // NOLINT(bugprone-sizeof-expression)
+
+  template <class T>
+  static void pack(uint64_t*& next, const T& value) {
+    static_assert(std::is_trivially_copyable_v<T>);
+    std::memcpy(next, &value, sizeof(T));  // NOLINT(bugprone-sizeof-expression)
+    next += kWords<T>;
+  }
+  template <class T>
+  static T unpack(const uint64_t*& next) {
+    T value;
+    std::memcpy(static_cast<void*>(&value), next, sizeof(T));  // NOLINT(bugprone-sizeof-expression)
+    next += kWords<T>;
+    return value;
+  }
+  static Op* make(Arena& arena, [[maybe_unused]] const uint64_t* settings) {
+    static_assert(std::is_trivially_destructible_v<OpType>);
+    // Braces, because they unpack from left to right.
+    return new (arena.allocate(sizeof(OpType))) OpType{unpack<Settings>(settings)...};
+  }
+
+  uint64_t words_[(2 + ... + kWords<Settings>)] = {};
+};
+
+/// The ops and shapes that a workspace's graphs have used. Adding a node of a kind seen before
+/// costs one lookup, and checks no shape again. Entries are compared whole, not by their hash.
+class OpTable {
+ public:
+  OpTable();
+
+  /// The op of that recipe on arguments of those shapes. Throws if they do not fit it.
+  const Op& find(Span<uint64_t> recipe, Span<const Shape*> arguments);
+  /// The op made as `op` was, on other arguments.
+  const Op& remake(const Op& op, Span<const Shape*> arguments) {
+    return find(recipes_[op.id], arguments);
+  }
+
+  size_t size() const { return recipes_.size(); }
+  /// Whether ever-changing settings or shapes have made it large enough to start again.
+  bool is_full() const { return memory_.used() > kFullBytes; }
+  void clear();
+
+ private:
+  static constexpr size_t kFullBytes = size_t{4} << 20;
+
+  /// An op, or a shape under the recipe of its fields.
+  struct Entry {
+    Span<uint64_t> recipe;
+    Span<const Shape*> arguments;
+    const void* item;
+  };
+  struct Slot {
+    uint64_t hash = 0;
+    const Entry* entry = nullptr;
+  };
+
+  const void* lookup(uint64_t hash, Span<uint64_t> recipe, Span<const Shape*> arguments) const;
+  const Entry& insert(uint64_t hash, Span<uint64_t> recipe, Span<const Shape*> arguments,
+                      const void* item);
+  void place(const Slot& slot);
+  const Op& make(uint64_t hash, Span<uint64_t> recipe, Span<const Shape*> arguments);
+  const Shape* find_shape(const Shape& shape);
+
+  Arena memory_;
+  /// Open addressing; at most half full.
+  std::vector<Slot> slots_;
+  size_t entries_ = 0;
+  /// By Op::id.
+  std::vector<Span<uint64_t>> recipes_;
+  std::vector<Dim> dims_;
+};
+
+}  // namespace dynet::detail

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "dynet_lite/engine/op_table.h"
+
+namespace dynet::detail {
+
+using NodeId = uint32_t;
+
+/// The nodes of a graph in the order in which they were added, as flat arrays that keep their
+/// capacity from graph to graph. It holds no values.
+class Tape {
+ public:
+  struct Node {
+    uint32_t first_argument;
+    /// How many arguments of later nodes it is.
+    uint32_t uses;
+    /// The longest path from a leaf.
+    uint32_t depth;
+    /// Tells the node from one that took its place after a revert.
+    uint32_t epoch;
+    /// See Load::source.
+    const void* source;
+  };
+  /// Gives the op that a leaf should have for what its source holds now.
+  using LeafUpdate = const Op& (*)(OpTable&, const Op& leaf, const void* source);
+
+  struct Mark {
+    NodeId nodes = 0;
+    Arena::Mark data;
+  };
+
+  Tape();
+
+  NodeId size() const { return static_cast<NodeId>(ops_.size()); }
+  const Op& op(NodeId node) const { return *ops_[node]; }
+  const Node& node(NodeId node) const { return nodes_[node]; }
+  Span<NodeId> arguments(NodeId node) const {
+    return {arguments_.data() + nodes_[node].first_argument, ops_[node]->arity()};
+  }
+  /// With `structure_arguments`, all that a plan for the first `end` nodes depends on.
+  Span<const Op*> structure_ops(NodeId end) const { return {ops_.data(), end}; }
+  Span<NodeId> structure_arguments(NodeId end) const {
+    return {arguments_.data(), end < size() ? nodes_[end].first_argument : arguments_.size()};
+  }
+  /// "v7 = tanh(v6)".
+  std::string describe(NodeId node) const;
+
+  NodeId append(const Op& op, Span<NodeId> arguments, const void* source = nullptr);
+  /// The first node with that op, or `size()` if there is none.
+  NodeId first_with(const Op& op) const;
+  /// Records `node` as the first with its op, and keeps `owner` alive for as long as it.
+  void remember(NodeId node, std::shared_ptr<const void> owner);
+  /// Has `update_shapes` ask a leaf for its shape.
+  void watch(NodeId leaf, LeafUpdate update) { watched_.push_back({leaf, update}); }
+  /// Follows the watched leaves from `begin` to `end` to their present shapes. If some op refuses
+  /// its new arguments, this throws and changes nothing.
+  void update_shapes(NodeId begin, NodeId end);
+
+  Mark mark() const { return {size(), data.mark()}; }
+  void revert(const Mark& mark);
+
+  OpTable table;
+  /// Host memory for what nodes take by value.
+  Arena data;
+
+ private:
+  struct Watched {
+    NodeId leaf;
+    LeafUpdate update;
+  };
+  struct Owned {
+    NodeId node;
+    std::shared_ptr<const void> owner;
+  };
+
+  std::vector<const Op*> ops_;
+  std::vector<Node> nodes_;
+  std::vector<NodeId> arguments_;
+  uint32_t epoch_ = 0;
+  std::vector<Watched> watched_;
+  std::vector<Owned> owned_;
+  /// By Op::id. An entry counts only if that node has the op.
+  std::vector<NodeId> first_with_;
+  std::vector<const Op*> updated_ops_;
+  std::vector<const Shape*> shapes_;
+};
+
+}  // namespace dynet::detail

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include "dynet_lite/devices/tensor.h"
+#include "dynet_lite/engine/backprop.h"
+#include "dynet_lite/engine/planner.h"
+
+namespace dynet::detail {
+
+/// All the state of a ComputationGraph. Workspaces are lent from a pool and keep their memory, so a
+/// step in steady state allocates nothing. None is ever destroyed, which lets an Expression ask
+/// whether its graph is still there.
+class Workspace {
+ public:
+  /// A free workspace, if possible the one that this thread used last.
+  static Workspace& acquire();
+  void release();
+  /// How many are lent out.
+  static size_t active_count();
+
+  /// Removes every node, and takes a new id.
+  void start_graph();
+  /// 0 while it is free.
+  unsigned graph_id() const { return graph_id_.load(std::memory_order_relaxed); }
+
+  /// Computes the nodes up to `node` that have no value yet.
+  void evaluate(NodeId node);
+  /// For a node that varies, the first member's.
+  const Tensor& value(NodeId node);
+  void backward(NodeId root, bool full);
+  const Tensor& gradient(NodeId node);
+  /// Forgets all values and gradients.
+  void invalidate();
+  void checkpoint() { checkpoints_.push_back(tape.mark()); }
+  void revert();
+
+  /// A plan that reaches from the first node without a value to `end`.
+  const Plan& plan_forward(NodeId end);
+
+  Tape tape;
+  Evaluator values;
+  /// Null unless the graph has a population.
+  const Perturbation* perturbation = nullptr;
+  /// One for each thread that runs slices of the population.
+  std::vector<std::unique_ptr<Evaluator>> slice_values;
+  /// For putting a node together.
+  std::vector<NodeId> new_arguments;
+  std::vector<const Shape*> new_shapes;
+
+  bool scheduled = true;
+  bool immediate = false;
+  bool checked = false;
+
+ private:
+  /// The Tensors that users hold references to.
+  struct Views {
+    Tensor value, gradient;
+  };
+
+  Workspace();
+  bool try_acquire();
+  Views& views_of(NodeId node);
+
+  Planner planner_;
+  Backprop gradients_;
+  std::vector<Tape::Mark> checkpoints_;
+  /// By node, in blocks that never move.
+  std::vector<std::unique_ptr<Views[]>> views_;
+  std::atomic<unsigned> graph_id_{0};
+  std::atomic<bool> lent_{false};
+};
+
+}  // namespace dynet::detail

@@ -1,0 +1,13 @@
+#pragma once
+
+// Every op. Each takes a minibatch, and an argument with a minibatch of 1 serves every example.
+
+#include "dynet_lite/graph.h"
+#include "dynet_lite/ops/elementwise.h"
+#include "dynet_lite/ops/inputs.h"
+#include "dynet_lite/ops/pictures.h"
+#include "dynet_lite/ops/products.h"
+#include "dynet_lite/ops/random.h"
+#include "dynet_lite/ops/shaping.h"
+#include "dynet_lite/ops/softmax.h"
+#include "dynet_lite/ops/sums.h"

@@ -1,0 +1,32 @@
+#include "dynet_lite/expression.h"
+
+#include "dynet_lite/engine/building.h"
+
+namespace dynet {
+
+using detail::workspace_of;
+
+Expression::Expression(ComputationGraph* graph, VariableIndex node) : pg(graph), i(node) {
+  detail::require(graph != nullptr, "Expression: the pointer to the graph is null");
+  workspace = &graph->workspace();
+  detail::require(node < workspace->tape.size(), "Expression: node ", node,
+                  " is out of range for a graph of ", workspace->tape.size(), " nodes");
+  graph_id = workspace->graph_id();
+  epoch = workspace->tape.node(node).epoch;
+}
+
+bool Expression::is_stale() const { return !detail::is_live(*this); }
+
+const Tensor& Expression::value() const {
+  return detail::graph_of("value", *this).incremental_forward(*this);
+}
+
+const Tensor& Expression::gradient() const { return workspace_of("gradient", *this).gradient(i); }
+
+const Dim& Expression::dim() const { return detail::dim_of("dim", *this); }
+
+std::string Expression::get_device_name() const {
+  return workspace_of("get_device_name", *this).values.device.name;
+}
+
+}  // namespace dynet

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+
+#include "dynet_lite/devices/tensor.h"
+
+namespace dynet {
+
+namespace detail {
+class Workspace;
+}
+
+struct ComputationGraph;
+
+/// The position of a node in its graph.
+using VariableIndex = unsigned;
+
+/// A handle to a node. Using it after its graph is gone, cleared or reverted past it throws.
+struct Expression {
+  Expression() = default;
+  Expression(ComputationGraph* graph, VariableIndex node);
+
+  bool is_stale() const;
+  /// Computes whatever it needs that has no value yet. Good until the next forward() or clear().
+  const Tensor& value() const;
+  /// The gradient of the last backward()'s loss along this node.
+  const Tensor& gradient() const;
+  const Dim& dim() const;
+  std::string get_device_name() const;
+
+  ComputationGraph* pg = nullptr;
+  VariableIndex i = 0;
+  unsigned graph_id = 0;
+  // For telling whether it is stale without following `pg`.
+  detail::Workspace* workspace = nullptr;
+  unsigned epoch = 0;
+};
+
+/// What flows back through a step function: nothing, or the gradient unchanged.
+enum GradientMode { zero_gradient, straight_through_gradient };
+
+}  // namespace dynet

@@ -1,0 +1,91 @@
+#include "dynet_lite/engine/building.h"
+#include "dynet_lite/nodes/perturbed.h"
+#include "dynet_lite/nodes/selection.h"
+#include "dynet_lite/ops/inputs.h"
+
+namespace dynet {
+
+using namespace detail;
+
+namespace {
+
+std::optional<PerturbedPart> perturbed_part(ComputationGraph& g,
+                                            const ParameterStorageBase& storage) {
+  const Perturbation* perturbation = g.workspace().perturbation;
+  return perturbation != nullptr ? perturbation->part_of(storage) : std::nullopt;
+}
+
+/// At low rank the weights are a matrix of `rows` rows.
+template <class Handle>
+Expression add_parameter(const char* name, ComputationGraph& g, const Handle& handle, bool trains,
+                         unsigned rows) {
+  ParameterStorageBase* storage = &handle.get_storage();
+  Tape& tape = g.workspace().tape;
+  const Op& op = find_leaf<ParameterOp>(tape.table, name, storage, storage->id, trains);
+  const std::optional<PerturbedPart> part = perturbed_part(g, *storage);
+  // The members' weights come right after the stored ones.
+  if (const NodeId known = tape.first_with(op); known < tape.size())
+    return {&g, part ? known + 1 : known};
+  const Expression stored = add_leaf(g, op, nullptr);
+  tape.remember(stored.i, handle.p);
+  return part ? add<MemberWeightsOp>(name, {stored}, part->first, part->rank, rows) : stored;
+}
+
+template <class Rows>
+Expression add_lookup(const char* name, ComputationGraph& g, const LookupParameter& p,
+                      const Rows& rows, bool trains) {
+  LookupParameterStorage* table = &p.get_storage();
+  const Expression indices =
+      add_indices(name, g, rows, static_cast<unsigned>(table->values.size()));
+  const Expression stored = add<LookupOp>(name, {indices}, table, table->id, trains);
+  Tape& tape = g.workspace().tape;
+  if (tape.first_with(tape.op(stored.i)) >= stored.i) tape.remember(stored.i, p.p);
+  const std::optional<PerturbedPart> part = perturbed_part(g, *table);
+  return part ? add<PerturbedRowsOp>(name, {stored, indices}, part->first, part->rank) : stored;
+}
+
+}  // namespace
+
+Expression parameter(ComputationGraph& g, const Parameter& p) {
+  return add_parameter("parameter", g, p, true, p.get_storage().dim.rows());
+}
+Expression parameter(ComputationGraph& g, const LookupParameter& p) {
+  return add_parameter("parameter", g, p, true, p.get_storage().dim.size());
+}
+Expression const_parameter(ComputationGraph& g, const Parameter& p) {
+  return add_parameter("const_parameter", g, p, false, p.get_storage().dim.rows());
+}
+Expression const_parameter(ComputationGraph& g, const LookupParameter& p) {
+  return add_parameter("const_parameter", g, p, false, p.get_storage().dim.size());
+}
+
+Expression lookup(ComputationGraph& g, const LookupParameter& p, unsigned row) {
+  return add_lookup("lookup", g, p, row, true);
+}
+Expression lookup(ComputationGraph& g, const LookupParameter& p, const unsigned* row) {
+  return add_lookup("lookup", g, p, row, true);
+}
+Expression lookup(ComputationGraph& g, const LookupParameter& p,
+                  const std::vector<unsigned>& rows) {
+  return add_lookup("lookup", g, p, rows, true);
+}
+Expression lookup(ComputationGraph& g, const LookupParameter& p,
+                  const std::vector<unsigned>* rows) {
+  return add_lookup("lookup", g, p, rows, true);
+}
+Expression const_lookup(ComputationGraph& g, const LookupParameter& p, unsigned row) {
+  return add_lookup("const_lookup", g, p, row, false);
+}
+Expression const_lookup(ComputationGraph& g, const LookupParameter& p, const unsigned* row) {
+  return add_lookup("const_lookup", g, p, row, false);
+}
+Expression const_lookup(ComputationGraph& g, const LookupParameter& p,
+                        const std::vector<unsigned>& rows) {
+  return add_lookup("const_lookup", g, p, rows, false);
+}
+Expression const_lookup(ComputationGraph& g, const LookupParameter& p,
+                        const std::vector<unsigned>* rows) {
+  return add_lookup("const_lookup", g, p, rows, false);
+}
+
+}  // namespace dynet

@@ -1,0 +1,152 @@
+#include "dynet_lite/ops/random.h"
+
+#include "dynet_lite/engine/building.h"
+#include "dynet_lite/nodes/perturbed.h"
+#include "dynet_lite/nodes/random.h"
+#include "dynet_lite/ops/elementwise.h"
+
+namespace dynet {
+
+using namespace detail;
+
+namespace {
+
+using Use = NoiseOp::Use;
+
+/// A null seed stands for the global one.
+Expression add_key(const char* name, ComputationGraph& g, const NoiseSeed* seed) {
+  const NoiseKey own = seed != nullptr ? NoiseKey{seed->seed, seed->stream} : NoiseKey{};
+  const Expression key =
+      add_leaf<KeyOp>(name, g, seed != nullptr ? keep<NoiseKey>(g, {&own, 1}) : nullptr);
+  const Perturbation* perturbation = g.workspace().perturbation;
+  return perturbation != nullptr && perturbation->independent_noise ? add<MemberKeysOp>(name, {key})
+                                                                    : key;
+}
+
+Expression add_noise(const char* name, const Expression& x, Distribution distribution, Use use,
+                     const NoiseSeed* seed, AxisSet tied = 0) {
+  // Before the key is added, so that a refused node does not shift the noise of later ones.
+  distribution.validate(name);
+  return add<NoiseOp>(name, {x, add_key(name, graph_of(name, x), seed)}, distribution, use, tied);
+}
+
+Expression draw(const char* name, ComputationGraph& g, const NoiseShape& d,
+                Distribution distribution, const NoiseSeed* seed) {
+  return add_noise(name, d.in(name, g), distribution, Use::kAlone, seed);
+}
+
+Expression drop(const char* name, const Expression& x, real p, AxisSet tied,
+                const NoiseSeed* seed) {
+  Distribution::bernoulli(p, 0.F).validate(name);
+  const Distribution mask = Distribution::bernoulli(1 - p, p < 1 ? 1 / (1 - p) : 0.F);
+  if (tied == 0) return add_noise(name, x, mask, Use::kMultiplied, seed);
+  return map(name, "cmult", x, add_noise(name, x, mask, Use::kAlone, seed, tied));
+}
+
+AxisSet dropout_axis(const Expression& x, unsigned axis) {
+  check_axis("dropout_dim", dim_of("dropout_dim", x), axis);
+  return 1U << axis;
+}
+
+const Op& bound_shape(OpTable& table, const char* name, const void* source) {
+  return find_leaf<ShapeOp>(table, name, *static_cast<const Dim*>(source));
+}
+
+}  // namespace
+
+Expression NoiseShape::in(const char* name, ComputationGraph& g) const {
+  if (source_ == Source::kDim) return add_leaf<ShapeOp>(name, g, nullptr, dim_);
+  if (source_ == Source::kExpression) {
+    require(&graph_of(name, like_) == &g, name,
+            ": the shape comes from another graph; use an Expression of this one");
+    return like_;
+  }
+  require(bound_ != nullptr, name, ": the pointer to the shape is null");
+  Tape& tape = g.workspace().tape;
+  const Expression leaf = add_leaf(g, bound_shape(tape.table, name, bound_), bound_);
+  tape.watch(leaf.i, [](OpTable& table, const Op& op, const void* now) -> const Op& {
+    return bound_shape(table, op.name, now);
+  });
+  return leaf;
+}
+
+Expression random_normal(ComputationGraph& g, const NoiseShape& d, float mean, float stddev,
+                         Device* /*device*/) {
+  return draw("random_normal", g, d, Distribution::normal(mean, stddev), nullptr);
+}
+Expression random_normal(ComputationGraph& g, const NoiseShape& d, float mean, float stddev,
+                         NoiseSeed seed) {
+  return draw("random_normal", g, d, Distribution::normal(mean, stddev), &seed);
+}
+
+Expression random_truncated_normal(ComputationGraph& g, const NoiseShape& d, float mean,
+                                   float stddev, Device* /*device*/) {
+  return draw("random_truncated_normal", g, d, Distribution::truncated_normal(mean, stddev),
+              nullptr);
+}
+Expression random_truncated_normal(ComputationGraph& g, const NoiseShape& d, float mean,
+                                   float stddev, NoiseSeed seed) {
+  return draw("random_truncated_normal", g, d, Distribution::truncated_normal(mean, stddev), &seed);
+}
+
+Expression random_bernoulli(ComputationGraph& g, const NoiseShape& d, real p, real scale,
+                            Device* /*device*/) {
+  return draw("random_bernoulli", g, d, Distribution::bernoulli(p, scale), nullptr);
+}
+Expression random_bernoulli(ComputationGraph& g, const NoiseShape& d, real p, real scale,
+                            NoiseSeed seed) {
+  return draw("random_bernoulli", g, d, Distribution::bernoulli(p, scale), &seed);
+}
+
+Expression random_uniform(ComputationGraph& g, const NoiseShape& d, real left, real right,
+                          Device* /*device*/) {
+  return draw("random_uniform", g, d, Distribution::uniform(left, right), nullptr);
+}
+Expression random_uniform(ComputationGraph& g, const NoiseShape& d, real left, real right,
+                          NoiseSeed seed) {
+  return draw("random_uniform", g, d, Distribution::uniform(left, right), &seed);
+}
+
+Expression random_gumbel(ComputationGraph& g, const NoiseShape& d, real mu, real beta,
+                         Device* /*device*/) {
+  return draw("random_gumbel", g, d, Distribution::gumbel(mu, beta), nullptr);
+}
+Expression random_gumbel(ComputationGraph& g, const NoiseShape& d, real mu, real beta,
+                         NoiseSeed seed) {
+  return draw("random_gumbel", g, d, Distribution::gumbel(mu, beta), &seed);
+}
+
+Expression noise(const Expression& x, real stddev) {
+  return add_noise("noise", x, Distribution::normal(0.F, stddev), Use::kAdded, nullptr);
+}
+Expression noise(const Expression& x, real stddev, NoiseSeed seed) {
+  return add_noise("noise", x, Distribution::normal(0.F, stddev), Use::kAdded, &seed);
+}
+
+Expression dropout(const Expression& x, real p) { return drop("dropout", x, p, 0, nullptr); }
+Expression dropout(const Expression& x, real p, NoiseSeed seed) {
+  return drop("dropout", x, p, 0, &seed);
+}
+
+Expression dropout_dim(const Expression& x, unsigned axis, real p) {
+  return drop("dropout_dim", x, p, dropout_axis(x, axis), nullptr);
+}
+Expression dropout_dim(const Expression& x, unsigned axis, real p, NoiseSeed seed) {
+  return drop("dropout_dim", x, p, dropout_axis(x, axis), &seed);
+}
+
+Expression dropout_batch(const Expression& x, real p) {
+  return drop("dropout_batch", x, p, kAllButBatch, nullptr);
+}
+Expression dropout_batch(const Expression& x, real p, NoiseSeed seed) {
+  return drop("dropout_batch", x, p, kAllButBatch, &seed);
+}
+
+Expression block_dropout(const Expression& x, real p) {
+  return drop("block_dropout", x, p, kAllButBatch | kBatchOnly, nullptr);
+}
+Expression block_dropout(const Expression& x, real p, NoiseSeed seed) {
+  return drop("block_dropout", x, p, kAllButBatch | kBatchOnly, &seed);
+}
+
+}  // namespace dynet

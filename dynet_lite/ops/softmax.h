@@ -1,0 +1,28 @@
+#pragma once
+
+// All of these are safe from overflow, and take -inf as a mask.
+
+#include <initializer_list>
+#include <vector>
+
+#include "dynet_lite/expression.h"
+
+namespace dynet {
+
+/// exp(x), normalised to sum to 1 along an axis.
+Expression softmax(const Expression& x, unsigned axis = 0);
+/// The logarithm of that, along axis 0.
+Expression log_softmax(const Expression& x);
+/// log(sum(exp(x))) along an axis, which is dropped.
+Expression logsumexp_dim(const Expression& x, unsigned axis);
+/// Likewise across expressions of one shape, for each element.
+Expression logsumexp(const std::initializer_list<Expression>& xs);
+Expression logsumexp(const std::vector<Expression>& xs);
+
+/// The cross-entropy -log_softmax(x)[label] of a vector, with one label or one for each example.
+Expression pickneglogsoftmax(const Expression& x, unsigned label);
+Expression pickneglogsoftmax(const Expression& x, const unsigned* label);
+Expression pickneglogsoftmax(const Expression& x, const std::vector<unsigned>& labels);
+Expression pickneglogsoftmax(const Expression& x, const std::vector<unsigned>* labels);
+
+}  // namespace dynet

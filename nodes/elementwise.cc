@@ -1,0 +1,225 @@
+#include "dynet_lite/nodes/elementwise.h"
+
+#include <algorithm>
+
+namespace dynet::detail {
+namespace {
+
+constexpr uint8_t kNone = 0xFF;
+
+/// A term whose inputs are at new positions.
+Instruction renumbered(Instruction term, const uint8_t* positions) {
+  if (term.opcode == Opcode::kValue) {
+    term.a = positions[term.a];
+    term.b = positions[term.b];
+  }
+  return term;
+}
+
+}  // namespace
+
+uint8_t ElementwiseOp::add(const Instruction& term) {
+  terms_[term_count_] = term;
+  return term_count_++;
+}
+
+uint8_t ElementwiseOp::read(uint8_t argument, const Layout& layout) {
+  const uint8_t position = read(argument);
+  if (!layout.is_dense(x_size(argument))) terms_[position].layout = &layout;
+  return position;
+}
+
+uint8_t ElementwiseOp::draw(uint8_t key_argument, const Distribution& distribution) {
+  const uint8_t position = add({Opcode::kNoise, key_argument, 0, 0, 0, 0, false, 0.F, {nullptr}});
+  terms_[position].distribution = &distribution;
+  return position;
+}
+
+uint8_t ElementwiseOp::apply(const Functor& functor, uint8_t a, uint8_t b, float constant) {
+  const uint8_t position = add({Opcode::kValue, 0, a, b, 0, 0, false, constant, {nullptr}});
+  terms_[position].functor = &functor;
+  return position;
+}
+
+void ElementwiseOp::sum_into(const Layout& layout, size_t size) {
+  if (!layout.is_dense(size)) sum_layout_ = &layout;
+}
+
+bool ElementwiseOp::can_absorb(size_t i, const ElementwiseOp& argument) const {
+  if (argument.sum_layout_ != nullptr || argument.shape->varies != shape->varies) return false;
+  size_t dense_reads = 0;
+  for (const Instruction& term : formula()) {
+    if (term.opcode == Opcode::kValue || term.operand != i) continue;
+    if (term.opcode != Opcode::kRead || term.layout != nullptr) return false;
+    ++dense_reads;
+  }
+  return dense_reads == 1;
+}
+
+void ElementwiseOp::forward(Call& call) const {
+  Program program(steps_, call.copies);
+  for (size_t i = 0; i < arity(); ++i) program.add_operand(nullptr, x_size(i));
+  for (const Instruction& term : formula()) {
+    program.add(term);
+    if (term.opcode == Opcode::kValue) continue;
+    ProgramOperand& operand = program.operands[term.operand];
+    if (operand.v == nullptr) operand.v = const_cast<float*>(call.x(term.operand));
+  }
+  if (sum_layout_ != nullptr) call.device.fill(call.out, call.copies * size(), 0.F);
+  program.write(program.add_operand(call.out, size()), term_count_ - 1, false, sum_layout_);
+  call.device.run(program);
+}
+
+/// Writes the program for the gradients of a formula: the chain rule from the root down, with only
+/// those values computed again that a slope reads.
+class ElementwiseOp::BackwardWriter {
+ public:
+  BackwardWriter(const ElementwiseOp& op, Call& call)
+      : op_(op), call_(call), program_(op.steps_, call.copies) {
+    std::fill_n(value_, kMaxTerms, kNone);
+    std::fill_n(x_operand_, kMaxArguments, kNone);
+    std::fill_n(dx_operand_, kMaxArguments, kNone);
+    for (size_t i = 0; i < op.term_count_; ++i) {
+      const Instruction& term = op.terms_[i];
+      if (term.opcode == Opcode::kValue) {
+        wanted_[i] = wanted_[term.a] || wanted_[term.b];
+      } else {
+        wanted_[i] = term.opcode == Opcode::kRead && call.wants(term.operand);
+        if (term.opcode == Opcode::kRead && term.layout != nullptr) strided_ |= 1U << term.operand;
+      }
+    }
+  }
+
+  void run() {
+    const size_t root = op_.term_count_ - 1;
+    if (!wanted_[root]) return;
+    descend(root, program_.read(program_.add_operand(call_.dy(), op_.size()), op_.sum_layout_));
+    call_.device.run(program_);
+  }
+
+ private:
+  uint8_t value_of(size_t i) {
+    if (value_[i] != kNone) return value_[i];
+    Instruction term = op_.terms_[i];
+    if (i + 1 == op_.term_count_ && op_.sum_layout_ == nullptr) {
+      return value_[i] = program_.read(program_.add_operand(call_.y(), op_.size()));
+    }
+    if (term.opcode == Opcode::kValue) {
+      term.a = value_of(term.a);
+      term.b = value_of(term.b);
+    } else {
+      uint8_t& operand = x_operand_[term.operand];
+      if (operand == kNone)
+        operand = program_.add_operand(call_.x(term.operand), op_.x_size(term.operand));
+      term.operand = operand;
+    }
+    return value_[i] = program_.add(term);
+  }
+
+  void write_gradient(const Instruction& read, uint8_t gradient) {
+    uint8_t& operand = dx_operand_[read.operand];
+    bool accumulate = true;
+    if (operand == kNone) {
+      const size_t size = op_.x_size(read.operand);
+      const bool only_adds = (strided_ >> read.operand & 1) != 0;
+      const Output dx = only_adds
+                            ? Output{call_.dx_to_add_to(read.operand, call_.copies * size), true}
+                            : call_.dx(read.operand);
+      operand = program_.add_operand(dx.v, size);
+      accumulate = dx.accumulate;
+    }
+    program_.write(operand, gradient, accumulate, read.layout);
+  }
+
+  void descend(size_t i, uint8_t gradient) {
+    const Instruction& term = op_.terms_[i];
+    if (term.opcode == Opcode::kRead) return write_gradient(term, gradient);
+    Instruction slope = term;
+    slope.a = slope.b = slope.y = slope.dy = gradient;
+    if (!term.functor->linear) {
+      slope.a = value_of(term.a);
+      slope.b = value_of(term.b);
+      slope.y = value_of(i);
+    }
+    if (wanted_[term.a]) {
+      slope.opcode = Opcode::kGradientA;
+      descend(term.a, program_.add(slope));
+    }
+    if (term.functor->binary && wanted_[term.b]) {
+      slope.opcode = Opcode::kGradientB;
+      descend(term.b, program_.add(slope));
+    }
+  }
+
+  const ElementwiseOp& op_;
+  Call& call_;
+  Program program_;
+  /// By term: whether a wanted argument lies under it, and where the program has its value.
+  bool wanted_[kMaxTerms] = {};
+  uint8_t value_[kMaxTerms];
+  /// By argument.
+  uint8_t x_operand_[kMaxArguments];
+  uint8_t dx_operand_[kMaxArguments];
+  uint32_t strided_ = 0;
+};
+
+void ElementwiseOp::backward(Call& call) const { BackwardWriter(*this, call).run(); }
+
+Dim MapOp::dim_forward(Span<Dim> xs) {
+  Dim result = xs[0];
+  if (xs.size() == 2) {
+    result.resize(std::max(xs[0].nd, xs[1].nd));
+    for (unsigned axis = 0; axis < result.nd; ++axis) {
+      check(xs[0][axis] == xs[1][axis] || xs[0][axis] == 1 || xs[1][axis] == 1, xs[0], " and ",
+            xs[1], " differ along axis ", axis, "; make the extents equal, or one of them 1");
+      result.d[axis] = std::max(xs[0][axis], xs[1][axis]);
+    }
+    result.bd = common_batch(xs);
+  }
+  loop(checked_size(name, result));
+  uint8_t last = 0;
+  for (size_t i = 0; i < xs.size(); ++i) {
+    layouts_[i] = Layout::broadcast(xs[i], result);
+    last = read(i, layouts_[i]);
+  }
+  apply(*functor_, 0, last, constant_);
+  return result;
+}
+
+std::string MapOp::as_string(const std::vector<std::string>& arguments) const {
+  std::vector<std::string> all = arguments;
+  if (functor_->has_constant) all.push_back(join(constant_));
+  std::string text = Op::as_string(all);
+  return text.replace(0, std::char_traits<char>::length(name), functor_->name);
+}
+
+uint8_t FusedOp::add_part(const ElementwiseOp& part, size_t first_wire) {
+  uint8_t positions[kMaxTerms] = {};
+  for (size_t i = 0; i < part.term_count_; ++i) {
+    Instruction term = renumbered(part.terms_[i], positions);
+    if (term.opcode != Opcode::kValue) term.operand = wire(first_wire + term.operand);
+    positions[i] = add(term);
+  }
+  return positions[part.term_count_ - 1];
+}
+
+Dim FusedOp::dim_forward(Span<Dim> /*xs*/) {
+  loop(root_->steps_);
+  sum_layout_ = root_->sum_layout_;
+  const size_t first_wire[2] = {0, parts_[0] != nullptr ? parts_[0]->arity() : 1};
+  uint8_t positions[kMaxTerms] = {};
+  for (size_t i = 0; i < root_->term_count_; ++i) {
+    Instruction term = renumbered(root_->terms_[i], positions);
+    if (term.opcode == Opcode::kValue) {
+      positions[i] = add(term);
+    } else if (const ElementwiseOp* part = parts_[term.operand]) {
+      positions[i] = add_part(*part, first_wire[term.operand]);
+    } else {
+      term.operand = wire(first_wire[term.operand]);
+      positions[i] = add(term);
+    }
+  }
+  return root_->dim();
+}
+
+}  // namespace dynet::detail

@@ -1,0 +1,206 @@
+#include "dynet_lite/nodes/perturbed.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "dynet_lite/devices/functor.h"
+#include "dynet_lite/devices/layout.h"
+#include "dynet_lite/devices/program.h"
+#include "dynet_lite/nodes/population.h"
+
+namespace dynet::detail {
+namespace {
+
+/// Numbers of a direction made at a time: they must still be in L1 when the product reads them.
+constexpr size_t kNoiseTile = 6144;
+
+float low_rank_scale(unsigned rank) { return 1.F / std::sqrt(static_cast<float>(rank)); }
+
+/// The same product for each of `nodes` nodes, whose x and result lie these distances apart.
+struct NodeProducts {
+  void multiply(Device& device, Product product) const {
+    const bool accumulates = product.addend == product.c;
+    for (size_t node = 0; node < nodes; ++node) {
+      device.multiply(product);
+      product.b.v += x_stride;
+      product.c += result_stride;
+      if (accumulates) product.addend = product.c;
+    }
+  }
+
+  size_t nodes, x_stride, result_stride;
+};
+
+/// `all` is the product for every group, but for its left factor.
+void multiply_full_rank(Call& call, uint64_t first, Product all, const NodeProducts& nodes) {
+  Population& population = *call.population;
+  if (const float* kept = population.kept(first, all.m * all.k)) {
+    all.a = {kept, all.m, false, all.m * all.k};
+    return nodes.multiply(call.device, all);
+  }
+  const size_t depth = std::clamp<size_t>(kNoiseTile / all.m, 1, all.k);
+  float* tile = call.scratch.floats(all.m * depth);
+  for (size_t group = 0; group < all.batch; ++group) {
+    Product part{all.m, all.n, 0, {tile, all.m}, all.b, all.c + group * all.m * all.n};
+    part.b.v += group * all.b.batch_stride;
+    if (all.addend != nullptr) part.addend = all.addend + group * all.m;
+    for (size_t k = 0; k < all.k; k += depth) {
+      part.k = std::min(depth, all.k - k);
+      population.fill(group, first + k * all.m, part.k * all.m, tile);
+      nodes.multiply(call.device, part);
+      part.b.v += part.k;
+      part.addend = part.c;
+      part.addend_stride = all.m;
+    }
+  }
+}
+
+/// A (B' x) / sqrt(rank), likewise.
+void multiply_low_rank(Call& call, PerturbedPart part, Product all, const NodeProducts& nodes) {
+  const size_t rank = part.rank;
+  const size_t numbers = (all.m + all.k) * rank;
+  const float* factors = call.population->directions(part.first, numbers, call.scratch);
+  const size_t per_node = all.batch * rank * all.n;
+  float* projected = call.scratch.floats(nodes.nodes * per_node);
+
+  Product project{rank,  all.n,    all.k, {factors + all.m * rank, all.k, true, numbers},
+                  all.b, projected};
+  project.batch = all.batch;
+  NodeProducts{nodes.nodes, nodes.x_stride, per_node}.multiply(call.device, project);
+  if (rank > 1)
+    scale(call.device, projected, low_rank_scale(rank), projected, nodes.nodes * per_node);
+
+  all.k = rank;
+  all.a = {factors, all.m, false, numbers};
+  all.b = {projected, rank, false, rank * all.n};
+  NodeProducts{nodes.nodes, per_node, nodes.result_stride}.multiply(call.device, all);
+}
+
+}  // namespace
+
+void OffsetOp::add_offsets(Call& call, const float* offsets, bool per_member) const {
+  static const Functor& add = find_functor("add");
+  static const Functor& multiply = find_functor("cmult");
+  const Population& population = *call.population;
+  const unsigned group_size = population.group_size();
+  const unsigned length = size();
+  const Layout repeated = Layout::broadcast({length}, {length, group_size});
+  const Layout spread = Layout::broadcast({1, group_size}, {length, group_size});
+  const bool base_varies = arguments[0]->varies;
+  const size_t group_length = group_size * size();
+  const size_t offset_length = per_member ? group_length : size();
+
+  for (size_t node = 0; node < call.nodes; ++node) {
+    const size_t start = node * population.groups() * group_length;
+    Program program(group_length, population.groups());
+    const auto read = [&](const float* operand, size_t per_group, const Layout* layout) {
+      return program.read(program.add_operand(operand, per_group), layout);
+    };
+    const uint8_t offset = read(offsets + node * population.groups() * offset_length, offset_length,
+                                per_member ? nullptr : &repeated);
+    const uint8_t step =
+        program.apply(multiply, offset, read(population.signed_sigmas(), group_size, &spread));
+    const uint8_t base = base_varies ? read(call.x(0) + start, group_length, nullptr)
+                                     : read(call.x(0) + node * size(), 0, &repeated);
+    program.write(program.add_operand(call.out + start, group_length),
+                  program.apply(add, base, step), false);
+    call.device.run(program);
+  }
+}
+
+void MemberWeightsOp::forward(Call& call) const {
+  Population& population = *call.population;
+  if (part.rank == 0) {
+    return add_offsets(call, population.directions(part.first, size(), call.scratch), false);
+  }
+  const size_t columns = size() / rows_;
+  const size_t numbers = (rows_ + columns) * part.rank;
+  const float* factors = population.directions(part.first, numbers, call.scratch);
+  const size_t count = population.groups() * size();
+  float* offsets = call.scratch.floats(count);
+  const Factor a{factors, rows_, false, numbers};
+  const Factor b{factors + size_t{rows_} * part.rank, columns, true, numbers};
+  call.device.multiply({rows_, columns, part.rank, a, b, offsets, nullptr, 0, population.groups()});
+  scale(call.device, offsets, low_rank_scale(part.rank), offsets, count);
+  add_offsets(call, offsets, false);
+}
+
+void PerturbedProductOp::forward(Call& call) const {
+  Population& population = *call.population;
+  // If all members have one x, E x serves both of a pair.
+  const bool per_member = arguments[1]->varies;
+  const size_t xs_per_group = per_member ? population.group_size() : 1;
+  const size_t rows = dim().rows();
+  const size_t depth = x_dim(1).rows();
+  const size_t x_stride = per_member ? xs_per_group * x_size(1) : 0;
+  const NodeProducts nodes{call.nodes, per_member ? population.groups() * x_stride : x_size(1),
+                           population.groups() * xs_per_group * size()};
+
+  float* offsets = call.scratch.floats(call.nodes * nodes.result_stride);
+  Product all{rows, xs_per_group * x_size(1) / depth,    depth,
+              {},   {call.x(1), depth, false, x_stride}, offsets};
+  all.batch = population.groups();
+  if (bias_first_ != kNoBias) all.addend = population.directions(bias_first_, rows, call.scratch);
+  if (part.rank == 0) {
+    multiply_full_rank(call, part.first, all, nodes);
+  } else {
+    multiply_low_rank(call, part, all, nodes);
+  }
+  add_offsets(call, offsets, per_member);
+}
+
+void PerturbedRowsOp::forward(Call& call) const {
+  Population& population = *call.population;
+  const size_t length = dim().batch_size();
+  const size_t batch = dim().bd;
+  const size_t table_rows = arguments[1]->index_limit;
+  const HostView<uint32_t> rows(call.device, call.indices(1), call.nodes * batch);
+  const size_t count = call.nodes * population.groups() * size();
+  float* offsets = call.scratch.floats(count);
+  const float* factors =
+      part.rank > 0 ? population.directions(part.first, length * part.rank, call.scratch) : nullptr;
+  float* row_of_b = call.scratch.floats(part.rank);
+
+  for (size_t i = 0; i < count / length; ++i) {
+    const size_t group = i / batch % population.groups();
+    const uint64_t row = rows[i / batch / population.groups() * batch + i % batch];
+    if (part.rank == 0) {
+      population.fill(group, part.first + row * length, length, offsets + i * length);
+      continue;
+    }
+    for (size_t r = 0; r < part.rank; ++r) {
+      population.fill(group, part.first + length * part.rank + r * table_rows + row, 1,
+                      row_of_b + r);
+    }
+    const Factor a{factors + group * length * part.rank, length};
+    call.device.multiply({length, 1, part.rank, a, {row_of_b, part.rank}, offsets + i * length});
+  }
+  if (part.rank > 1) scale(call.device, offsets, low_rank_scale(part.rank), offsets, count);
+  add_offsets(call, offsets, false);
+}
+
+void MemberKeysOp::forward(Call& call) const {
+  constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+  const Members members = call.population->members();
+  for (size_t copy = 0; copy < call.copies; ++copy) {
+    NoiseKey key;
+    call.device.copy(&key, call.x(0) + copy / members.count * size(), sizeof key);
+    key.seed += (members.first + copy % members.count + 1) * kGoldenRatio;
+    call.device.copy(call.out + copy * size(), &key, sizeof key);
+  }
+}
+
+const float* MemberInputOp::load(const Load& load) const {
+  const Members members = load.population->members();
+  const auto* source = static_cast<const float*>(load.source);
+  const size_t first = members.first - first_member_;
+  float* values = load.values.floats(members.count * size());
+  const size_t at_once = members_per_value_ == 1 ? members.count : 1;
+  for (size_t i = 0; i < members.count; i += at_once) {
+    load.device.copy(values + i * size(), source + (first + i) / members_per_value_ * size(),
+                     at_once * size() * sizeof(float));
+  }
+  return values;
+}
+
+}  // namespace dynet::detail

@@ -1,0 +1,63 @@
+#include "dynet_lite/nodes/population.h"
+
+#include <algorithm>
+
+namespace dynet::detail {
+namespace {
+
+constexpr size_t kAlwaysKeptBytes = size_t{32} << 10;
+constexpr size_t kBudgetBytes = size_t{64} << 20;
+
+}  // namespace
+
+void Population::start(const Perturbation& perturbation, Members members) {
+  perturbation_ = &perturbation;
+  members_ = members;
+  const bool whole_pairs = members.first % 2 == 0 && members.count % 2 == 0;
+  group_size_ = perturbation.mirrored && whole_pairs ? 2 : 1;
+  memory_.reset();
+  requests_.clear();
+
+  host_sigmas_.assign(members.count, perturbation.sigma);
+  for (size_t i = 0; i < members.count; ++i) {
+    if (perturbation.mirrored && (members.first + i) % 2 == 1)
+      host_sigmas_[i] = -perturbation.sigma;
+  }
+  float* sigmas = memory_.floats(members.count);
+  device_.copy(sigmas, host_sigmas_.data(), members.count * sizeof(float));
+  signed_sigmas_ = sigmas;
+}
+
+void Population::fill(size_t group, uint64_t first, size_t count, float* out) const {
+  const size_t member = members_.first + group * group_size_;
+  perturbation_->fill(device_, member / perturbation_->members_per_direction(), first, count, out);
+}
+
+const float* Population::fill_all(uint64_t first, size_t count, Arena& arena) const {
+  float* numbers = arena.floats(groups() * count);
+  for (size_t group = 0; group < groups(); ++group)
+    fill(group, first, count, numbers + group * count);
+  return numbers;
+}
+
+const float* Population::kept(uint64_t first, size_t count) {
+  const size_t bytes = groups() * count * sizeof(float);
+  auto request = std::find_if(requests_.begin(), requests_.end(), [&](const Request& earlier) {
+    return earlier.first == first && earlier.count == count;
+  });
+  if (request == requests_.end()) {
+    request = requests_.insert(request, {first, count, nullptr});
+    if (bytes > kAlwaysKeptBytes) return nullptr;
+  }
+  if (request->numbers == nullptr && memory_.used() + bytes <= kBudgetBytes) {
+    request->numbers = fill_all(first, count, memory_);
+  }
+  return request->numbers;
+}
+
+const float* Population::directions(uint64_t first, size_t count, Arena& scratch) {
+  const float* numbers = kept(first, count);
+  return numbers != nullptr ? numbers : fill_all(first, count, scratch);
+}
+
+}  // namespace dynet::detail

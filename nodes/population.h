@@ -1,0 +1,53 @@
+#pragma once
+
+#include <vector>
+
+#include "dynet_lite/devices/arena.h"
+#include "dynet_lite/params/perturbation.h"
+
+namespace dynet::detail {
+
+/// The members that one thread is computing, and the directions that it keeps for them. Members
+/// come in groups that share a direction: mirrored pairs, or one by one if a pair is split.
+class Population {
+ public:
+  explicit Population(Device& device) : device_(device), memory_(device) {}
+
+  /// Forgets what was kept.
+  void start(const Perturbation& perturbation, Members members);
+
+  const Perturbation& perturbation() const { return *perturbation_; }
+  Members members() const { return members_; }
+  size_t group_size() const { return group_size_; }
+  size_t groups() const { return members_.count / group_size_; }
+  /// On the device: sigma or minus sigma, for each member.
+  const float* signed_sigmas() const { return signed_sigmas_; }
+
+  /// Numbers `first` to `first + count` of a group's direction.
+  void fill(size_t group, uint64_t first, size_t count, float* out) const;
+  /// Those of every group side by side, if they are few or were asked for before and fit in the
+  /// budget. Else null: they are better made bit by bit where they are used.
+  const float* kept(uint64_t first, size_t count);
+  /// Likewise, but made in `scratch` if they are not kept.
+  const float* directions(uint64_t first, size_t count, Arena& scratch);
+
+ private:
+  struct Request {
+    uint64_t first;
+    size_t count;
+    const float* numbers;
+  };
+
+  const float* fill_all(uint64_t first, size_t count, Arena& arena) const;
+
+  Device& device_;
+  const Perturbation* perturbation_ = nullptr;
+  Members members_;
+  size_t group_size_ = 1;
+  const float* signed_sigmas_ = nullptr;
+  Arena memory_;
+  std::vector<Request> requests_;
+  std::vector<float> host_sigmas_;
+};
+
+}  // namespace dynet::detail

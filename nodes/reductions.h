@@ -1,0 +1,37 @@
+#pragma once
+
+#include "dynet_lite/nodes/elementwise.h"
+
+namespace dynet::detail {
+
+/// The sum or the mean over some axes.
+class SumOp final : public ElementwiseOp {
+ public:
+  enum class Result { kSum, kMean };
+  enum class Axes { kDropped, kKept };
+
+  SumOp(AxisSet axes, Result result, Axes summed) : axes_(axes), result_(result), summed_(summed) {}
+  Dim dim_forward(Span<Dim> xs) override;
+
+ private:
+  AxisSet axes_;
+  Result result_;
+  Axes summed_;
+  Layout layout_;
+};
+
+/// The positions of the k largest or smallest along an axis, as indices for SelectOp::kPerElement.
+class RankOp final : public Op {
+ public:
+  enum class Order { kLargestFirst, kSmallestFirst, kLargestByPosition };
+
+  RankOp(unsigned axis, unsigned k, Order order) : axis_(axis), k_(k), order_(order) {}
+  Dim dim_forward(Span<Dim> xs) override;
+  void forward(Call& call) const override;
+
+ private:
+  unsigned axis_, k_;
+  Order order_;
+};
+
+}  // namespace dynet::detail

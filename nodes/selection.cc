@@ -1,0 +1,87 @@
+#include "dynet_lite/nodes/selection.h"
+
+#include "dynet_lite/nodes/leaves.h"
+#include "dynet_lite/params/storage.h"
+
+namespace dynet::detail {
+
+Dim SelectOp::dim_forward(Span<Dim> xs) {
+  if (axis_ != kBatchAxis) check_axis(name, xs[0], axis_);
+  check_indices(1, AroundAxis(xs[0], axis_).extent);
+  if (indices_ == Indices::kPerElement) {
+    const Dim others = with_extent(xs[0], axis_, 1);
+    check(same_axes(others, with_extent(xs[1], axis_, 1)) && xs[0].bd == xs[1].bd, "the indices ",
+          xs[1], " do not match ", xs[0], "; give one for each element of ", others);
+    return xs[1];
+  }
+  Dim result = indices_ == Indices::kOne ? without_axis(xs[0], axis_)
+                                         : with_extent(xs[0], axis_, xs[1].batch_size());
+  if (axis_ != kBatchAxis) result.bd = common_batch(xs);
+  return result;
+}
+
+template <class Visit>
+void SelectOp::for_each_selection(Call& call, const Visit& visit) const {
+  const AroundAxis x(x_dim(0), axis_);
+  const Dim& indices = x_dim(1);
+  const bool per_element = indices_ == Indices::kPerElement;
+  const size_t picks = per_element ? indices[axis_] : indices.batch_size();
+  Selection selection{x.inner, x.extent, picks, x.outer, call.indices(1), x.outer, per_element};
+  if (indices.bd <= x_dim(0).bd) {
+    selection.outer *= call.copies;
+    selection.group /= indices.bd;
+    return visit(selection, 0, 0);
+  }
+  // One example serves every list of indices.
+  for (size_t example = 0; example < call.copies * indices.bd; ++example) {
+    visit(selection, example / indices.bd * x_size(0), example * dim().batch_size());
+    selection.indices += picks;
+  }
+}
+
+void SelectOp::forward(Call& call) const {
+  const float* x = call.x(0);
+  for_each_selection(call, [&](const Selection& selection, size_t source, size_t picked) {
+    call.device.select(selection, x + source, call.out + picked);
+  });
+}
+
+void SelectOp::backward(Call& call) const {
+  float* dx = call.dx_to_add_to(0, call.copies * x_size(0));
+  for_each_selection(call, [&](const Selection& selection, size_t source, size_t picked) {
+    call.device.add_selected(selection, call.dy() + picked, dx + source);
+  });
+}
+
+LookupOp::LookupOp(LookupParameterStorage* table, uint64_t /*id*/, bool trainable) : table_(table) {
+  parameter = table;
+  trains = trainable;
+}
+
+Dim LookupOp::dim_forward(Span<Dim> xs) { return with_extent(table_->dim, kBatchAxis, xs[0].bd); }
+
+Selection LookupOp::selection(Call& call) const {
+  return {dim().batch_size(), table_->values.size(), call.copies * dim().bd, 1, call.indices(0), 1};
+}
+
+void LookupOp::forward(Call& call) const {
+  call.device.select(selection(call), table_->all_values.v, call.out);
+  if (table_->pending_decay == 1) return;
+  scale(call.device, call.out, table_->pending_decay, call.out, call.copies * size());
+}
+
+void LookupOp::backward(Call& call) const {
+  const Selection rows = selection(call);
+  const float* dy = call.dy();
+  const HostView<uint32_t> indices(call.device, rows.indices, rows.picks);
+  const std::lock_guard lock(table_->gradient_mutex);
+  call.device.add_selected(rows, dy, table_->all_grads.v);
+  for (size_t i = 0; i < rows.picks; ++i) table_->non_zero_grads.insert(indices[i]);
+  table_->nonzero_grad = true;
+}
+
+std::string LookupOp::as_string(const std::vector<std::string>& arguments) const {
+  return Op::as_string({table_->name, arguments[0]});
+}
+
+}  // namespace dynet::detail
