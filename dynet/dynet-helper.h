@@ -1,0 +1,5 @@
+#pragma once
+
+// Its helpers were for Cygwin alone.
+
+#include <string>

@@ -1,0 +1,5 @@
+#pragma once
+
+// The scheduler has no public interface.
+
+#include "dynet/dynet.h"

@@ -1,0 +1,4 @@
+#pragma once
+
+#include "dynet/dynet.h"
+#include "dynet_lite/expr.h"

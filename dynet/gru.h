@@ -1,0 +1,4 @@
+#pragma once
+
+#include "dynet/rnn.h"
+#include "dynet_lite/builders/gru.h"

@@ -1,0 +1,6 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "dynet_lite/init.h"

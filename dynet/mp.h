@@ -1,0 +1,15 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <fstream>
+#include <limits>
+#include <numeric>
+#include <random>
+
+#include "dynet/dict.h"
+#include "dynet/expr.h"
+#include "dynet/globals.h"
+#include "dynet/lstm.h"
+#include "dynet/training.h"
+#include "dynet_lite/train/multiprocess.h"

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "dynet/model.h"
+#include "dynet/shadow-params.h"
+#include "dynet_lite/train/trainers.h"
