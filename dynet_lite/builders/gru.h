@@ -1,0 +1,24 @@
+#pragma once
+
+#include "dynet_lite/builders/layered_rnn.h"
+
+namespace dynet {
+
+/// The gated recurrent unit. Its dropout is drawn anew at each step, for each layer's input and for
+/// what add_input returns.
+struct GRUBuilder : detail::LayeredRNNBuilder {
+  GRUBuilder() : LayeredRNNBuilder(Cells::kNo) {}
+  explicit GRUBuilder(unsigned layers, unsigned input_dim, unsigned hidden_dim,
+                      ParameterCollection& model);
+
+  void set_dropout(float d) override { RNNBuilder::set_dropout(d); }
+
+ protected:
+  State step(unsigned layer, const Expression& x, const State& previous) override;
+  Expression add_input_impl(int prev, const Expression& x) override;
+
+ private:
+  Expression dropped(const Expression& x) const;
+};
+
+}  // namespace dynet

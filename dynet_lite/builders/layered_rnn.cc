@@ -1,0 +1,157 @@
+#include "dynet_lite/builders/layered_rnn.h"
+
+#include <utility>
+
+#include "dynet_lite/builders/support.h"
+
+namespace dynet::detail {
+
+LayeredRNNBuilder::LayeredRNNBuilder(Cells cells, unsigned layer_count, unsigned inputs,
+                                     unsigned outputs, ParameterCollection& model,
+                                     const std::string& name)
+    : layers(layer_count), input_dim(inputs), hid(outputs), has_cells_(cells == Cells::kYes) {
+  require(layers > 0 && inputs > 0 && outputs > 0, name, ": cannot have ", layers, " layers, ",
+          inputs, " inputs and ", outputs, " outputs; give at least 1 of each");
+  checked_size(name.c_str(), {outputs, outputs});
+  local_model = model.add_subcollection(name);
+}
+
+void LayeredRNNBuilder::add_gate(unsigned inputs, unsigned rows, std::vector<Parameter>& layer) {
+  layer.push_back(local_model.add_parameters({rows, inputs}));
+  layer.push_back(local_model.add_parameters({rows, hid}));
+  layer.push_back(add_bias(local_model, rows));
+}
+
+const std::vector<Expression>& LayeredRNNBuilder::outputs_at(RNNPointer i) const {
+  require(i >= -1 && i <= last_step(), "RNNBuilder: there is no step ", i, " in a sequence of ",
+          h.size());
+  return i < 0 ? h0 : h[i];
+}
+
+LayeredRNNBuilder::State LayeredRNNBuilder::state_at(RNNPointer i, unsigned layer) const {
+  const std::vector<Expression>& outputs = outputs_at(i);
+  if (outputs.empty()) return {};
+  if (!has_cells_) return {outputs[layer], {}};
+  return {outputs[layer], i < 0 ? c0[layer] : c[i][layer]};
+}
+
+Expression LayeredRNNBuilder::back() const {
+  const std::vector<Expression>& outputs = outputs_at(cur);
+  require(!outputs.empty(), "back: there is no output yet; add an input or give an initial state");
+  return outputs.back();
+}
+
+std::vector<Expression> LayeredRNNBuilder::get_s(RNNPointer i) const {
+  const std::vector<Expression>& outputs = outputs_at(i);
+  if (!has_cells_) return outputs;
+  std::vector<Expression> state = i < 0 ? c0 : c[i];
+  state.insert(state.end(), outputs.begin(), outputs.end());
+  return state;
+}
+
+void LayeredRNNBuilder::copy(const RNNBuilder& source) {
+  const LayeredRNNBuilder& other = same_kind(*this, source);
+  require_same_shapes(params, other.params);
+  params = other.params;
+}
+
+void LayeredRNNBuilder::set_dropout(float d, float d_h) {
+  checked_dropout_rate(d);
+  dropout_rate_h = checked_dropout_rate(d_h);
+  dropout_rate = d;
+  dropout_masks_valid = false;
+}
+
+void LayeredRNNBuilder::set_dropout_masks(unsigned batch_size) {
+  require(graph_ != nullptr, "set_dropout_masks: there is no graph yet; call new_graph first");
+  const auto draw = [&](unsigned rows, float rate) {
+    const float keep = 1 - rate;
+    return random_bernoulli(*graph_, Dim({rows}, batch_size), keep, keep > 0 ? 1 / keep : 0);
+  };
+  masks.resize(layers);
+  for (unsigned layer = 0; layer < layers; ++layer) {
+    const unsigned inputs = params[layer].front().dim().cols();
+    masks[layer] = {draw(inputs, dropout_rate), draw(hid, dropout_rate_h)};
+    if (dropout_rate_c > 0) masks[layer].push_back(draw(hid, dropout_rate_c));
+  }
+  dropout_masks_valid = true;
+}
+
+Expression LayeredRNNBuilder::masked(unsigned layer, Mask mask, const Expression& x) {
+  const float rates[] = {dropout_rate, dropout_rate_h, dropout_rate_c};
+  if (!present(x) || rates[0] + rates[1] + rates[2] == 0) return x;
+  if (!dropout_masks_valid) set_dropout_masks(x.dim().bd);
+  return rates[mask] > 0 ? cmult(x, masks[layer].at(mask)) : x;
+}
+
+void LayeredRNNBuilder::new_graph_impl(ComputationGraph& cg, bool update) {
+  require(layers > 0, "new_graph: the builder was made without sizes; assign one that has them");
+  graph_ = &cg;
+  load_layers(cg, params, update, param_vars);
+}
+
+void LayeredRNNBuilder::start_new_sequence_impl(const std::vector<Expression>& h_0) {
+  // The steps go last, as `h_0` may be one of them.
+  const size_t given = h_0.size();
+  has_initial_state = given == num_h0_components();
+  if (has_initial_state) {
+    c0.assign(h_0.begin(), h_0.end() - layers);
+    if (&h_0 != &h0) h0.assign(h_0.end() - layers, h_0.end());
+  } else {
+    c0.clear();
+    h0.clear();
+  }
+  pool_.reclaim(h);
+  pool_.reclaim(c);
+  dropout_masks_valid = false;
+  require(has_initial_state || given == 0, "start_new_sequence: the initial state has ", given,
+          " expressions; give ", num_h0_components(), ", as final_s() does, or none");
+}
+
+template <class NextState>
+Expression LayeredRNNBuilder::append_step(const NextState& next_state) {
+  StepPool::Step outputs = pool_.take();
+  StepPool::Step cells = has_cells_ ? pool_.take() : StepPool::Step();
+  for (unsigned layer = 0; layer < layers; ++layer) {
+    const State state = next_state(layer);
+    outputs.push_back(state.h);
+    if (has_cells_) cells.push_back(state.c);
+  }
+  h.push_back(std::move(outputs));
+  if (has_cells_) c.push_back(std::move(cells));
+  return h.back().back();
+}
+
+Expression LayeredRNNBuilder::add_input_impl(int prev, const Expression& x) {
+  Expression below = x;
+  return append_step([&](unsigned layer) {
+    const State state = step(layer, below, state_at(prev, layer));
+    below = state.h;
+    return state;
+  });
+}
+
+Expression LayeredRNNBuilder::or_zeros(const Expression& x, const Expression& like) const {
+  return present(x) || !has_cells_ ? x : zeros(*graph_, like.dim());
+}
+
+Expression LayeredRNNBuilder::set_h_impl(int prev, const std::vector<Expression>& h_new) {
+  require(h_new.size() == layers, "set_h: got ", h_new.size(), " expressions; give ", layers,
+          ", one for each layer");
+  return append_step([&](unsigned layer) {
+    return State{h_new[layer], or_zeros(state_at(prev, layer).c, h_new[layer])};
+  });
+}
+
+Expression LayeredRNNBuilder::set_s_impl(int prev, const std::vector<Expression>& s_new) {
+  const bool whole = s_new.size() == num_h0_components();
+  require(whole || s_new.size() == layers, "set_s: got ", s_new.size(), " expressions; give ",
+          num_h0_components(), ", as final_s() does, or one for each layer");
+  return append_step([&](unsigned layer) {
+    const Expression kept = state_at(prev, layer).h;
+    const Expression& cell = s_new[layer];
+    return State{whole ? s_new[s_new.size() - layers + layer] : or_zeros(kept, cell), cell};
+  });
+}
+
+}  // namespace dynet::detail

@@ -1,0 +1,46 @@
+#include "dynet_lite/builders/simple_rnn.h"
+
+#include "dynet_lite/builders/support.h"
+
+namespace dynet {
+namespace {
+
+enum { kX2H, kH2H, kBias, kAux2H };
+
+}  // namespace
+
+SimpleRNNBuilder::SimpleRNNBuilder(unsigned layers, unsigned input_dim, unsigned hidden_dim,
+                                   ParameterCollection& model, bool support_lags)
+    : LayeredRNNBuilder(Cells::kNo, layers, input_dim, hidden_dim, model, "simple-rnn-builder") {
+  for (unsigned layer = 0; layer < layers; ++layer) {
+    add_gate(inputs_of(layer), hid, params.emplace_back());
+    if (support_lags) params.back().push_back(local_model.add_parameters({hid, hid}));
+  }
+}
+
+Expression SimpleRNNBuilder::add_auxiliary_input(const Expression& x, const Expression& aux) {
+  detail::require(!params.empty() && params.front().size() > kAux2H,
+                  "add_auxiliary_input: the builder has no weights for it; make it with "
+                  "support_lags = true");
+  auxiliary_ = aux;
+  try {
+    const Expression output = add_input(x);
+    auxiliary_ = {};
+    return output;
+  } catch (...) {
+    auxiliary_ = {};
+    throw;
+  }
+}
+
+SimpleRNNBuilder::State SimpleRNNBuilder::step(unsigned layer, const Expression& x,
+                                               const State& previous) {
+  const std::vector<Expression>& p = param_vars[layer];
+  const Expression in = masked(layer, kInputMask, x);
+  const Expression before = masked(layer, kOutputMask, previous.h);
+  Expression total = detail::project(p[kBias], p[kX2H], in, p[kH2H], before);
+  if (detail::present(auxiliary_)) total = affine_transform({total, p[kAux2H], auxiliary_});
+  return {tanh(total), {}};
+}
+
+}  // namespace dynet

@@ -1,0 +1,234 @@
+#include "dynet_lite/builders/tree_lstm.h"
+
+#include <stdexcept>
+#include <utility>
+
+#include "dynet_lite/builders/support.h"
+
+namespace dynet {
+namespace {
+
+using detail::present;
+using detail::require;
+
+/// A gate's matrix and bias are params 2g and 2g + 1; its tables are lparams g and kGates + g.
+enum Gate { kInput, kForget, kOutput, kCandidate, kGates };
+
+bool present(const std::vector<Expression>& node) { return !node.empty(); }
+
+template <class Node>
+void check_ids(const std::vector<Node>& nodes, int id, const std::vector<int>& children) {
+  require(id >= 0 && static_cast<size_t>(id) <= nodes.size(), "add_input: node ", id,
+          " is out of range for a tree of ", nodes.size(),
+          "; number the nodes in order, or call set_num_elements");
+  for (const int child : children) {
+    require(child >= 0 && static_cast<size_t>(child) < nodes.size() && present(nodes[child]),
+            "add_input: child ", child, " of node ", id, " has not been added; add children first");
+  }
+}
+
+template <class Node>
+const Node& store(std::vector<Node>& nodes, int id, Node node) {
+  if (static_cast<size_t>(id) == nodes.size()) return nodes.emplace_back(std::move(node));
+  return nodes[id] = std::move(node);
+}
+
+size_t checked_count(int num) {
+  require(num >= 0, "set_num_elements: a tree cannot have ", num, " nodes");
+  return num;
+}
+
+template <class Iterator>
+Expression read_node(LSTMBuilder& lstm, const Expression& x, const std::vector<Expression>& nodes,
+                     Iterator child, Iterator end) {
+  Expression encoding = lstm.add_input(-1, x);
+  for (; child != end; ++child) encoding = lstm.add_input(nodes[*child]);
+  return encoding;
+}
+
+}  // namespace
+
+void TreeLSTMBuilder::reject(const char* function) {
+  detail::fail<std::runtime_error>(
+      "TreeLSTMBuilder: ", function,
+      " is for sequences; use what add_input(id, children, x) returns");
+}
+
+NaryTreeLSTMBuilder::NaryTreeLSTMBuilder(unsigned N, unsigned layers, unsigned input_dim,
+                                         unsigned hidden_dim, ParameterCollection& model)
+    : layers(layers), N(N) {
+  require(layers > 0, "NaryTreeLSTMBuilder: give at least 1 layer");
+  detail::checked_size("NaryTreeLSTMBuilder", {hidden_dim, hidden_dim, N, N});
+  local_model = model.add_subcollection("nary-tree-lstm-builder");
+  for (unsigned layer = 0; layer < layers; ++layer) {
+    std::vector<Parameter>& p = params.emplace_back();
+    std::vector<LookupParameter>& tables = lparams.emplace_back(kGates + kCandidate);
+    for (unsigned g = 0; g < kGates; ++g) {
+      // Each child has a forget gate, and each forget gate sees every child.
+      const unsigned rows = g == kForget ? N * N : N;
+      const Dim square{hidden_dim, hidden_dim};
+      p.push_back(local_model.add_parameters({hidden_dim, layer == 0 ? input_dim : hidden_dim}));
+      tables[g] = local_model.add_lookup_parameters(rows, square);
+      if (g != kCandidate) tables[kGates + g] = local_model.add_lookup_parameters(rows, square);
+      p.push_back(detail::add_bias(local_model, hidden_dim));
+    }
+  }
+}
+
+void NaryTreeLSTMBuilder::copy(const RNNBuilder& source) {
+  const NaryTreeLSTMBuilder& other = detail::same_kind(*this, source);
+  detail::require_same_shapes(params, other.params);
+  detail::require_same_shapes(lparams, other.lparams);
+  params = other.params;
+  lparams = other.lparams;
+}
+
+void NaryTreeLSTMBuilder::new_graph_impl(ComputationGraph& cg, bool update) {
+  require(layers > 0, "new_graph: the builder was made without sizes; assign one that has them");
+  graph_ = &cg;
+  update_ = update;
+  detail::load_layers(cg, params, update, param_vars);
+  lparam_vars.resize(layers);
+  for (unsigned layer = 0; layer < layers; ++layer) {
+    lparam_vars[layer].resize(lparams[layer].size());
+    for (size_t table = 0; table < lparams[layer].size(); ++table) {
+      lparam_vars[layer][table].assign(lparams[layer][table].values()->size(), Expression());
+    }
+  }
+}
+
+void NaryTreeLSTMBuilder::start_new_sequence_impl(const std::vector<Expression>& h_0) {
+  require(h_0.empty() || h_0.size() == 2 * layers, "start_new_sequence: the initial state has ",
+          h_0.size(), " expressions; give ", 2 * layers, ", the cells first, or none");
+  has_initial_state = !h_0.empty();
+  const auto outputs = h_0.begin() + h_0.size() / 2;
+  c0.assign(h_0.begin(), outputs);
+  h0.assign(outputs, h_0.end());
+  pool_.reclaim(h);
+  pool_.reclaim(c);
+}
+
+void NaryTreeLSTMBuilder::set_num_elements(int num) {
+  h.resize(checked_count(num));
+  c.resize(h.size());
+}
+
+Expression NaryTreeLSTMBuilder::Lookup(unsigned layer, unsigned table, unsigned row) {
+  Expression& loaded = lparam_vars[layer][table][row];
+  if (present(loaded) && !loaded.is_stale()) return loaded;
+  const LookupParameter& weights = lparams[layer][table];
+  return loaded = update_ ? lookup(*graph_, weights, row) : const_lookup(*graph_, weights, row);
+}
+
+Expression NaryTreeLSTMBuilder::gate(unsigned layer, unsigned which, const Expression& x,
+                                     unsigned forgotten) {
+  operands_ = {param_vars[layer][2 * which + 1], param_vars[layer][2 * which], x};
+  for (unsigned child = 0; child < child_outputs_.size(); ++child) {
+    const unsigned row = which == kForget ? child * N + forgotten : child;
+    operands_.insert(operands_.end(), {Lookup(layer, which, row), child_outputs_[child]});
+    if (which == kCandidate) continue;
+    operands_.insert(operands_.end(), {Lookup(layer, kGates + which, row), child_cells_[child]});
+  }
+  return affine_transform(operands_);
+}
+
+Expression NaryTreeLSTMBuilder::add_input(int id, std::vector<int> children, const Expression& x) {
+  require(graph_ != nullptr, "add_input: there is no graph yet; call new_graph first");
+  require(children.size() <= N, "add_input: node ", id, " has ", children.size(),
+          " children, and the builder was made for at most ", N);
+  check_ids(h, id, children);
+
+  detail::StepPool::Step outputs = pool_.take();
+  detail::StepPool::Step cells = pool_.take();
+  for (unsigned layer = 0; layer < layers; ++layer) {
+    child_outputs_.clear();
+    child_cells_.clear();
+    for (const int child : children) {
+      child_outputs_.push_back(h[child][layer]);
+      child_cells_.push_back(c[child][layer]);
+    }
+    if (children.empty() && has_initial_state) {
+      child_outputs_.push_back(h0[layer]);
+      child_cells_.push_back(c0[layer]);
+    }
+
+    const Expression in = layer == 0 ? x : outputs.back();
+    const Expression input_gate = logistic(gate(layer, kInput, in));
+    Expression cell = cmult(input_gate, tanh(gate(layer, kCandidate, in)));
+    for (unsigned child = 0; child < child_cells_.size(); ++child) {
+      cell = cell + cmult(logistic(gate(layer, kForget, in, child) + 1.F), child_cells_[child]);
+    }
+    const Expression output_gate = logistic(gate(layer, kOutput, in));
+    outputs.push_back(cmult(output_gate, tanh(cell)));
+    cells.push_back(cell);
+  }
+  store(c, id, std::move(cells));
+  return store(h, id, std::move(outputs)).back();
+}
+
+UnidirectionalTreeLSTMBuilder::UnidirectionalTreeLSTMBuilder(unsigned layers, unsigned input_dim,
+                                                             unsigned hidden_dim,
+                                                             ParameterCollection& model)
+    : local_model(model.add_subcollection("unidirectional-tree-lstm-builder")),
+      node_builder(layers, input_dim, hidden_dim, local_model) {}
+
+Expression UnidirectionalTreeLSTMBuilder::add_input(int id, std::vector<int> children,
+                                                    const Expression& x) {
+  check_ids(h, id, children);
+  return store(h, id, read_node(node_builder, x, h, children.begin(), children.end()));
+}
+
+void UnidirectionalTreeLSTMBuilder::set_num_elements(int num) { h.resize(checked_count(num)); }
+
+void UnidirectionalTreeLSTMBuilder::copy(const RNNBuilder& source) {
+  node_builder.copy(detail::same_kind(*this, source).node_builder);
+}
+
+void UnidirectionalTreeLSTMBuilder::new_graph_impl(ComputationGraph& cg, bool update) {
+  node_builder.new_graph(cg, update);
+}
+
+void UnidirectionalTreeLSTMBuilder::start_new_sequence_impl(const std::vector<Expression>& h_0) {
+  node_builder.start_new_sequence(h_0);
+  h.clear();
+}
+
+BidirectionalTreeLSTMBuilder::BidirectionalTreeLSTMBuilder(unsigned layers, unsigned input_dim,
+                                                           unsigned hidden_dim,
+                                                           ParameterCollection& model) {
+  require(hidden_dim % 2 == 0, "BidirectionalTreeLSTMBuilder: cannot split ", hidden_dim,
+          " outputs between two directions; give an even number");
+  local_model = model.add_subcollection("bidirectional-tree-lstm-builder");
+  fwd_node_builder = LSTMBuilder(layers, input_dim, hidden_dim / 2, local_model);
+  rev_node_builder = LSTMBuilder(layers, input_dim, hidden_dim / 2, local_model);
+}
+
+Expression BidirectionalTreeLSTMBuilder::add_input(int id, std::vector<int> children,
+                                                   const Expression& x) {
+  check_ids(h, id, children);
+  return store(
+      h, id,
+      concatenate({read_node(fwd_node_builder, x, h, children.begin(), children.end()),
+                   read_node(rev_node_builder, x, h, children.rbegin(), children.rend())}));
+}
+
+void BidirectionalTreeLSTMBuilder::set_num_elements(int num) { h.resize(checked_count(num)); }
+
+void BidirectionalTreeLSTMBuilder::copy(const RNNBuilder& source) {
+  const BidirectionalTreeLSTMBuilder& other = detail::same_kind(*this, source);
+  fwd_node_builder.copy(other.fwd_node_builder);
+  rev_node_builder.copy(other.rev_node_builder);
+}
+
+void BidirectionalTreeLSTMBuilder::new_graph_impl(ComputationGraph& cg, bool update) {
+  fwd_node_builder.new_graph(cg, update);
+  rev_node_builder.new_graph(cg, update);
+}
+
+void BidirectionalTreeLSTMBuilder::start_new_sequence_impl(const std::vector<Expression>& h_0) {
+  fwd_node_builder.start_new_sequence(h_0);
+  rev_node_builder.start_new_sequence(h_0);
+  h.clear();
+}
+
+}  // namespace dynet

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "dynet_lite/builders/cluster.h"
+#include "dynet_lite/builders/softmax.h"
+#include "dynet_lite/text/dict.h"
+
+namespace dynet {
+namespace detail {
+
+/// A softmax over words as a series of choices down a tree of clusters, which a file describes.
+class TreeSoftmaxBuilder : public SoftmaxBuilder {
+ public:
+  void new_graph(ComputationGraph& cg, bool update = true) override;
+  Expression neg_log_softmax(const Expression& rep, unsigned word) override;
+  Expression neg_log_softmax(const Expression& rep, const std::vector<unsigned>& words) override;
+  unsigned sample(const Expression& rep) override;
+  /// Visits every cluster. A word of the dictionary that the file lacks gets -10000.
+  Expression full_log_distribution(const Expression& rep) override;
+  Expression full_logits(const Expression& rep) override { return full_log_distribution(rep); }
+  ParameterCollection& get_parameter_collection() override { return local_model_; }
+
+ protected:
+  enum class Depth { kOneLevel, kAny };
+  /// Changes the dictionary only if the whole file is sound.
+  TreeSoftmaxBuilder(const std::string& cluster_file, Depth depth, Dict& word_dict);
+
+  ComputationGraph& graph() const;
+
+  std::shared_ptr<Cluster> root_ = std::make_shared<Cluster>();
+  ParameterCollection local_model_;
+
+ private:
+  const Cluster& leaf_of(unsigned word) const;
+  Expression loss_below(unsigned depth, const Expression& rep, unsigned word) const;
+
+  /// By word; null for those that the file lacks.
+  std::vector<const Cluster*> leaves_;
+  ComputationGraph* graph_ = nullptr;
+  /// Scratch space for a minibatch.
+  std::vector<unsigned> first_choices_;
+  std::vector<Expression> losses_;
+};
+
+}  // namespace detail
+
+/// p(word) = p(class) p(word | class). Each line of the file is "CLASS WORD [COUNT]".
+class ClassFactoredSoftmaxBuilder : public detail::TreeSoftmaxBuilder {
+ public:
+  ClassFactoredSoftmaxBuilder(unsigned rep_dim, const std::string& cluster_file, Dict& word_dict,
+                              ParameterCollection& model, bool bias = true);
+
+  /// Over the classes, and over the words of one, in the order of the file.
+  Expression class_logits(const Expression& rep);
+  Expression class_log_distribution(const Expression& rep);
+  Expression subclass_logits(const Expression& rep, unsigned cluster);
+  Expression subclass_log_distribution(const Expression& rep, unsigned cluster);
+  /// Has no effect: weights enter the graph as they are needed.
+  void initialize_expressions() {}
+};
+
+/// A tree of any shape. Each line of the file is "PATH<tab>WORD[<tab>COUNT]", where spaces separate
+/// the symbols of the path.
+class HierarchicalSoftmaxBuilder : public detail::TreeSoftmaxBuilder {
+ public:
+  HierarchicalSoftmaxBuilder(unsigned rep_dim, const std::string& cluster_file, Dict& word_dict,
+                             ParameterCollection& model);
+
+  /// Replaces the weights, which the constructor has made, by new ones in `model`.
+  void initialize(ParameterCollection& model) { root_->initialize(model); }
+};
+
+}  // namespace dynet

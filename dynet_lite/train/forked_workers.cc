@@ -1,0 +1,147 @@
+#include "dynet_lite/train/forked_workers.h"
+
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <iostream>
+#include <new>
+#include <optional>
+#include <system_error>
+
+#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/tensor_tools.h"
+#include "dynet_lite/devices/threads.h"
+#include "dynet_lite/init.h"
+
+namespace dynet::detail {
+namespace {
+
+constexpr size_t kLongestMessage = 1 << 16;
+/// The first byte of each message.
+enum : char { kLearn = 'L', kEvaluate = 'E', kResult = 'R', kFailure = 'F' };
+
+void send_message(int socket, const std::string& message) {
+  const size_t size = std::min(message.size(), kLongestMessage);
+  // If the other side is gone, the next receive says so.
+  while (send(socket, message.data(), size, MSG_NOSIGNAL) < 0 && errno == EINTR) continue;
+}
+
+/// Empty if the other side is gone.
+std::string receive_message(int socket) {
+  std::string message(kLongestMessage, 0);
+  ssize_t size = 0;
+  do {
+    size = recv(socket, message.data(), message.size(), 0);
+  } while (size < 0 && errno == EINTR);
+  message.resize(std::max<ssize_t>(size, 0));
+  return message;
+}
+
+void flush_output() {
+  std::cout.flush();
+  std::fflush(nullptr);
+}
+
+[[noreturn]] void fail_to_start(int error) {
+  throw std::system_error(error, std::generic_category(), "mp: cannot start a worker");
+}
+
+}  // namespace
+
+ForkedWorkers::ForkedWorkers(unsigned count, size_t most_items, const Work& work)
+    : shared_bytes_(sizeof(Queue) + most_items * sizeof(unsigned)) {
+  require(count >= 1 && count <= kMaxThreads, "mp: cannot run ", count, " workers; ask for 1 to ",
+          kMaxThreads);
+  queue_ = new (host_device().allocate(shared_bytes_, /*shared=*/true)) Queue;
+  try {
+    workers_.reserve(count);
+    while (workers_.size() < count) spawn(work);
+  } catch (...) {
+    stop();
+    throw;
+  }
+}
+
+void ForkedWorkers::spawn(const Work& work) {
+  const auto seed = static_cast<unsigned>((*rndeng)());
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) fail_to_start(errno);
+  flush_output();  // Or the worker would print what is waiting a second time.
+  const pid_t pid = fork();
+  const int error = errno;
+  if (pid == 0) {
+    close(ends[0]);
+    for (const Worker& sibling : workers_) close(sibling.socket);
+    reset_rng(seed);
+    set_thread_count(1);
+    serve(ends[1], work);
+    _exit(0);
+  }
+  close(ends[1]);
+  if (pid < 0) {
+    close(ends[0]);
+    fail_to_start(error);
+  }
+  workers_.push_back({pid, ends[0]});
+}
+
+void ForkedWorkers::serve(int socket, const Work& work) {
+  const NextItem next = [this](unsigned& item) {
+    const size_t position = queue_->next++;
+    if (position < queue_->count) item = queue_->items()[position];
+    return position < queue_->count;
+  };
+  for (std::string order; !(order = receive_message(socket)).empty();) {
+    std::string reply(1, kFailure);
+    try {
+      reply += work(order.front() == kLearn, next);
+      reply.front() = kResult;
+    } catch (const std::exception& error) {
+      reply += error.what();
+    } catch (...) {
+      reply += "it threw something that is not an exception";
+    }
+    if (reply.front() == kFailure) queue_->next = queue_->count;
+    flush_output();
+    send_message(socket, reply);
+  }
+}
+
+std::vector<std::string> ForkedWorkers::run(Span<unsigned> items, bool learn) {
+  std::copy(items.begin(), items.end(), queue_->items());
+  queue_->count = items.size();
+  queue_->next = 0;
+  for (const Worker& worker : workers_) send_message(worker.socket, {learn ? kLearn : kEvaluate});
+
+  std::vector<std::string> results;
+  std::optional<std::string> failure;
+  for (const Worker& worker : workers_) {
+    const std::string reply = receive_message(worker.socket);
+    if (reply.empty()) {
+      failure = "its process ended";
+    } else if (reply.front() == kFailure) {
+      failure = reply.substr(1);
+    } else {
+      results.push_back(reply.substr(1));
+    }
+  }
+  if (failure) fail<std::runtime_error>("mp: a worker failed: ", *failure);
+  return results;
+}
+
+void ForkedWorkers::stop() {
+  for (const Worker& worker : workers_) {
+    shutdown(worker.socket, SHUT_RDWR);
+    close(worker.socket);
+  }
+  for (const Worker& worker : workers_) {
+    while (waitpid(worker.pid, nullptr, 0) < 0 && errno == EINTR) continue;
+  }
+  host_device().release(queue_, shared_bytes_, /*shared=*/true);
+}
+
+}  // namespace dynet::detail
