@@ -1,0 +1,21 @@
+# Tests of the project's shape: its layers, its object files, and what it installs.
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+set(here ${CMAKE_CURRENT_LIST_DIR})
+
+add_test(NAME project.layering COMMAND Python3::Interpreter ${here}/layering.py ${PROJECT_SOURCE_DIR})
+
+foreach(isa IN LISTS instruction_sets)
+  if(NOT isa STREQUAL "baseline")
+    add_test(NAME project.weak_symbols.${isa} COMMAND_EXPAND_LISTS
+             COMMAND Python3::Interpreter ${here}/weak_symbols.py ${CMAKE_NM} ${isa}
+                     $<TARGET_OBJECTS:dynet_lite_kernels_${isa}>)
+  endif()
+endforeach()
+
+foreach(check headers find_package pkg_config)
+  add_test(NAME project.installed.${check}
+           COMMAND Python3::Interpreter ${here}/installed.py ${check} ${CMAKE_COMMAND}
+                   ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER} "${CMAKE_CXX_FLAGS}")
+  # Each install rewrites the build folder's manifest.
+  set_tests_properties(project.installed.${check} PROPERTIES RESOURCE_LOCK install)
+endforeach()
