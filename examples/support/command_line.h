@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace examples {
+
+/// `--name VALUE` or `--name=VALUE`. The variable holds the default until then.
+struct Option {
+  std::string name;
+  std::variant<std::string*, unsigned*> variable;
+  std::string help;
+};
+
+/// Initialises the library, reads the options and calls `body`. Prints the usage on --help, and the
+/// message of any exception. Returns the exit status.
+int run(int argc, char** argv, const std::string& summary, const std::vector<Option>& options,
+        const std::function<void()>& body);
+
+}  // namespace examples

@@ -1,0 +1,137 @@
+// Two LSTMs read a sentence from both ends, and tag each word with its part of speech. The code
+// handles one sentence at a time; the scheduler batches the work of all those in a graph.
+#include <algorithm>
+#include <cstdio>
+#include <string>
+#include <vector>
+
+#include <dynet/dict.h>
+#include <dynet/lstm.h>
+#include <dynet/training.h>
+
+#include "support/command_line.h"
+#include "support/layer.h"
+#include "support/progress.h"
+#include "support/treebanks.h"
+
+using namespace dynet;
+using namespace examples;
+
+namespace {
+
+// A word's ending says much about it, even if the word is new.
+std::string ending_of(const std::string& word) {
+  return word.substr(word.size() - std::min<size_t>(word.size(), 3));
+}
+
+struct Vocabulary {
+  explicit Vocabulary(const std::vector<Sentence>& sentences) {
+    for (const Sentence& sentence : sentences) {
+      for (const Token& token : sentence) {
+        words.convert(token.word);
+        endings.convert(ending_of(token.word));
+        tags.convert(token.tag);
+      }
+    }
+    for (Dict* dict : {&words, &endings}) {
+      dict->freeze();
+      dict->set_unk("<unknown>");
+    }
+  }
+
+  Dict words, endings, tags;
+};
+
+struct Tagger {
+  static constexpr unsigned kSize = 48;
+
+  void new_graph(ComputationGraph& cg) {
+    rightward.new_graph(cg);
+    leftward.new_graph(cg);
+  }
+
+  // The scores of the tags, for each word. Training hides some words, to prepare for new ones.
+  std::vector<Expression> scores(ComputationGraph& cg, const Sentence& sentence, bool training) {
+    std::vector<Expression> inputs;
+    for (const Token& token : sentence) {
+      const bool hidden = training && rand01() < 0.2F;
+      const int word = hidden ? known.words.get_unk_id() : known.words.convert(token.word);
+      const int ending = known.endings.convert(ending_of(token.word));
+      inputs.push_back(lookup(cg, words, word) + lookup(cg, endings, ending));
+    }
+
+    std::vector<Expression> states;
+    states.reserve(inputs.size());
+    rightward.start_new_sequence();
+    for (const Expression& x : inputs) states.push_back(rightward.add_input(x));
+    leftward.start_new_sequence();
+    for (size_t i = inputs.size(); i-- > 0;) {
+      states[i] = output(concatenate({states[i], leftward.add_input(inputs[i])}));
+    }
+    return states;
+  }
+
+  Vocabulary known;
+  ParameterCollection model{};
+  LookupParameter words = model.add_lookup_parameters(known.words.size(), {kSize});
+  LookupParameter endings = model.add_lookup_parameters(known.endings.size(), {kSize});
+  LSTMBuilder rightward{1, kSize, kSize, model};
+  LSTMBuilder leftward{1, kSize, kSize, model};
+  Layer output{model, 2 * kSize, known.tags.size()};
+};
+
+void train(Tagger& tagger, const std::vector<Sentence>& sentences, unsigned steps) {
+  AdamTrainer adam(tagger.model, 0.005F);
+  Progress progress("tagger", steps);
+  for (unsigned step = 0; step < steps; ++step) {
+    ComputationGraph cg;
+    tagger.new_graph(cg);
+    std::vector<Expression> losses;
+    for (int i = 0; i < 16; ++i) {
+      const Sentence& sentence = sentences[rand0n(sentences.size())];
+      const std::vector<Expression> scores = tagger.scores(cg, sentence, /*training=*/true);
+      for (size_t t = 0; t < sentence.size(); ++t) {
+        losses.push_back(pickneglogsoftmax(scores[t], tagger.known.tags.convert(sentence[t].tag)));
+      }
+    }
+    const Expression loss = average(losses);
+    progress.step(as_scalar(cg.forward(loss)));
+    cg.backward(loss);
+    adam.update();
+  }
+}
+
+void report_accuracy(Tagger& tagger, const std::vector<Sentence>& sentences) {
+  size_t right = 0;
+  size_t total = 0;
+  for (const Sentence& sentence : sentences) {
+    ComputationGraph cg;
+    tagger.new_graph(cg);
+    const Expression scores = concatenate_cols(tagger.scores(cg, sentence, /*training=*/false));
+    const auto best = as_vector(TensorTools::argmax(scores.value()));
+    for (size_t t = 0; t < sentence.size(); ++t) {
+      if (tagger.known.tags.convert(static_cast<int>(best[t])) == sentence[t].tag) ++right;
+    }
+    total += sentence.size();
+  }
+  std::printf("Test accuracy: %.2f%% of %zu words\n", 100.0 * right / total, total);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  std::string train_path = SAMPLE_DIR "/tags-train.conllu";
+  std::string test_path = SAMPLE_DIR "/tags-test.conllu";
+  unsigned steps = 1000;
+  const std::vector<Option> options = {{"--train", &train_path, "a CoNLL-U file to learn from"},
+                                       {"--test", &test_path, "a CoNLL-U file to test on"},
+                                       {"--steps", &steps, "minibatches to train on"}};
+
+  return run(argc, argv, "Trains a BiLSTM part-of-speech tagger.", options, [&] {
+    const std::vector<Sentence> training = read_conllu(train_path);
+    const std::vector<Sentence> testing = read_conllu(test_path);
+    Tagger tagger{Vocabulary(training)};
+    train(tagger, training, steps);
+    report_accuracy(tagger, testing);
+  });
+}

@@ -1,0 +1,196 @@
+"""Runs the examples as a user would, on good input and bad."""
+
+import gzip
+import os
+import pty
+import re
+import struct
+import subprocess
+import tempfile
+import unittest
+import zlib
+from pathlib import Path
+
+SAMPLES = Path(__file__).parents[2] / "examples" / "data"
+
+
+class Example(unittest.TestCase):
+    program = ""
+
+    def setUp(self):
+        scratch = tempfile.TemporaryDirectory()
+        self.addCleanup(scratch.cleanup)
+        self.folder = Path(scratch.name)
+
+    def start(self, *args, stdout=subprocess.PIPE):
+        command = [Path(os.environ["EXAMPLES"], self.program), "--dynet-seed=1", *map(str, args)]
+        return subprocess.run(command, stdout=stdout, stderr=subprocess.PIPE, cwd=self.folder)
+
+    def output(self, *args):
+        result = self.start(*args)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        return result.stdout.decode()
+
+    def accuracies(self, *args):
+        return [float(x) for x in re.findall(r"accuracy.*: ([\d.]+)%", self.output(*args))]
+
+    def assert_error(self, args, *parts):
+        result = self.start(*args)
+        self.assertEqual(result.returncode, 1)
+        for part in parts:
+            self.assertIn(part, result.stderr.decode())
+
+    def write(self, name, data):
+        (self.folder / name).write_bytes(data)
+        return name
+
+
+class Xor(Example):
+    program = "xor"
+
+    def test_learns_the_table(self):
+        self.assertEqual(re.findall(r"= (.*)", self.output()), ["0.0", "1.0", "1.0", "0.0"])
+
+
+class FashionMnist(Example):
+    program = "fashion_mnist"
+
+    def test_reaches_its_accuracy(self):
+        backprop, evolution = self.accuracies()
+        self.assertGreaterEqual(backprop, 87)
+        self.assertGreaterEqual(evolution, 80)
+
+
+class CommandLine(Example):
+    program = "fashion_mnist"
+
+    def test_help(self):
+        self.assertIn("--data", self.output("--help"))
+
+    def test_mistakes(self):
+        self.assert_error(["--epoch", "1"], "unknown option --epoch")
+        self.assert_error(["--epochs", "-1"], "--epochs", '"-1"')
+        self.assert_error(["--data"], "needs a value")
+        self.assert_error(["--dynet-sed", "1"], "--dynet-sed")
+
+
+def idx(extents, data):
+    return struct.pack(f">{1 + len(extents)}I", 0x800 + len(extents), *extents) + data
+
+
+class IdxFiles(Example):
+    program = "fashion_mnist"
+    args = ("--data", ".", "--epochs", 1, "--generations", 2)
+    images = idx([130, 28, 28], bytes(i % 251 for i in range(130 * 784)))
+    labels = idx([130], bytes(i % 10 for i in range(130)))
+
+    def setUp(self):
+        super().setUp()
+        self.write("train-images-idx3-ubyte", self.images)
+        self.write("train-labels-idx1-ubyte.gz", gzip.compress(self.labels))
+        self.write("t10k-images-idx3-ubyte.gz", gzip.compress(self.images))
+        self.write("t10k-labels.idx1-ubyte", self.labels)
+
+    def test_gzipped_or_not(self):
+        self.assertIn("130 images to train on, 130 to test on", self.output(*self.args))
+
+    def test_progress_redraws_only_on_a_terminal(self):
+        self.assertNotIn("\r", self.output(*self.args))
+        screen, terminal = pty.openpty()
+        self.start(*self.args, stdout=terminal)
+        os.close(terminal)
+        shown = b""
+        while b"by evolution" not in shown:
+            shown += os.read(screen, 4096)
+        os.close(screen)
+        self.assertIn(b"\r  evolution [====", shown)
+
+    def test_missing(self):
+        self.assert_error(["--data", "nowhere"], "nowhere/train-images", "dataset-fashion-mnist")
+
+    def test_damaged_images(self):
+        packed = gzip.compress(self.images)
+        for data, cause in [
+            (b"", "ends within its header"),
+            (b"<html>Not found</html>", "not an IDX file of images"),
+            (self.labels, "not an IDX file of images"),
+            (self.images[:-1], "promises 101920 bytes, but 101919"),
+            (idx([2**32 - 1, 28, 28], b""), "promises"),
+            (idx([1, 32, 32], bytes(1024)), "not 28 by 28"),
+            (idx([0, 28, 28], b""), "no items"),
+            (packed[:-20], "cut short"),
+            (packed[:-8] + bytes(8), "damaged"),
+        ]:
+            with self.subTest(cause):
+                self.assert_error(self.args, self.write("train-images-idx3-ubyte", data), cause)
+
+    def test_damaged_labels(self):
+        name = "train-labels-idx1-ubyte"
+        self.assert_error(self.args, self.write(name, idx([1], b"\0")), "1 labels for 130 images")
+        self.assert_error(self.args, self.write(name, self.labels[:-1] + b"\xff"), "label 255")
+
+
+class Vae(Example):
+    program = "vae"
+
+    def test_learns_and_draws(self):
+        losses = [float(x) for x in re.findall(r"loss +([\d.]+)", self.output("--steps", 100))]
+        self.assertLess(losses[-1], 0.7 * losses[0])
+
+        png = (self.folder / "samples.png").read_bytes()
+        width, height = struct.unpack_from(">II", png, 16)
+        rows = zlib.decompressobj().decompress(png[png.index(b"IDAT") + 4 :])
+        self.assertEqual((width, height, len(rows)), (448, 224, 449 * 224))
+        corner, centre = rows[1], rows[14 * 449 + 15]
+        self.assertLess(corner, centre)
+
+    def test_cannot_write(self):
+        self.assert_error(["--steps", 0, "--output", "no/such.png"], "no/such.png", "cannot write")
+
+
+class LanguageModel(Example):
+    program = "language_model"
+
+    def test_learns_to_repeat(self):
+        text = self.write("text", b"\xef\xbb\xbf" + "déjà vu\r\n".encode() * 50)
+        output = self.output("--text", text, "--steps", 60)
+        self.assertIn("400 characters, of 8 kinds", output)
+        self.assertIn("déjà vu\n" * 3, output)
+
+    def test_bad_files(self):
+        self.assert_error(["--text", self.write("empty", b"")], "empty", "no text")
+        self.assert_error(["--text", self.write("wide", "hi".encode("utf-16"))], "UTF-16")
+        self.assert_error(["--text", "."], "directory")
+
+
+class Tagger(Example):
+    program = "tagger"
+
+    def test_learns(self):
+        self.assertGreater(self.accuracies("--steps", 100)[0], 85)
+
+    def test_skips_ranges_and_empty_nodes(self):
+        rows = [f"{i}\tw\t_\tX" + "\t_" * 6 for i in ["1-2", "1", "2", "2.1"]]
+        test = self.write("test", "\r\n".join(rows).encode())
+        self.assertIn("of 2 words", self.output("--steps", 0, "--test", test))
+
+    def test_bad_files(self):
+        spaced = (SAMPLES / "tags-test.conllu").read_bytes().replace(b"\t", b" ")
+        self.assert_error(["--test", self.write("spaced", spaced)], "spaced: line 2", "tabs")
+        self.assert_error(["--test", self.write("empty", b"")], "no sentences")
+
+
+class TreeLstm(Example):
+    program = "tree_lstm"
+
+    def test_learns(self):
+        self.assertGreater(self.accuracies("--steps", 150)[0], 85)
+
+    def test_bad_trees(self):
+        for tree in ["(2 a", "(2 a))", "()", "(2 a b)", "a", "(2 (2 a) (2 b) (2 c))"]:
+            with self.subTest(tree):
+                trees = self.write("trees", f"(2 fine)\n{tree}\n".encode())
+                self.assert_error(["--test", trees], "trees: line 2")
+
+
+unittest.main()
