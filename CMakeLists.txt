@@ -24,7 +24,10 @@ add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno
                     $<$<BOOL:${DYNET_LITE_WERROR}>:-Werror>)
 
 find_package(Threads REQUIRED)
-find_package(Eigen3 3.3 REQUIRED NO_MODULE)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(Boost REQUIRED CONFIG COMPONENTS serialization)
+find_package(nlohmann_json 3.9 REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
 
 include(cmake/headers.cmake)
@@ -38,6 +41,10 @@ add_library(dynet_lite::dynet_lite ALIAS dynet_lite)
 target_compile_features(dynet_lite PUBLIC cxx_std_17)
 target_include_directories(dynet_lite PUBLIC $<BUILD_INTERFACE:${include_root}>)
 target_link_libraries(dynet_lite PRIVATE Threads::Threads $<BUILD_INTERFACE:Eigen3::Eigen>)
+# Boost is public for the sake of serialized.h. The other two are headers alone.
+target_link_libraries(dynet_lite PUBLIC Boost::serialization
+                      PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+target_include_directories(dynet_lite SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 set_target_properties(dynet_lite PROPERTIES VERSION ${PROJECT_VERSION}
                                             SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <functional>
+#include <iosfwd>
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "dynet_lite/params/collection.h"
+#include "dynet_lite/train/trainer.h"
+
+namespace dynet {
+
+/// Everything that a run needs to go on exactly where it stopped: the named items, the calling
+/// thread's noise and `rndeng`.
+///
+///   Checkpoint checkpoint;
+///   checkpoint.add("model", model).add("adam", adam).add("epoch", serialized(epoch));
+///   if (std::filesystem::exists(path)) checkpoint.load(path);
+///   ...
+///   checkpoint.save(path);
+class Checkpoint {
+ public:
+  /// An item is a ParameterCollection, or any object with save(std::ostream&) and
+  /// populate(std::istream&), such as a trainer or what serialized.h makes of your own state.
+  /// An object that is not a temporary must outlive the checkpoint.
+  template <class Item>
+  Checkpoint& add(const std::string& name, Item&& item) {
+    using Type = std::decay_t<Item>;
+    reserve_name(name);
+    if constexpr (std::is_base_of_v<ParameterCollection, Type>) {
+      models_.push_back({name, item});
+    } else if constexpr (std::is_lvalue_reference_v<Item>) {
+      add_object(name, &item, std::is_base_of_v<Trainer, Type>);
+    } else {
+      add_object(name, std::make_shared<Type>(std::forward<Item>(item)), false);
+    }
+    return *this;
+  }
+
+  /// Replaces the file in one step: whenever the process dies, it is the old one or the new one.
+  void save(const std::string& path) const;
+  /// Restores the items that were added; the file may hold more. Gradients become 0. If it throws,
+  /// nothing has changed.
+  void load(const std::string& path);
+
+ private:
+  struct NamedModel {
+    std::string name;
+    ParameterCollection model;
+  };
+  struct Object {
+    std::string name;
+    std::function<void(std::ostream&)> save;
+    std::function<void(std::istream&)> populate;
+    /// Whether a populate that fails is known to change nothing.
+    bool all_or_nothing;
+  };
+  struct Contents;
+
+  template <class Pointer>
+  void add_object(const std::string& name, Pointer object, bool all_or_nothing) {
+    objects_.push_back({name, [object](std::ostream& out) { object->save(out); },
+                        [object](std::istream& in) { object->populate(in); }, all_or_nothing});
+  }
+  void reserve_name(const std::string& name);
+  void populate_objects(const Contents& contents);
+
+  std::vector<std::string> names_;
+  std::vector<NamedModel> models_;
+  std::vector<Object> objects_;
+};
+
+}  // namespace dynet

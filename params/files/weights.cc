@@ -1,0 +1,54 @@
+#include "dynet_lite/params/files/weights.h"
+
+#include "dynet_lite/devices/tensor_tools.h"
+
+namespace dynet::detail {
+
+void LoadedWeights::assign_to(ParameterStorageBase& parameter) const {
+  TensorTools::set_elements(parameter.whole_values(), values);
+  parameter.pending_decay = 1;
+  parameter.clear();
+  if (gradient.empty()) return;
+  TensorTools::set_elements(parameter.whole_gradient(), gradient);
+  parameter.mark_whole_gradient();
+}
+
+Parameter LoadedWeights::add_parameter(ParameterCollection& model, const std::string& name) const {
+  Parameter parameter = model.add_parameters(dim, ParameterInitConst(0));
+  parameter.get_storage().name = name;
+  assign_to(parameter.get_storage());
+  return parameter;
+}
+
+LookupParameter LoadedWeights::add_table(ParameterCollection& model,
+                                         const std::string& name) const {
+  const unsigned last_axis = dim.nd - 1;
+  Dim row = dim;
+  row.delete_dim(last_axis);
+  LookupParameter table = model.add_lookup_parameters(dim[last_axis], row, ParameterInitConst(0));
+  table.get_storage().name = name;
+  assign_to(table.get_storage());
+  return table;
+}
+
+std::vector<float> true_weights(const ParameterStorageBase& parameter) {
+  if (parameter.pending_decay == 1) return as_vector(parameter.whole_values());
+  return as_scale_vector(parameter.whole_values(), parameter.pending_decay);
+}
+
+std::string relative_name(const ParameterCollection& model, const ParameterStorageBase& parameter) {
+  const std::string prefix = model.get_fullname();
+  // A parameter from load_param has its key for a name, which may begin with anything.
+  return parameter.name.substr(parameter.name.starts_with(prefix) ? prefix.size() : 0);
+}
+
+std::string name_under_key(const ParameterCollection& model, const ParameterStorageBase& parameter,
+                           const std::string& key) {
+  return key.empty() ? parameter.name : key_as_prefix(key) + relative_name(model, parameter);
+}
+
+std::string key_as_prefix(const std::string& key) {
+  return key.empty() || key.ends_with('/') ? key : key + '/';
+}
+
+}  // namespace dynet::detail
