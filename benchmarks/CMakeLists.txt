@@ -9,3 +9,7 @@ foreach(source IN LISTS programs)
   set_target_properties(${name}_benchmark PROPERTIES OUTPUT_NAME ${name})
   target_link_libraries(${name}_benchmark PRIVATE dynet_lite benchmark::benchmark_main Eigen3::Eigen)
 endforeach()
+
+# Eigen is timed at its best. GCC 12 warns falsely inside its own AVX-512 headers.
+target_compile_options(gemm_benchmark PRIVATE -march=native -ffp-contract=fast
+                       $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)

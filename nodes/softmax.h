@@ -5,7 +5,7 @@
 namespace dynet::detail {
 
 /// Normalises along axis 0. kLogSumExp drops that axis; so does kPickNegLog, which takes a vector
-/// and, as argument 1, a label for each example.
+/// and, as argument 1, one label or one for each example.
 class SoftmaxOp final : public Op {
  public:
   explicit SoftmaxOp(SoftmaxKind which) : which_(which) {}
@@ -14,6 +14,8 @@ class SoftmaxOp final : public Op {
   void backward(Call& call) const override;
 
  private:
+  /// One for each column.
+  const uint32_t* labels(Call& call) const;
   Softmax primitive(Call& call) const;
 
   SoftmaxKind which_;

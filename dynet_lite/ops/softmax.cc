@@ -1,7 +1,5 @@
 #include "dynet_lite/ops/softmax.h"
 
-#include <algorithm>
-
 #include "dynet_lite/engine/composing.h"
 #include "dynet_lite/nodes/joins.h"
 #include "dynet_lite/nodes/rearrange.h"
@@ -37,9 +35,8 @@ Expression cross_entropy(const Expression& x, const Labels& labels) {
   const char* name = "pickneglogsoftmax";
   const Dim& dim = dim_of(name, x);
   const Expression indices = add_indices(name, *x.pg, labels, dim.rows());
-  const unsigned batch = std::max(dim.bd, dim_of(name, indices).bd);
-  return add<SoftmaxOp>(name, {with_batch(name, x, batch), with_batch(name, indices, batch)},
-                        SoftmaxKind::kPickNegLog);
+  const Expression scores = with_batch(name, x, dim_of(name, indices).bd);
+  return add<SoftmaxOp>(name, {scores, indices}, SoftmaxKind::kPickNegLog);
 }
 
 }  // namespace

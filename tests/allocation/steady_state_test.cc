@@ -1,0 +1,95 @@
+// A program of its own, because it replaces the allocator's entry points in order to count calls.
+
+#include <dlfcn.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <functional>
+#include <new>
+#include <vector>
+
+#include <gtest/gtest.h>
+
+#include "dynet_lite/expr.h"
+#include "dynet_lite/params/collection.h"
+#include "dynet_lite/train/trainers.h"
+
+namespace {
+std::atomic<size_t> allocations{0};
+}
+
+extern "C" int posix_memalign(void** memory, size_t alignment, size_t bytes) noexcept {
+  static const auto next =
+      reinterpret_cast<decltype(&posix_memalign)>(dlsym(RTLD_NEXT, "posix_memalign"));
+  ++allocations;
+  return next(memory, alignment, bytes);
+}
+
+void* operator new(size_t bytes) {
+  void* memory = nullptr;
+  if (posix_memalign(&memory, alignof(std::max_align_t), bytes) != 0) throw std::bad_alloc();
+  return memory;
+}
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, size_t /*bytes*/) noexcept { std::free(memory); }
+
+namespace dynet {
+namespace {
+
+/// Counts over 50 steps, after as many to warm up.
+size_t allocations_in_steady_state(
+    Trainer& trainer, const std::function<Expression(ComputationGraph&, unsigned step)>& loss_of) {
+  size_t before = 0;
+  for (unsigned step = 0; step < 100; ++step) {
+    if (step == 50) before = allocations;
+    ComputationGraph cg;
+    const Expression loss = loss_of(cg, step);
+    as_scalar(cg.forward(loss));
+    cg.backward(loss);
+    trainer.update();
+  }
+  return allocations - before;
+}
+
+TEST(SteadyState, TheCounterSeesBothKindsOfAllocation) {
+  const size_t before = allocations;
+  const std::vector<float> on_the_heap(3);
+  EXPECT_EQ(allocations, before + 1);
+  const detail::Buffer on_a_device(detail::host_device(), 100);
+  EXPECT_GE(allocations, before + 2);
+}
+
+TEST(SteadyState, ANoisyMinibatchedNetAllocatesNothing) {
+  ParameterCollection model;
+  const Parameter w1 = model.add_parameters({96, 200});
+  const Parameter b1 = model.add_parameters({96});
+  const Parameter w2 = model.add_parameters({10, 96});
+  AdamTrainer trainer(model);
+  const std::vector<float> pixels(200 * 48, 0.5F);
+  const std::vector<unsigned> labels(48, 3);
+  const auto loss = [&](ComputationGraph& cg, unsigned /*step*/) {
+    const Expression x = noise(input(cg, Dim({200}, 48), pixels), 0.1F);
+    const Expression h =
+        dropout(rectify(affine_transform({parameter(cg, b1), parameter(cg, w1), x})), 0.2F);
+    return sum_batches(pickneglogsoftmax(parameter(cg, w2) * h, labels));
+  };
+  EXPECT_EQ(allocations_in_steady_state(trainer, loss), 0);
+}
+
+TEST(SteadyState, SequencesOfChangingLengthAllocateNothing) {
+  ParameterCollection model;
+  const LookupParameter words = model.add_lookup_parameters(1000, {16});
+  const Parameter w = model.add_parameters({16, 32});
+  SimpleSGDTrainer trainer(model);
+  const auto loss = [&](ComputationGraph& cg, unsigned step) {
+    Expression h = zeros(cg, {16});
+    for (unsigned t = 0; t < 3 + step * 5 % 7; ++t) {
+      h = tanh(parameter(cg, w) * concatenate({h, lookup(cg, words, step * 9 + t)}));
+    }
+    return squared_norm(h);
+  };
+  EXPECT_EQ(allocations_in_steady_state(trainer, loss), 0);
+}
+
+}  // namespace
+}  // namespace dynet

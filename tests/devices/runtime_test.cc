@@ -1,0 +1,160 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cfenv>
+#include <chrono>
+#include <ctime>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+#include <thread>
+#include <vector>
+
+#include <gtest/gtest.h>
+
+#include "dynet_lite/devices/arena.h"
+#include "dynet_lite/devices/cpu/cpu_quota.h"
+#include "dynet_lite/devices/cpu/instruction_sets.h"
+#include "dynet_lite/devices/device_manager.h"
+#include "dynet_lite/devices/dim.h"
+#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/float_mode.h"
+#include "dynet_lite/devices/threads.h"
+#include "support/errors.h"
+
+namespace dynet::detail {
+namespace {
+
+TEST(Dim, PrintsAndParses) {
+  EXPECT_EQ(join(Dim({3, 4}, 2), Dim({5}), Dim()), "{3,4X2}{5}{}");
+  Dim dim;
+  EXPECT_TRUE(std::istringstream(" {3,4X2}") >> dim);
+  EXPECT_EQ(dim, Dim({3, 4}, 2));
+  for (const char* text :
+       {"3,4", "{3,}", "{3", "{-1}", "{99999999999}", "{1,1,1,1,1,1,1,1}", "{3X}"}) {
+    EXPECT_FALSE(std::istringstream(text) >> dim) << text;
+  }
+}
+
+TEST(Dim, EditsItsAxes) {
+  Dim dim({2, 3, 4}, 5);
+  dim.insert_dim(1, 7);
+  EXPECT_EQ(dim, Dim({2, 7, 3, 4}, 5));
+  dim.delete_dims({0, 2}, true);
+  EXPECT_EQ(dim, Dim({7, 4}));
+  dim.delete_dims({0, 1}, false);
+  EXPECT_EQ(dim, Dim({1}));
+  EXPECT_ERROR(dim.resize(8), "8 axes", "at most 7");
+}
+
+TEST(Dim, RefusesASizeThatOverflows) {
+  EXPECT_ERROR(checked_size("op", Dim({65536, 65536})), "op: ", "{65536,65536}", "too large");
+  EXPECT_ERROR(checked_size("op", Dim({1U << 31, 1U << 31, 4}, 1U << 31)), "too large");
+  EXPECT_ERROR(checked_size("op", Dim({3, 0})), "empty");
+}
+
+TEST(Arena, GrowsWithoutMovingAndThenFitsInOneChunk) {
+  Arena arena(host_device());
+  std::vector<float*> blocks;
+  for (size_t i = 0; i < 100; ++i)
+    *blocks.emplace_back(arena.floats(10000)) = static_cast<float>(i);
+  for (size_t i = 0; i < 100; ++i) EXPECT_EQ(*blocks[i], i);
+  arena.reset();
+  const float* first = arena.floats(10000);
+  for (size_t i = 1; i < 100; ++i) EXPECT_EQ(arena.floats(10000), first + i * 10000);
+}
+
+TEST(Arena, SurvivesARequestThatCannotBeMet) {
+  Arena arena(host_device());
+  float* kept = arena.floats(16);
+  EXPECT_THROW(arena.floats(size_t{1} << 58), out_of_memory);
+  EXPECT_EQ(arena.floats(16), kept + 16);
+}
+
+TEST(InstructionSets, AnUnknownOneIsAnError) {
+  EXPECT_ERROR(cpu::device_for("mmx"), "DYNET_ISA", "mmx", "baseline");
+}
+
+TEST(FloatMode, FlushesDenormalsAndRestoresTheCallersMode) {
+  volatile float tiny = 1e-30F;
+  std::fesetround(FE_UPWARD);
+  {
+    const FloatModeScope mode;
+    const volatile float product = tiny * 1e-10F;
+    EXPECT_EQ(product, 0);
+  }
+  EXPECT_GT(tiny * 1e-10F, 0);
+  EXPECT_GT(tiny + 1, 1);
+  std::fesetround(FE_TONEAREST);
+}
+
+class ThreadPool : public testing::Test {
+ protected:
+  ThreadPool() { set_thread_count(3); }
+  ~ThreadPool() override { set_thread_count(0); }
+
+  /// Tasks that end only if all three run at once.
+  static void meet() {
+    std::atomic<int> arrived{0};
+    parallel_for(3, [&](size_t /*task*/) {
+      for (++arrived; arrived < 3;) std::this_thread::yield();
+    });
+  }
+};
+
+TEST_F(ThreadPool, RunsEveryTaskOnceFromSeveralCallersAndWhenNested) {
+  std::vector<std::atomic<int>> runs(35);
+  const auto call = [&] {
+    for (int round = 0; round < 300; ++round) {
+      parallel_for(5, [&](size_t i) { parallel_for(7, [&](size_t j) { ++runs[7 * i + j]; }); });
+    }
+  };
+  std::thread other(call);
+  call();
+  other.join();
+  for (const auto& count : runs) EXPECT_EQ(count, 600);
+}
+
+TEST_F(ThreadPool, PassesAnExceptionOnAndCarriesOn) {
+  EXPECT_ERROR(parallel_for(9, [](size_t i) { require(i != 7, "task ", i); }), "task 7");
+  meet();
+}
+
+TEST_F(ThreadPool, SurvivesFork) {
+  meet();
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(20);
+    meet();
+    _exit(0);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
+TEST_F(ThreadPool, SleepsWhenIdle) {
+  meet();
+  const std::clock_t before = std::clock();
+  std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  EXPECT_LT(std::clock() - before, CLOCKS_PER_SEC / 50);
+}
+
+TEST(CpuQuota, FollowsEitherVersionOfControlGroups) {
+  const std::filesystem::path root = testing::TempDir() + join("cgroup", getpid());
+  std::filesystem::create_directories(root / "cpu");
+  const unsigned unlimited = cpu::usable_cpus(root);
+  std::ofstream(root / "cpu.max") << "max 100000\n";
+  EXPECT_EQ(cpu::usable_cpus(root), unlimited);
+  std::ofstream(root / "cpu.max") << "150000 100000\n";
+  EXPECT_EQ(cpu::usable_cpus(root), 1);
+  std::filesystem::remove(root / "cpu.max");
+  std::ofstream(root / "cpu/cpu.cfs_quota_us") << "50000\n";
+  std::ofstream(root / "cpu/cpu.cfs_period_us") << "100000\n";
+  EXPECT_EQ(cpu::usable_cpus(root), 1);
+  std::filesystem::remove_all(root);
+}
+
+}  // namespace
+}  // namespace dynet::detail
