@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "dynet_lite/train/trainer.h"
+
+namespace dynet {
+
+/// Momentum on the gradient scaled to unit length, with a cap on the length of the velocity (Toklu
+/// et al., 2020). Its settings are distances in weight space, whatever the scale of the fitness.
+struct ClipUpTrainer : Trainer {
+  /// The learning rate starts at half of `speed_limit`.
+  explicit ClipUpTrainer(ParameterCollection& collection, real speed_limit = 0.15F, real mom = 0.9F)
+      : Trainer(collection, speed_limit / 2), max_speed(speed_limit), momentum(mom) {}
+
+  void restart() override { zero_moments(); }
+  using Trainer::restart;
+
+  real max_speed;
+  real momentum;
+
+ protected:
+  Moments moments() override { return {{{&velocities_, &table_velocities_}}}; }
+  Settings settings() override { return {"ClipUpTrainer", {&max_speed, &momentum}}; }
+  void update_all(real gscale, const std::vector<Participant>& participants) override;
+
+ private:
+  float* velocity_of(const Participant& participant) const;
+
+  std::vector<ShadowParameters> velocities_;
+  std::vector<ShadowLookupParameters> table_velocities_;
+};
+
+}  // namespace dynet

@@ -1,0 +1,110 @@
+// The strategies that move the weights themselves, and learn a spread for each.
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+#include "dynet_lite/train/evolution/cma_rules.h"
+#include "dynet_lite/train/evolution/strategies.h"
+#include "dynet_lite/train/evolution/vector_ops.h"
+
+namespace dynet {
+namespace {
+
+/// Directions are the noise times a scale for each weight.
+class DiagonalStrategy : public Strategy {
+ public:
+  void start(size_t weights, size_t /*population*/) override {
+    scales_.assign(weights, 1.F);
+    noise_sum_.resize(weights);
+    square_sum_.resize(weights);
+  }
+
+  void direction(const Generation& generation, size_t index, uint64_t first, size_t count,
+                 float* out) const override {
+    generation.noise(index, first, count, out);
+    detail::multiply_vectors(out, scales_.data() + first, count);
+  }
+
+  double spread() const override { return *std::max_element(scales_.begin(), scales_.end()); }
+  void transfer_state(StateArchive& archive) override { archive(scales_); }
+
+ protected:
+  /// Moves the weights by the weighted sum of the members' offsets, which uses up noise_sum_.
+  void move_mean(Generation& generation) {
+    detail::multiply_vectors(noise_sum_.data(), scales_.data(), scales_.size());
+    detail::scale_vector(noise_sum_.data(), noise_sum_.size(), generation.sigma());
+    generation.move(noise_sum_);
+  }
+
+  std::vector<float> scales_, noise_sum_, square_sum_;
+};
+
+class Snes : public DiagonalStrategy {
+ public:
+  StrategyTraits traits() const override {
+    return {.name = "snes", .mirrored = false, .yields_gradient = false, .shaping = log_ranks};
+  }
+
+  void learn(Generation& generation) override {
+    const Span<float> utilities = generation.utilities();
+    generation.sum_noise(utilities, noise_sum_.data(), utilities, square_sum_.data());
+    move_mean(generation);
+
+    const double n = scales_.size();
+    const float rate = (3 + std::log(n)) / (5 * std::sqrt(n));
+    const float total = std::accumulate(utilities.begin(), utilities.end(), 0.F);
+    for (size_t i = 0; i < scales_.size(); ++i) {
+      scales_[i] *= std::exp(rate / 2 * (square_sum_[i] - total));
+    }
+  }
+};
+
+class SepCmaEs : public DiagonalStrategy {
+ public:
+  StrategyTraits traits() const override {
+    return {.name = "sep_cma_es", .mirrored = false, .yields_gradient = false};
+  }
+
+  void start(size_t weights, size_t population) override {
+    DiagonalStrategy::start(weights, population);
+    rules_.start(weights, true);
+    variances_.assign(weights, 1);
+    mean_step_.resize(weights);
+  }
+
+  void learn(Generation& generation) override {
+    rules_.weigh(generation.results());
+    generation.sum_noise(rules_.mean_weights, noise_sum_.data(), rules_.covariance_weights,
+                         square_sum_.data());
+    for (size_t i = 0; i < scales_.size(); ++i) {
+      mean_step_[i] = noise_sum_[i] * std::sqrt(variances_[i]);
+    }
+    rules_.advance(noise_sum_.data(), mean_step_.data());
+    move_mean(generation);
+
+    for (size_t i = 0; i < scales_.size(); ++i) {
+      variances_[i] = variances_[i] * (rules_.retained + rules_.rank_mu_rate * square_sum_[i]) +
+                      rules_.rank_one_rate * rules_.step_path[i] * rules_.step_path[i];
+      scales_[i] = rules_.step_size * std::sqrt(variances_[i]);
+    }
+  }
+
+  void transfer_state(StateArchive& archive) override {
+    archive(scales_, variances_);
+    rules_.transfer_state(archive);
+  }
+
+ private:
+  detail::CmaRules rules_;
+  std::vector<double> variances_;
+  std::vector<float> mean_step_;
+};
+
+}  // namespace
+
+StrategyFactory snes() { return strategy_of<Snes>(); }
+StrategyFactory sep_cma_es() { return strategy_of<SepCmaEs>(); }
+
+}  // namespace dynet

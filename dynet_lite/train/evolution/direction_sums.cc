@@ -1,0 +1,136 @@
+#include "dynet_lite/train/evolution/direction_sums.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "dynet_lite/devices/device_manager.h"
+#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/threads.h"
+#include "dynet_lite/train/evolution/vector_ops.h"
+
+namespace dynet::detail {
+namespace {
+
+/// A block of this many weights by this many directions takes half of L1.
+constexpr size_t kTileSize = 512;
+constexpr size_t kDirectionsAtOnce = 8;
+/// Numbers of noise that make a second thread worth waking.
+constexpr size_t kNumbersPerThread = 16384;
+/// The depth of one low-rank product, and a cap on the floats of its factors.
+constexpr size_t kProductDepth = 256;
+constexpr size_t kMaxPanelFloats = size_t{1} << 22;
+
+/// sum += a * b', for a {rows, depth} and b {columns, depth}.
+void add_outer_products(const Segment& segment, const float* a, const float* b, size_t depth,
+                        float* sum) {
+  const size_t m = segment.rows;
+  const size_t n = segment.columns;
+  host_device().multiply({m, n, depth, {a, m}, {b, n, true}, sum, sum, m});
+}
+
+}  // namespace
+
+void add_factored(const Segment& segment, const float* factors, float scale, float* sum) {
+  std::vector<float> a(factors, factors + segment.rows * segment.rank);
+  scale_vector(a.data(), a.size(), scale / std::sqrt(static_cast<float>(segment.rank)));
+  add_outer_products(segment, a.data(), factors + a.size(), segment.rank, sum);
+}
+
+DirectionSums::DirectionSums(const SearchSpace& space) : space_(space) {
+  for (const Segment& segment : space.segments()) {
+    if (segment.rank > 0) continue;
+    for (size_t begin = 0; begin < segment.size(); begin += kTileSize) {
+      tiles_.push_back({&segment, begin, std::min(kTileSize, segment.size() - begin)});
+    }
+  }
+}
+
+template <class Task>
+void DirectionSums::for_each_tile(const Task& task) const {
+  if (space_.size() * directions_.size() < 2 * kNumbersPerThread) {
+    for (const Tile& tile : tiles_) task(tile);
+  } else {
+    parallel_for(tiles_.size(), [&](size_t i) { task(tiles_[i]); });
+  }
+}
+
+void DirectionSums::subtract_from_gradient(DirectionReader read, Span<float> factors) {
+  select(factors, -1, {});
+  for_each_tile([&](const Tile& tile) {
+    add_tile(read, tile, tile.segment->storage->whole_gradient().v + tile.begin, nullptr);
+  });
+  for (const Segment& segment : space_.segments()) {
+    if (segment.rank > 0) add_products(read, segment, segment.storage->whole_gradient().v);
+    segment.storage->mark_whole_gradient();
+  }
+}
+
+void DirectionSums::moments(DirectionReader read, Span<float> factors, float* sum,
+                            Span<float> square_factors, float* square_sum) {
+  for (const Segment& segment : space_.segments()) {
+    require(segment.rank == 0, "sum_noise: low-rank noise has no moments; use ascend_along");
+  }
+  select(factors, 1, square_factors);
+  for_each_tile([&](const Tile& tile) {
+    const size_t offset = tile.segment->offset + tile.begin;
+    std::fill_n(sum + offset, tile.size, 0.F);
+    std::fill_n(square_sum + offset, tile.size, 0.F);
+    add_tile(read, tile, sum + offset, square_sum + offset);
+  });
+}
+
+void DirectionSums::select(Span<float> factors, float sign, Span<float> square_factors) {
+  directions_.clear();
+  directions_.reserve(factors.size());
+  factors_.resize(factors.size());
+  square_factors_.resize(factors.size());
+  for (size_t d = 0; d < factors.size(); ++d) {
+    const float square_factor = square_factors.empty() ? 0 : square_factors[d];
+    if (factors[d] == 0 && square_factor == 0) continue;
+    factors_[directions_.size()] = sign * factors[d];
+    square_factors_[directions_.size()] = square_factor;
+    directions_.push_back(d);
+  }
+}
+
+void DirectionSums::add_tile(DirectionReader read, const Tile& tile, float* sum,
+                             float* square_sum) const {
+  alignas(64) float block[kTileSize * kDirectionsAtOnce];
+  const uint64_t first = tile.segment->first + tile.begin;
+  for (size_t begin = 0; begin < directions_.size(); begin += kDirectionsAtOnce) {
+    const size_t count = std::min(kDirectionsAtOnce, directions_.size() - begin);
+    for (size_t i = 0; i < count; ++i) {
+      read(directions_[begin + i], first, tile.size, block + i * tile.size);
+    }
+    add_columns(sum, tile.size, block, tile.size, &factors_[begin], count);
+    if (square_sum == nullptr) continue;
+    multiply_vectors(block, block, count * tile.size);
+    add_columns(square_sum, tile.size, block, tile.size, &square_factors_[begin], count);
+  }
+}
+
+void DirectionSums::add_products(DirectionReader read, const Segment& segment, float* sum) {
+  const size_t a_size = segment.rows * segment.rank;
+  const size_t b_size = segment.columns * segment.rank;
+  const size_t at_once = std::max<size_t>(
+      1, std::min(kProductDepth / segment.rank, kMaxPanelFloats / segment.noise_size()));
+  const size_t bytes = at_once * segment.noise_size() * sizeof(float);
+  if (panels_.bytes() < bytes) panels_ = Buffer(host_device(), bytes);
+  float* a = panels_.floats();
+  float* b = a + at_once * a_size;
+
+  const float scale = 1 / std::sqrt(static_cast<float>(segment.rank));
+  for (size_t done = 0; done < directions_.size(); done += at_once) {
+    const size_t count = std::min(at_once, directions_.size() - done);
+    parallel_ranges(count, kNumbersPerThread / segment.noise_size(), [&](size_t i, size_t end) {
+      for (; i < end; ++i) {
+        read(directions_[done + i], segment.first, a_size, a + i * a_size);
+        read(directions_[done + i], segment.first + a_size, b_size, b + i * b_size);
+        scale_vector(a + i * a_size, a_size, scale * factors_[done + i]);
+      }
+    });
+    add_outer_products(segment, a, b, count * segment.rank, sum);
+  }
+}
+
+}  // namespace dynet::detail

@@ -1,0 +1,292 @@
+#include "dynet_lite/train/evolution/es_trainer.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/noise/streams.h"
+#include "dynet_lite/devices/threads.h"
+#include "dynet_lite/population.h"
+#include "dynet_lite/train/evolution/hash.h"
+#include "dynet_lite/train/evolution/search.h"
+
+namespace dynet {
+namespace {
+
+using detail::join;
+using detail::keyed_word;
+using detail::require;
+
+constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+constexpr double kMaxSigma = 1e30;
+
+/// Gives a thread a generation's own noise for a while, so that every graph of the generation has
+/// the same dropout masks wherever it runs.
+class NoiseScope {
+ public:
+  explicit NoiseScope(uint64_t seed) : saved_(noise_state()) { set_noise_state({seed, 0, 0}); }
+  NoiseScope(const NoiseScope&) = delete;
+  NoiseScope& operator=(const NoiseScope&) = delete;
+  ~NoiseScope() { set_noise_state(saved_); }
+
+ private:
+  NoiseState saved_;
+};
+
+std::string message_of(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const std::exception& exception) {
+    return exception.what();
+  } catch (...) {
+    return "an exception that is no std::exception";
+  }
+}
+
+/// Empty if a search with this sigma can go on.
+std::string reason_to_stop(double sigma, float least, const detail::SearchSpace& space) {
+  if (std::isnan(sigma) || sigma > kMaxSigma) {
+    return join("sigma has diverged to ", sigma, "; the objective may have no optimum");
+  }
+  if (sigma < least) return join("sigma has shrunk to ", sigma, ", below min_sigma ", least);
+  if (space.can_resolve(sigma)) return {};
+  return join("sigma has shrunk to ", sigma, ", too small to change any weight in a float");
+}
+
+/// Large enough to amortise a forward pass, and small enough that the threads get several each. It
+/// does not follow their number, since results may depend on the slices.
+size_t default_slice(size_t population) { return std::clamp<size_t>(population / 16 * 2, 32, 256); }
+
+}  // namespace
+
+ESTrainer::ESTrainer(Trainer& trainer, const ESOptions& options)
+    : ESTrainer(*trainer.model, options) {
+  trainer_ = &trainer;
+}
+
+ESTrainer::ESTrainer(ParameterCollection& model, const ESOptions& options)
+    : model_(&model), options_(options) {
+  options_.validate();
+  traits_ = options_.strategy()->traits();
+  if (!options_.sampler) options_.sampler = std::make_shared<GaussianSampling>();
+  if (options_.seed == 0) {
+    const detail::NoiseKey key = detail::next_noise_key();
+    options_.seed = keyed_word(key.seed, key.stream);
+  }
+}
+
+ESTrainer::~ESTrainer() = default;
+
+ESStats ESTrainer::minimize(Objective objective) {
+  return run(objective, Goal::kMinimize, Step::kUpdate);
+}
+
+ESStats ESTrainer::maximize(Objective objective) {
+  return run(objective, Goal::kMaximize, Step::kUpdate);
+}
+
+ESStats ESTrainer::accumulate_gradient(Objective loss) {
+  return run(loss, Goal::kMinimize, Step::kAccumulate);
+}
+
+ESStats ESTrainer::run(Objective objective, Goal goal, Step step) {
+  check_step(step);
+  if (!open(goal)) return stats_;
+  graph_values_.resize(fitness_.size());
+  {
+    ComputationGraph graph;
+    detail::set_population(graph, search_->view(), {0, fitness_.size()});
+    detail::evaluate_population(objective(graph), graph_values_.data());
+  }
+  std::copy(graph_values_.begin(), graph_values_.end(), fitness_.begin());
+  std::fill(told_.begin(), told_.end(), 1);
+  return finish(step);
+}
+
+ESStats ESTrainer::simulate(Simulation simulation, Step step) {
+  check_step(step);
+  if (!open(Goal::kMaximize)) return stats_;
+  const size_t population = fitness_.size();
+  const size_t slice = options_.slice > 0 ? options_.slice : default_slice(population);
+  rollouts_.resize((population + slice - 1) / slice);
+  slice_errors_.assign(rollouts_.size(), nullptr);
+
+  detail::parallel_for(rollouts_.size(), [&](size_t i) {
+    const detail::Members members{i * slice, std::min(slice, population - i * slice)};
+    const NoiseScope noise(generation_seed(detail::kGraphSeed));
+    ComputationGraph graph;
+    detail::set_population(graph, search_->view(), members);
+    Rollout& rollout = rollouts_[i];
+    rollout.seed_ = generation_seed(detail::kEpisodeSeed);
+    rollout.mirrored_ = traits_.mirrored;
+    rollout.normalizer_ = &normalizer_;
+    rollout.begin(graph, members.first, members.count, &fitness_[members.first]);
+    try {
+      simulation(rollout);
+    } catch (...) {
+      slice_errors_[i] = std::current_exception();
+      std::fill_n(&fitness_[members.first], members.count, kNaN);
+    }
+  });
+
+  if (std::count(slice_errors_.begin(), slice_errors_.end(), nullptr) == 0) {
+    std::rethrow_exception(slice_errors_.front());
+  }
+  for (size_t i = 0; i < rollouts_.size(); ++i) {
+    if (slice_errors_[i] == nullptr) {
+      normalizer_.merge(rollouts_[i].observed_);
+    } else if (stats_.error.empty()) {
+      stats_.error = message_of(slice_errors_[i]);
+    }
+  }
+  std::fill(told_.begin(), told_.end(), 1);
+  return finish(step);
+}
+
+std::vector<Candidate> ESTrainer::ask(Goal goal) {
+  if (!open_ && !open(goal)) return {};
+  require(goal == goal_, "ask: the open generation has the other goal; finish it first");
+  const std::lock_guard lock(results_mutex_);
+  std::vector<Candidate> candidates;
+  candidates.reserve(told_.size());
+  for (size_t member = 0; member < told_.size(); ++member) {
+    if (told_[member] == 0) candidates.push_back({generation_, member});
+  }
+  return candidates;
+}
+
+double ESTrainer::evaluate(const Candidate& candidate,
+                           FunctionRef<double(ComputationGraph&)> function) {
+  const std::shared_lock lock(population_mutex_);
+  if (!is_open(candidate)) return kNaN;
+  const NoiseScope noise(generation_seed(detail::kGraphSeed));
+  try {
+    ComputationGraph graph;
+    detail::set_population(graph, search_->view(), {candidate.member, 1});
+    return function(graph);
+  } catch (...) {
+    const std::lock_guard results_lock(results_mutex_);
+    if (stats_.error.empty()) stats_.error = message_of(std::current_exception());
+    return kNaN;
+  }
+}
+
+std::vector<float> ESTrainer::weights_of(const Candidate& candidate) const {
+  const std::shared_lock lock(population_mutex_);
+  if (!is_open(candidate)) return {};
+  std::vector<float> weights(search_->space().size());
+  search_->read_member(candidate.member, weights.data());
+  return weights;
+}
+
+bool ESTrainer::tell(const Candidate& candidate, double value) {
+  const std::lock_guard lock(results_mutex_);
+  if (!is_open(candidate)) {
+    require(candidate.generation < generation_, "tell: generation ", candidate.generation,
+            " has not been opened; tell only of candidates that ask gave");
+    ++late_;
+    return false;
+  }
+  if (std::exchange(told_[candidate.member], 1) != 0) return false;
+  fitness_[candidate.member] = value;
+  return true;
+}
+
+ESStats ESTrainer::finish(Step step) {
+  check_step(step);
+  const std::unique_lock population_lock(population_mutex_);
+  const std::lock_guard results_lock(results_mutex_);
+  if (!stats_.stopped.empty()) return stats_;
+  require<std::logic_error>(open_, "finish: no generation is open; call ask first");
+  open_ = false;
+  ++generation_;
+  summarize();
+  if (goal_ == Goal::kMinimize) {
+    for (double& fitness : fitness_) fitness = -fitness;
+  }
+  for (size_t i = 0; traits_.mirrored && i < told_.size(); i += 2) {
+    told_[i] = told_[i + 1] = told_[i] & told_[i + 1];
+  }
+  search_->learn(fitness_, told_);
+  if (step == Step::kUpdate && traits_.yields_gradient) trainer_->update();
+  return stats_;
+}
+
+void ESTrainer::set_column_weights(const ParameterStorageBase& parameter,
+                                   std::vector<float> weights) {
+  require(traits_.plain_noise, "set_column_weights: ", traits_.name,
+          " shapes its own noise; use openai_es or ars");
+  require(search_ == nullptr, "set_column_weights: the search has begun; call it earlier");
+  const detail::SearchSpace space(*model_, 0, false);
+  const detail::Segment* segment = space.find(parameter);
+  require(segment != nullptr, "set_column_weights: ", parameter.name,
+          " is not an updated parameter of the collection");
+  const ColumnSampler check(segment->columns, options_.columns, weights);
+  column_weights_[parameter.id] = std::move(weights);
+}
+
+bool ESTrainer::open(Goal goal) {
+  const std::unique_lock population_lock(population_mutex_);
+  const std::lock_guard results_lock(results_mutex_);
+  open_ = false;
+  if (search_ == nullptr || !search_->space().matches(*model_)) {
+    search_ = std::make_unique<detail::Search>(*model_, options_, column_weights_);
+  }
+  const float sigma =
+      options_.schedule ? options_.schedule(options_.sigma, generation_) : options_.sigma;
+  stats_ = {.generation = generation_, .sigma = sigma * search_->strategy().spread()};
+  stats_.stopped = reason_to_stop(stats_.sigma, options_.min_sigma, search_->space());
+  if (!stats_.stopped.empty()) return false;
+
+  search_->begin(generation_, sigma);
+  fitness_.assign(search_->population(), kNaN);
+  told_.assign(search_->population(), 0);
+  goal_ = goal;
+  open_ = true;
+  return true;
+}
+
+void ESTrainer::check_step(Step step) const {
+  if (step == Step::kAccumulate) {
+    require(traits_.yields_gradient, "ESTrainer: ", traits_.name,
+            " yields no gradient to accumulate; use minimize, or a strategy such as openai_es");
+  } else {
+    require(trainer_ != nullptr || !traits_.yields_gradient, "ESTrainer: ", traits_.name,
+            " needs a Trainer to apply its gradient; construct the ESTrainer from one");
+  }
+}
+
+bool ESTrainer::is_open(const Candidate& candidate) const {
+  if (!open_ || candidate.generation != generation_) return false;
+  require(candidate.member < told_.size(), "ESTrainer: there is no member ", candidate.member,
+          " in a population of ", told_.size());
+  return true;
+}
+
+void ESTrainer::summarize() {
+  double total = 0;
+  size_t finite = 0;
+  for (size_t member = 0; member < told_.size(); ++member) {
+    const double value = fitness_[member];
+    if (told_[member] == 0) {
+      ++stats_.missing;
+    } else if (!std::isfinite(value)) {
+      ++stats_.failed;
+    } else {
+      total += value;
+      stats_.best = finite == 0 ? value : std::max(stats_.best, value);
+      stats_.worst = finite == 0 ? value : std::min(stats_.worst, value);
+      ++finite;
+    }
+  }
+  if (finite > 0) stats_.mean = total / finite;
+  if (goal_ == Goal::kMinimize) std::swap(stats_.best, stats_.worst);
+  stats_.late = std::exchange(late_, 0);
+}
+
+uint64_t ESTrainer::generation_seed(uint64_t use) const {
+  return keyed_word(keyed_word(options_.seed, use), generation_);
+}
+
+}  // namespace dynet

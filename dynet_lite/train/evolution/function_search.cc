@@ -1,0 +1,85 @@
+#include "dynet_lite/train/evolution/function_search.h"
+
+#include <algorithm>
+#include <cmath>
+#include <exception>
+
+#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/threads.h"
+#include "dynet_lite/train/evolution/es_trainer.h"
+#include "dynet_lite/train/trainers.h"
+
+namespace dynet {
+namespace {
+
+using Function = FunctionRef<double(const std::vector<float>&)>;
+
+constexpr size_t kMaxFlatGenerations = 50;
+
+std::vector<double> evaluate_all(Function function, const ESTrainer& es,
+                                 const std::vector<Candidate>& candidates, bool parallel) {
+  std::vector<double> values(candidates.size(), std::numeric_limits<double>::quiet_NaN());
+  std::vector<std::exception_ptr> errors(candidates.size());
+  const auto evaluate = [&](size_t i) {
+    try {
+      values[i] = function(es.weights_of(candidates[i]));
+    } catch (...) {
+      errors[i] = std::current_exception();
+    }
+  };
+  if (parallel) {
+    detail::parallel_for(candidates.size(), evaluate);
+  } else {
+    for (size_t i = 0; i < candidates.size(); ++i) evaluate(i);
+  }
+  if (std::count(errors.begin(), errors.end(), nullptr) == 0) std::rethrow_exception(errors[0]);
+  return values;
+}
+
+}  // namespace
+
+FunctionSearchResult minimize_function(Function function, const std::vector<float>& start,
+                                       const ESOptions& options,
+                                       const FunctionSearchSettings& settings) {
+  const auto finite = [](float x) { return std::isfinite(x); };
+  detail::require(!start.empty() && std::all_of(start.begin(), start.end(), finite),
+                  "minimize_function: the start must be one or more finite numbers");
+  ParameterCollection model(0.F);
+  model.add_parameters({static_cast<unsigned>(start.size())}, ParameterInitFromVector(start));
+  const std::unique_ptr<Trainer> trainer =
+      settings.trainer ? settings.trainer(model) : std::make_unique<AdamTrainer>(model, 0.01F);
+  ESTrainer es(*trainer, options);
+
+  FunctionSearchResult result{.x = start};
+  for (size_t flat_generations = 0; result.stopped.empty();) {
+    const std::vector<Candidate> candidates = es.ask();
+    if (candidates.empty()) {
+      result.stopped = es.finish().stopped;
+      break;
+    }
+    if (candidates.size() > settings.max_evaluations - result.evaluations) {
+      result.stopped = "max_evaluations is spent";
+      break;
+    }
+    const std::vector<double> values = evaluate_all(function, es, candidates, settings.parallel);
+    for (size_t i = 0; i < values.size(); ++i) {
+      es.tell(candidates[i], values[i]);
+      if (!std::isfinite(values[i]) || values[i] >= result.value) continue;
+      result.value = values[i];
+      result.x = es.weights_of(candidates[i]);
+    }
+    const ESStats stats = es.finish();
+    result.evaluations += values.size();
+    result.failed += stats.failed;
+    flat_generations = stats.best < stats.worst ? 0 : flat_generations + 1;
+    if (result.value <= settings.target) {
+      result.stopped = "the target is reached";
+    } else if (flat_generations == kMaxFlatGenerations) {
+      result.stopped = detail::join("no member was better than another for ", kMaxFlatGenerations,
+                                    " generations");
+    }
+  }
+  return result;
+}
+
+}  // namespace dynet

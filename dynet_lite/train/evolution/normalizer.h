@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "dynet_lite/devices/span.h"
+#include "dynet_lite/train/evolution/state_archive.h"
+
+namespace dynet {
+
+/// The running mean and variance of each number of an observation, as in ARS.
+class ObservationNormalizer {
+ public:
+  /// The first observation fixes their size. One that is not finite is skipped.
+  void observe(Span<float> observation);
+  /// Adds all that another has observed.
+  void merge(const ObservationNormalizer& other);
+  void clear();
+
+  /// Writes (x - mean) / deviation. A number that has not yet varied is only centered, and before
+  /// any observation all pass unchanged.
+  void normalize(Span<float> observation, float* out) const;
+
+  uint64_t count() const { return count_; }
+  const std::vector<double>& mean() const { return mean_; }
+  double variance(size_t index) const { return squares_.at(index) / count_; }
+
+  void transfer_state(StateArchive& archive);
+
+ private:
+  void adopt_size(size_t size);
+
+  uint64_t count_ = 0;
+  std::vector<double> mean_;
+  /// The sums of the squared distances from the mean.
+  std::vector<double> squares_;
+};
+
+}  // namespace dynet

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "dynet_lite/params/perturbation.h"
+#include "dynet_lite/train/evolution/column_masks.h"
+#include "dynet_lite/train/evolution/direction_sums.h"
+#include "dynet_lite/train/evolution/options.h"
+
+namespace dynet::detail {
+
+/// A strategy at work on a fixed set of parameters. The strategy sees it as the current Generation,
+/// and graphs see its population through view().
+class Search final : public Generation {
+ public:
+  /// The options have their seed and sampler filled in.
+  Search(const ParameterCollection& model, const ESOptions& options, const ColumnWeights& weights);
+  Search(const Search&) = delete;
+  Search& operator=(const Search&) = delete;
+
+  const SearchSpace& space() const { return space_; }
+  const StrategyTraits& traits() const { return traits_; }
+  Strategy& strategy() { return *strategy_; }
+  const Perturbation& view() const { return view_; }
+  size_t population() const { return population_; }
+
+  /// Draws the population of a generation.
+  void begin(uint64_t generation, float sigma);
+  /// Writes a member's weights as a flat vector.
+  void read_member(size_t member, float* flat) const;
+  /// Lets the strategy learn from the members that are `present`.
+  void learn(Span<double> fitness, Span<uint8_t> present);
+
+  size_t directions() const override { return keys_.size(); }
+  float sigma() const override { return view_.sigma; }
+  void noise(size_t direction, uint64_t first, size_t count, float* out) const override;
+  void take_gradient(float* out) override { space_.take_gradient(out); }
+  const RankedFitness& results() const override { return results_; }
+  Span<float> utilities() const override { return utilities_; }
+  void sum_noise(Span<float> factors, float* sum, Span<float> square_factors,
+                 float* square_sum) override;
+  void ascend_along(Span<float> factors) override;
+  void ascend(Span<float> slope) override;
+  void move(Span<float> step) override;
+
+ private:
+  struct View final : Perturbation {
+    explicit View(const Search& owner) : search(owner) {}
+    std::optional<PerturbedPart> part_of(const ParameterStorageBase& parameter) const override;
+    void fill(Device& device, size_t direction, uint64_t first, size_t count,
+              float* out) const override;
+
+    const Search& search;
+  };
+
+  void read_direction(size_t direction, uint64_t first, size_t count, float* out) const {
+    strategy_->direction(*this, direction, first, count, out);
+  }
+  void check_count(const char* op, Span<float> numbers, size_t expected) const;
+
+  const ESOptions options_;
+  std::unique_ptr<Strategy> strategy_;
+  StrategyTraits traits_;
+  SearchSpace space_;
+  size_t population_;
+  ColumnMasks masks_;
+  DirectionSums sums_;
+  View view_{*this};
+  /// The sampler's key for each direction.
+  std::vector<uint64_t> keys_;
+  RankedFitness results_;
+  std::vector<float> utilities_;
+};
+
+}  // namespace dynet::detail

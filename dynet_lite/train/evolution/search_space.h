@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "dynet_lite/params/collection.h"
+
+namespace dynet::detail {
+
+/// A parameter under search, seen as a matrix whose columns are its last axis.
+struct Segment {
+  size_t size() const { return rows * columns; }
+  /// How many numbers of a direction are its own.
+  size_t noise_size() const { return rank > 0 ? (rows + columns) * rank : size(); }
+
+  std::shared_ptr<ParameterStorageBase> storage;
+  size_t rows, columns;
+  /// As in PerturbedPart.
+  unsigned rank;
+  /// Where it starts in the flat vector of weights, and in a direction.
+  size_t offset;
+  uint64_t first;
+};
+
+/// The updated parameters of a collection as one flat vector: dense ones in order, then tables.
+class SearchSpace {
+ public:
+  /// If `aligned`, each segment's noise starts on a group of the generator. If not, a direction is
+  /// laid out like the weights.
+  SearchSpace(const ParameterCollection& model, unsigned rank, bool aligned);
+
+  /// Whether the collection's updated parameters are still these.
+  bool matches(const ParameterCollection& model) const;
+  size_t size() const { return size_; }
+  size_t noise_size() const { return noise_size_; }
+  const std::vector<Segment>& segments() const { return segments_; }
+  /// Null if the parameter is not searched.
+  const Segment* find(const ParameterStorageBase& parameter) const;
+  /// The index of the segment that holds number `position` of a direction.
+  size_t segment_at(uint64_t position) const;
+
+  void read_weights(float* flat) const;
+  void add_to_weights(const float* flat) const;
+  void subtract_from_gradient(const float* flat) const;
+  /// Copies the gradient and clears it.
+  void take_gradient(float* flat) const;
+  /// Whether a change of this size survives rounding in any weight.
+  bool can_resolve(double change) const;
+
+ private:
+  std::vector<Segment> segments_;
+  /// Pairs of a parameter's id and its segment, sorted.
+  std::vector<std::pair<uint64_t, size_t>> by_id_;
+  size_t size_ = 0;
+  size_t noise_size_ = 0;
+};
+
+}  // namespace dynet::detail

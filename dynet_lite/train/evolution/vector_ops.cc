@@ -1,0 +1,54 @@
+#include "dynet_lite/train/evolution/vector_ops.h"
+
+#include <algorithm>
+
+#include "dynet_lite/devices/device_manager.h"
+#include "dynet_lite/devices/functor.h"
+#include "dynet_lite/devices/program.h"
+
+namespace dynet::detail {
+
+void scale_vector(float* x, size_t count, float factor) {
+  static const Functor& scale = find_functor("scale");
+  Program program(count, 1);
+  const uint8_t operand = program.add_operand(x, count);
+  const uint8_t value = program.read(operand);
+  program.write(operand, program.apply(scale, value, value, factor), false);
+  host_device().run(program);
+}
+
+void multiply_vectors(float* x, const float* y, size_t count) {
+  static const Functor& multiply = find_functor("cmult");
+  Program program(count, 1);
+  const uint8_t operand = program.add_operand(x, count);
+  const uint8_t left = program.read(operand);
+  const uint8_t right = program.read(program.add_operand(y, count));
+  program.write(operand, program.apply(multiply, left, right), false);
+  host_device().run(program);
+}
+
+void add_scaled(float* sum, const float* x, size_t count, float factor) {
+  add_columns(sum, count, x, count, &factor, 1);
+}
+
+void add_columns(float* sum, size_t rows, const float* matrix, size_t column_stride,
+                 const float* factors, size_t columns) {
+  if (columns == 0) return;
+  host_device().multiply(
+      {rows, 1, columns, {matrix, column_stride}, {factors, columns}, sum, sum, rows});
+}
+
+double dot(const float* x, const float* y, size_t count) {
+  // Stretches short enough for float sums, added up in double.
+  constexpr size_t kStretch = 4096;
+  double total = 0;
+  for (size_t begin = 0; begin < count; begin += kStretch) {
+    const size_t length = std::min(kStretch, count - begin);
+    float part = 0;
+    host_device().multiply({1, 1, length, {x + begin, length, true}, {y + begin, length}, &part});
+    total += part;
+  }
+  return total;
+}
+
+}  // namespace dynet::detail

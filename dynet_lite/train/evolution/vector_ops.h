@@ -1,0 +1,20 @@
+#pragma once
+
+// Arithmetic on host vectors through the CPU device, whose kernels use the widest instruction set.
+
+#include <cstddef>
+
+namespace dynet::detail {
+
+/// x *= factor.
+void scale_vector(float* x, size_t count, float factor);
+/// x *= y, element by element. They may be the same.
+void multiply_vectors(float* x, const float* y, size_t count);
+/// sum += factor * x.
+void add_scaled(float* sum, const float* x, size_t count, float factor);
+/// sum += matrix * factors, adding the columns in order.
+void add_columns(float* sum, size_t rows, const float* matrix, size_t column_stride,
+                 const float* factors, size_t columns);
+double dot(const float* x, const float* y, size_t count);
+
+}  // namespace dynet::detail
