@@ -1,13 +1,17 @@
 find_package(benchmark REQUIRED)
 
-# NAME.cc becomes the target NAME_benchmark and the program benchmarks/NAME. A program without a
-# main function gets Google Benchmark's.
+# NAME.cc becomes the program benchmarks/NAME and the target NAME_benchmark, or just NAME for a set
+# of workloads. A program without a main function gets Google Benchmark's.
 file(GLOB programs CONFIGURE_DEPENDS *.cc)
 foreach(source IN LISTS programs)
   get_filename_component(name ${source} NAME_WE)
-  add_executable(${name}_benchmark ${source})
-  set_target_properties(${name}_benchmark PROPERTIES OUTPUT_NAME ${name})
-  target_link_libraries(${name}_benchmark PRIVATE dynet_lite benchmark::benchmark_main Eigen3::Eigen)
+  set(target ${name}_benchmark)
+  if(name MATCHES "workloads$")
+    set(target ${name})
+  endif()
+  add_executable(${target} ${source})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name})
+  target_link_libraries(${target} PRIVATE dynet_lite benchmark::benchmark_main Eigen3::Eigen)
 endforeach()
 
 # Eigen is timed at its best. GCC 12 warns falsely inside its own AVX-512 headers.

@@ -1,0 +1,32 @@
+"""The CMA-ES rows of es_functions, from pycma with its defaults.
+
+Usage: es_functions_pycma.py [SEEDS]
+"""
+
+import math
+import statistics
+import sys
+from collections.abc import Callable
+
+import cma  # type: ignore[import-not-found,import-untyped,unused-ignore]
+import numpy as np
+
+TARGET = 1e-8
+
+
+def evaluations(function: Callable[..., float], seed: int) -> float:
+    start = np.random.default_rng(seed).uniform(-1, 1, 20)
+    options = {"seed": seed, "ftarget": TARGET, "maxfevals": 100000, "verbose": -9}
+    result = cma.CMAEvolutionStrategy(start, 0.5, options).optimize(function).result
+    return result.evaluations if result.fbest <= TARGET else math.inf
+
+
+seeds = int(sys.argv[1]) if len(sys.argv) > 1 else 5
+for name, function in [
+    ("sphere", cma.ff.sphere),
+    ("ellipsoid", cma.ff.elli),
+    ("rosenbrock", cma.ff.rosen),
+]:
+    counts = [evaluations(function, seed) for seed in range(1, seeds + 1)]
+    reached = sum(math.isfinite(count) for count in counts)
+    print(f"pycma {name} {reached}/{seeds} {statistics.median_high(counts):g}")

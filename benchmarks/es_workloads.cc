@@ -1,0 +1,154 @@
+// Three evolution workloads on the public API: mirrored Gaussian noise, centered ranks and Adam.
+//
+//   es_workloads NAME|all [SECONDS]
+//
+// Prints: name, units a second, unit, and the mean fitness of the first and the last generation.
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <random>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <dynet/init.h>
+#include <dynet/training.h>
+#include <dynet_lite/es.h>
+
+#include "../examples/control/episodes.h"
+#include "../examples/control/policy.h"
+
+namespace {
+
+using namespace dynet;
+using control::Perceptron;
+
+constexpr unsigned kPixels = 784, kClasses = 10, kPictures = 4096;
+
+/// Noisy copies of a prototype for each class.
+struct Pictures {
+  Pictures() {
+    std::uniform_real_distribution<float> shade(0, 0.5F);
+    std::vector<float> prototypes(kClasses * kPixels);
+    for (float& pixel : prototypes) pixel = shade(random);
+    for (unsigned i = 0; i < kPictures; ++i) {
+      labels.push_back(random() % kClasses);
+      for (unsigned j = 0; j < kPixels; ++j) {
+        pixels.push_back(prototypes[labels[i] * kPixels + j] + shade(random) - 0.5F);
+      }
+    }
+  }
+
+  unsigned draw() { return random() % kPictures; }
+  void copy(unsigned picture, float* to) const {
+    std::copy_n(&pixels[picture * kPixels], kPixels, to);
+  }
+
+  std::mt19937 random{1};
+  std::vector<float> pixels;
+  std::vector<unsigned> labels;
+};
+
+template <class Generation>
+void measure(const char* name, const char* unit, double units, double seconds,
+             const Generation& generation) {
+  using Clock = std::chrono::steady_clock;
+  const double first = generation().mean;
+  double last = generation().mean;
+  double count = 0;
+  double elapsed = 0;
+  const Clock::time_point start = Clock::now();
+  do {
+    last = generation().mean;
+    ++count;
+    elapsed = std::chrono::duration<double>(Clock::now() - start).count();
+  } while (elapsed < seconds);
+  std::printf("%s %.6g %s %.4g %.4g\n", name, count * units / elapsed, unit, first, last);
+  std::fflush(stdout);
+}
+
+/// The mean reward over 200 steps of cart-pole swing-up.
+void swing_up(double seconds) {
+  using control::SwingUp;
+  constexpr unsigned kPopulation = 256;
+  ParameterCollection model;
+  const Perceptron policy(model, {SwingUp::kObservations, 32, 32, SwingUp::kOutputs});
+  AdamTrainer adam(model, 0.03F);
+  ESTrainer es(adam, {.population = kPopulation, .sigma = 0.1F});
+
+  measure("es_swingup", "env-steps", kPopulation * SwingUp::kMaxSteps, seconds, [&] {
+    return es.simulate([&](Rollout& rollout) {
+      const MemberInput observations = rollout.input({SwingUp::kObservations});
+      const Expression action = tanh(policy(observations.expression));
+      control::play<SwingUp>(rollout, observations, action);
+    });
+  });
+}
+
+/// Minus the cross-entropy of 16 pictures, the same ones for every member.
+void mlp(double seconds) {
+  constexpr unsigned kPopulation = 128, kBatch = 16;
+  Pictures pictures;
+  ParameterCollection model;
+  const Perceptron network(model, {kPixels, 128, kClasses});
+  AdamTrainer adam(model, 0.005F);
+  ESTrainer es(adam, {.population = kPopulation, .sigma = 0.02F});
+
+  std::vector<float> batch(kBatch * kPixels);
+  std::vector<unsigned> labels(kBatch);
+  measure("es_mlp", "members", kPopulation, seconds, [&] {
+    for (unsigned i = 0; i < kBatch; ++i) {
+      const unsigned picture = pictures.draw();
+      pictures.copy(picture, &batch[i * kPixels]);
+      labels[i] = pictures.labels[picture];
+    }
+    return es.maximize([&](ComputationGraph& cg) {
+      const Expression scores = network(input(cg, Dim({kPixels}, kBatch), &batch));
+      return -mean_batches(pickneglogsoftmax(scores, &labels));
+    });
+  });
+}
+
+/// Noise of rank 1, where each mirrored pair scores a picture of its own.
+void low_rank(double seconds) {
+  constexpr unsigned kPopulation = 4096;
+  Pictures pictures;
+  ParameterCollection model;
+  const Perceptron network(model, {kPixels, 256, 256, kClasses});
+  AdamTrainer adam(model, 0.005F);
+  ESTrainer es(adam, {.population = kPopulation, .sigma = 0.02F, .rank = 1});
+
+  std::vector<unsigned> drawn(kPopulation / 2);
+  measure("es_lowrank", "members", kPopulation, seconds, [&] {
+    for (unsigned& picture : drawn) picture = pictures.draw();
+    return es.simulate([&](Rollout& rollout) {
+      const unsigned* own = &drawn[rollout.first() / 2];
+      const MemberInput x = rollout.pair_input({kPixels});
+      for (size_t pair = 0; pair < rollout.size() / 2; ++pair) pictures.copy(own[pair], x[pair]);
+      const MemberValues log_probabilities = rollout.forward(log_softmax(network(x.expression)));
+      for (size_t i = 0; i < rollout.size(); ++i) {
+        rollout.reward(i) = log_probabilities[i][pictures.labels[own[i / 2]]];
+      }
+    });
+  });
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  initialize(argc, argv);
+  const std::pair<std::string, void (*)(double)> workloads[] = {
+      {"es_swingup", swing_up}, {"es_mlp", mlp}, {"es_lowrank", low_rank}};
+  const std::string wanted = argc > 1 ? argv[1] : "all";
+  const double seconds = argc > 2 ? std::atof(argv[2]) : 2;
+  bool found = false;
+  for (const auto& [name, run] : workloads) {
+    if (wanted != "all" && wanted != name) continue;
+    run(seconds);
+    found = true;
+  }
+  if (!found) std::fprintf(stderr, "no workload named %s\n", wanted.c_str());
+  return found ? 0 : 2;
+}

@@ -1,0 +1,116 @@
+// Evolves a policy for a classic control task, with the environments stepped in plain C++.
+
+#include <iostream>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include <dynet/training.h>
+#include <dynet_lite/es.h>
+
+#include "control/episodes.h"
+#include "control/learning_curve.h"
+#include "control/policy.h"
+#include "support/command_line.h"
+
+namespace {
+
+using namespace dynet;
+
+constexpr unsigned kTestEpisodes = 100;
+
+struct Recipe {
+  std::vector<unsigned> hidden;
+  unsigned population;
+  float sigma;
+  float learning_rate;
+  unsigned generations;
+  /// The mean reward at which the task counts as solved.
+  double goal;
+};
+
+/// The mean reward of the trained weights, in an ordinary graph, over episodes with fresh starts.
+template <class Environment>
+double test(const control::Perceptron& policy, const ObservationNormalizer& normalizer) {
+  std::vector<float> observation(Environment::kObservations);
+  ComputationGraph cg;
+  const Expression action = tanh(policy(input(cg, {Environment::kObservations}, &observation)));
+  control::Random random(GlobalRandom()());
+  double total = 0;
+  for (unsigned episode = 0; episode < kTestEpisodes; ++episode) {
+    Environment environment;
+    environment.reset(random);
+    for (unsigned step = 0; step < Environment::kMaxSteps; ++step) {
+      environment.observe(observation.data());
+      normalizer.normalize(observation, observation.data());
+      const control::Outcome outcome = environment.step(cg.forward(action).v);
+      total += outcome.reward;
+      if (outcome.over) break;
+    }
+  }
+  return total / kTestEpisodes;
+}
+
+template <class Environment>
+void solve(const Recipe& recipe, const std::string& config, const std::string& curve) {
+  std::vector<unsigned> sizes = recipe.hidden;
+  sizes.insert(sizes.begin(), Environment::kObservations);
+  sizes.push_back(Environment::kOutputs);
+  ParameterCollection model;
+  const control::Perceptron policy(model, sizes);
+
+  ESOptions options;
+  options.population = recipe.population;
+  options.sigma = recipe.sigma;
+  if (!config.empty()) options = load_es_options(config, options);
+  AdamTrainer adam(model, recipe.learning_rate);
+  ESTrainer es(adam, options);
+
+  std::vector<ESStats> history;
+  while (es.generation() < recipe.generations) {
+    const ESStats stats = es.simulate([&](Rollout& rollout) {
+      const MemberInput observations = rollout.normalized_input({Environment::kObservations});
+      const Expression action = tanh(policy(observations.expression));
+      control::play<Environment>(rollout, observations, action);
+    });
+    if (!stats.stopped.empty()) {
+      std::cout << "stopped: " << stats.stopped << '\n';
+      break;
+    }
+    history.push_back(stats);
+    if (es.generation() % 10 != 0) continue;
+    std::cout << "generation " << es.generation() << ": mean " << stats.mean << ", best "
+              << stats.best << '\n';
+  }
+
+  std::cout << Environment::kName << ": " << test<Environment>(policy, es.normalizer()) << " over "
+            << kTestEpisodes << " fresh episodes; the goal is " << recipe.goal << '\n';
+  control::LearningCurve(history, recipe.goal).write_svg(curve, Environment::kName);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::string tasks = "cartpole, acrobot, mountain_car or swing_up";
+  std::string task = control::CartPole::kName;
+  std::string config;
+  std::string curve = "learning_curve.svg";
+  const std::vector<examples::Option> options = {
+      {"--task", &task, tasks},
+      {"--config", &config, "a JSON file of evolution options"},
+      {"--output", &curve, "the SVG file to draw the learning curve in"}};
+
+  return examples::run(argc, argv, "Evolves a policy for a control task.", options, [&] {
+    if (task == control::CartPole::kName) {
+      solve<control::CartPole>({{16}, 64, 0.2F, 0.05F, 50, 475}, config, curve);
+    } else if (task == control::Acrobot::kName) {
+      solve<control::Acrobot>({{16}, 64, 0.2F, 0.05F, 80, -100}, config, curve);
+    } else if (task == control::MountainCar::kName) {
+      solve<control::MountainCar>({{16}, 64, 0.2F, 0.02F, 80, 90}, config, curve);
+    } else if (task == control::SwingUp::kName) {
+      solve<control::SwingUp>({{32, 32}, 256, 0.1F, 0.03F, 200, 0.7}, config, curve);
+    } else {
+      throw std::invalid_argument("there is no task \"" + task + "\"; use " + tasks);
+    }
+  });
+}
