@@ -40,9 +40,10 @@ double rate_of(double flops, const Work& work) {
 /// Independent multiply-adds on registers alone.
 double peak_rate() {
   using Packet = Eigen::internal::packet_traits<float>::type;
+  constexpr int kLanes = Eigen::internal::packet_traits<float>::size;
   constexpr int kChains = 12;
   constexpr int kRounds = 10000;
-  return rate_of(2.0 * kChains * kRounds * Eigen::internal::packet_traits<float>::size, [] {
+  return rate_of(2.0 * kChains * kRounds * kLanes, [] {
     float seed = 0.5F;
     benchmark::DoNotOptimize(seed);
     const Packet factor = Eigen::internal::pset1<Packet>(seed);
