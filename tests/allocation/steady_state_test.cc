@@ -10,6 +10,11 @@
 
 #include <gtest/gtest.h>
 
+#include "dynet_lite/builders/coupled_lstm.h"
+#include "dynet_lite/builders/gru.h"
+#include "dynet_lite/builders/lstm.h"
+#include "dynet_lite/builders/simple_rnn.h"
+#include "dynet_lite/builders/softmax.h"
 #include "dynet_lite/expr.h"
 #include "dynet_lite/params/collection.h"
 #include "dynet_lite/train/trainers.h"
@@ -89,6 +94,30 @@ TEST(SteadyState, SequencesOfChangingLengthAllocateNothing) {
     return squared_norm(h);
   };
   EXPECT_EQ(allocations_in_steady_state(trainer, loss), 0);
+}
+
+template <class Builder>
+size_t allocations_of_builder() {
+  ParameterCollection model;
+  Builder rnn(2, 8, 8, model);
+  rnn.set_dropout(0.1F);
+  StandardSoftmaxBuilder output(8, 20, model);
+  SimpleSGDTrainer trainer(model);
+  return allocations_in_steady_state(trainer, [&](ComputationGraph& cg, unsigned step) {
+    rnn.new_graph(cg);
+    output.new_graph(cg);
+    rnn.start_new_sequence();
+    for (unsigned t = 0; t < 3 + step * 5 % 7; ++t) rnn.add_input(ones(cg, {8}));
+    return output.neg_log_softmax(rnn.back(), step % 20);
+  });
+}
+
+TEST(SteadyState, BuildersAllocateNothing) {
+  EXPECT_EQ(allocations_of_builder<SimpleRNNBuilder>(), 0);
+  EXPECT_EQ(allocations_of_builder<GRUBuilder>(), 0);
+  EXPECT_EQ(allocations_of_builder<VanillaLSTMBuilder>(), 0);
+  EXPECT_EQ(allocations_of_builder<SparseLSTMBuilder>(), 0);
+  EXPECT_EQ(allocations_of_builder<DeepLSTMBuilder>(), 0);
 }
 
 }  // namespace

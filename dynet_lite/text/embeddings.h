@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "dynet_lite/params/parameter.h"
+#include "dynet_lite/text/dict.h"
+
+namespace dynet {
+
+/// Writes a line for each word of the dictionary: the word, then its row of the table.
+void save_pretrained_embeddings(const std::string& path, const Dict& dict,
+                                const LookupParameter& table);
+
+/// Reads such a file, as GloVe and word2vec write it, into `vectors` by word id. New words are
+/// added to the dictionary, or skipped if it is frozen.
+void read_pretrained_embeddings(const std::string& path, Dict& dict,
+                                std::unordered_map<int, std::vector<float>>& vectors);
+
+}  // namespace dynet
