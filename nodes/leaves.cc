@@ -50,6 +50,24 @@ const float* BoundIndicesOp::load(const Load& load) const {
   return upload(load, indices.data());
 }
 
+const float* BoundIndexListsOp::load(const Load& load) const {
+  const auto& lists = *static_cast<const std::vector<std::vector<unsigned>>*>(load.source);
+  check(lists.size() == dim().bd, "the bound vector has ", lists.size(), " lists but needs ",
+        dim().bd, "; fill it before forward");
+  const size_t length = dim().batch_size();
+  float* value = load.values.floats(size());
+  for (size_t i = 0; i < lists.size(); ++i) {
+    check_list(name, lists[i], length, index_limit);
+    load.device.copy(value + i * length, lists[i].data(), length * sizeof(unsigned));
+  }
+  return value;
+}
+
+const float* BoundCountOp::load(const Load& load) const {
+  const auto count = static_cast<float>(*static_cast<const unsigned*>(load.source));
+  return upload(load, &count);
+}
+
 const float* KeyOp::load(const Load& load) const {
   if (load.source != nullptr) return upload(load, load.source);
   const NoiseKey key = next_noise_key();
@@ -79,6 +97,12 @@ void check_in_range(const char* op, Span<unsigned> indices, unsigned limit) {
     require(index < limit, op, ": the index ", index, " is out of range for size ", limit,
             "; use 0 to ", limit - 1);
   }
+}
+
+void check_list(const char* op, Span<unsigned> indices, size_t length, unsigned limit) {
+  require(indices.size() == length, op, ": a list has ", indices.size(), " indices; give it ",
+          length);
+  check_in_range(op, indices, limit);
 }
 
 void scale(Device& device, const float* from, float factor, float* to, size_t count) {

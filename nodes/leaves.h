@@ -68,6 +68,18 @@ struct BoundIndicesOp final : LeafOp {
   const float* load(const Load& load) const override;
 };
 
+/// The source is the user's std::vector<std::vector<unsigned>>, with a list for each example.
+struct BoundIndexListsOp final : LeafOp {
+  using LeafOp::LeafOp;
+  const float* load(const Load& load) const override;
+};
+
+/// The source is the user's unsigned, which becomes a float.
+struct BoundCountOp final : LeafOp {
+  BoundCountOp() : LeafOp({1}) {}
+  const float* load(const Load& load) const override;
+};
+
 /// Gives a random node its shape, and has no value.
 struct ShapeOp final : LeafOp {
   explicit ShapeOp(const Dim& dim) : LeafOp(dim, UINT32_MAX) {}
@@ -90,6 +102,9 @@ struct ParameterOp final : LeafOp {
 
 /// Throws, naming `op`, unless every index is below `limit`.
 void check_in_range(const char* op, Span<unsigned> indices, unsigned limit);
+
+/// Likewise, and unless there are `length` of them.
+void check_list(const char* op, Span<unsigned> indices, size_t length, unsigned limit);
 
 /// to = factor * from.
 void scale(Device& device, const float* from, float factor, float* to, size_t count);

@@ -1,6 +1,14 @@
 #include "dynet_lite/nodes/rearrange.h"
 
 namespace dynet::detail {
+namespace {
+
+void check_unchanged(const char* name, const Dim& built_for, const Dim& now) {
+  require(now.single_batch() == built_for, name, ": it was built for the shape ", built_for,
+          ", which is now ", now, "; build the graph again");
+}
+
+}  // namespace
 
 Dim ReshapeOp::dim_forward(Span<Dim> xs) {
   index_limit = arguments[0]->index_limit;
@@ -14,6 +22,11 @@ Dim ReshapeOp::dim_forward(Span<Dim> xs) {
 void ReshapeOp::backward(Call& call) const {
   const size_t count = call.copies * size();
   call.device.move({call.dy(), count, call.dx(0), count, count, 1});
+}
+
+Dim RegroupOp::dim_forward(Span<Dim> xs) {
+  check_unchanged(name, from_, xs[0]);
+  return ReshapeOp::dim_forward(xs);
 }
 
 Dim RepeatBatchOp::dim_forward(Span<Dim> xs) {
@@ -54,6 +67,36 @@ Dim SliceOp::dim_forward(Span<Dim> xs) {
   return axis_ < xs[0].nd ? with_extent(xs[0], axis_, end_ - begin_) : xs[0];
 }
 
+Dim PartOp::dim_forward(Span<Dim> xs) {
+  const unsigned rows = xs[0].rows();
+  check(rows % count_ == 0, xs[0], " does not split into ", count_,
+        " parts; give it a multiple of ", count_, " rows");
+  layout_.offset = which_ * (rows / count_);
+  layout_.add_loop(rows / count_, 1);
+  layout_.add_loop(xs[0].size() / rows, rows);
+  loop(layout_.size());
+  read(0, layout_);
+  return with_extent(xs[0], 0, rows / count_);
+}
+
+Dim StridedSliceOp::dim_forward(Span<Dim> xs) {
+  Dim result = xs[0];
+  for (unsigned axis = 0; axis <= kBatchAxis; ++axis) {
+    const AroundAxis x(xs[0], axis);
+    const Range& range = ranges_[axis];
+    const unsigned end = range.end != 0 ? range.end : x.extent;
+    check(range.begin < end && end <= x.extent, "the range ", range.begin, " to ", end,
+          " is empty or out of range for size ", x.extent, " in ", xs[0]);
+    const unsigned steps = (end - range.begin - 1) / range.step + 1;
+    layout_.offset += range.begin * x.inner;
+    layout_.add_loop(steps, range.step * x.inner);
+    if (steps != x.extent) result = with_extent(result, axis, steps);
+  }
+  loop(result.size());
+  read(0, layout_);
+  return result;
+}
+
 Dim TransposeOp::dim_forward(Span<Dim> xs) {
   const Dim& x = xs[0];
   check(x.truncate().nd <= order_.nd, "the order ", order_, " leaves out axes of ", x,
@@ -76,9 +119,10 @@ Dim TransposeOp::dim_forward(Span<Dim> xs) {
 }
 
 Dim StridedOp::dim_forward(Span<Dim> xs) {
-  check(xs[0] == from_, "it was built for the shape ", from_, ", which is now ", xs[0],
-        "; build the graph again");
+  check_unchanged(name, from_, xs[0]);
+  to_.bd = xs[0].bd;
   loop(checked_size(name, to_));
+  layout_.add_loop(to_.bd, from_.size());
   read(0, layout_);
   return to_;
 }

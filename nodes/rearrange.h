@@ -2,13 +2,15 @@
 
 // Ops that move elements by a rule known from the shapes.
 
+#include <array>
+
 #include "dynet_lite/nodes/elementwise.h"
 
 namespace dynet::detail {
 
 /// The same memory under another shape. A new shape with a minibatch of 1 may stand for one
 /// example.
-class ReshapeOp final : public Op {
+class ReshapeOp : public Op {
  public:
   explicit ReshapeOp(const Dim& dim) : dim_(dim) { kind = Kind::kView; }
   Dim dim_forward(Span<Dim> xs) override;
@@ -16,6 +18,16 @@ class ReshapeOp final : public Op {
 
  private:
   Dim dim_;
+};
+
+/// Each example of the shape `from` in the shape `to`.
+class RegroupOp final : public ReshapeOp {
+ public:
+  RegroupOp(const Dim& from, const Dim& to) : ReshapeOp(to), from_(from) {}
+  Dim dim_forward(Span<Dim> xs) override;
+
+ private:
+  Dim from_;
 };
 
 /// The same value, through which no gradient flows.
@@ -50,6 +62,34 @@ class SliceOp final : public ElementwiseOp {
   Layout layout_;
 };
 
+/// One of `count` equal parts along axis 0.
+class PartOp final : public ElementwiseOp {
+ public:
+  PartOp(unsigned which, unsigned count) : which_(which), count_(count) {}
+  Dim dim_forward(Span<Dim> xs) override;
+
+ private:
+  unsigned which_, count_;
+  Layout layout_;
+};
+
+/// Every `step`-th element from `begin` to `end`, along each axis and then the minibatch.
+class StridedSliceOp final : public ElementwiseOp {
+ public:
+  struct Range {
+    /// An `end` of 0 stands for the extent.
+    unsigned begin = 0, end = 0, step = 1;
+  };
+  using Ranges = std::array<Range, kBatchAxis + 1>;
+
+  explicit StridedSliceOp(const Ranges& ranges) : ranges_(ranges) {}
+  Dim dim_forward(Span<Dim> xs) override;
+
+ private:
+  Ranges ranges_;
+  Layout layout_;
+};
+
 /// Axis i of the result is axis order[i] of the argument; `order` is written as a Dim.
 class TransposeOp final : public ElementwiseOp {
  public:
@@ -61,7 +101,7 @@ class TransposeOp final : public ElementwiseOp {
   Layout layout_;
 };
 
-/// Reads an argument of the shape `from` through any layout, giving the shape `to`.
+/// Reads each example of the shape `from` through any layout, giving the shape `to`.
 class StridedOp final : public ElementwiseOp {
  public:
   StridedOp(const Dim& from, const Layout& layout, const Dim& to)

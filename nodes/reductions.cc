@@ -17,6 +17,32 @@ Dim SumOp::dim_forward(Span<Dim> xs) {
   return summed_ == Axes::kKept ? kept : dropped;
 }
 
+Dim CumulativeSumOp::dim_forward(Span<Dim> xs) {
+  check_axis(name, xs[0], axis_);
+  return xs[0];
+}
+
+void CumulativeSumOp::accumulate(Call& call, const float* terms, float* sums, bool reversed) const {
+  const AroundAxis x(dim(), axis_);
+  const size_t stride = size_t{x.inner} * x.extent;
+  call.device.copy(sums, terms, call.copies * size() * sizeof(float));
+  const auto at = [&](size_t step) {
+    return sums + (reversed ? x.extent - 1 - step : step) * x.inner;
+  };
+  for (size_t step = 1; step < x.extent; ++step)
+    call.device.move(
+        {at(step - 1), stride, {at(step), true}, stride, x.inner, x.outer * call.copies});
+}
+
+void CumulativeSumOp::forward(Call& call) const { accumulate(call, call.x(0), call.out, false); }
+
+void CumulativeSumOp::backward(Call& call) const {
+  const size_t count = call.copies * size();
+  float* sums = call.scratch.floats(count);
+  accumulate(call, call.dy(), sums, true);
+  call.device.move({sums, count, call.dx(0), count, count, 1});
+}
+
 Dim RankOp::dim_forward(Span<Dim> xs) {
   check_axis(name, xs[0], axis_);
   index_limit = xs[0][axis_];

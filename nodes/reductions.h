@@ -20,6 +20,20 @@ class SumOp final : public ElementwiseOp {
   Layout layout_;
 };
 
+/// The running sum along an axis.
+class CumulativeSumOp final : public Op {
+ public:
+  explicit CumulativeSumOp(unsigned axis) : axis_(axis) {}
+  Dim dim_forward(Span<Dim> xs) override;
+  void forward(Call& call) const override;
+  void backward(Call& call) const override;
+
+ private:
+  void accumulate(Call& call, const float* terms, float* sums, bool reversed) const;
+
+  unsigned axis_;
+};
+
 /// The positions of the k largest or smallest along an axis, as indices for SelectOp::kPerElement.
 class RankOp final : public Op {
  public:

@@ -53,6 +53,22 @@ void SelectOp::backward(Call& call) const {
   });
 }
 
+Dim MarkOp::dim_forward(Span<Dim> xs) {
+  check_indices(1, xs[0][axis_]);
+  return axis_ < xs[0].nd ? with_extent(xs[1], axis_, xs[0][axis_]) : xs[1];
+}
+
+void MarkOp::forward(Call& call) const {
+  const AroundAxis indices(x_dim(1), axis_);
+  const Selection selection{
+      indices.inner, dim()[axis_], indices.extent, indices.outer * call.copies, call.indices(1), 1,
+      true};
+  float* ones = call.scratch.floats(call.copies * x_size(1));
+  call.device.fill(ones, call.copies * x_size(1), 1.F);
+  call.device.fill(call.out, call.copies * size(), 0.F);
+  call.device.add_selected(selection, ones, call.out);
+}
+
 LookupOp::LookupOp(LookupParameterStorage* table, uint64_t /*id*/, bool trainable) : table_(table) {
   parameter = table;
   trains = trainable;

@@ -33,6 +33,18 @@ class SelectOp final : public Op {
   Indices indices_;
 };
 
+/// Counts how often each position along an axis of argument 0, which only lends its extent, is
+/// among the indices along that axis.
+class MarkOp final : public Op {
+ public:
+  explicit MarkOp(unsigned axis) : axis_(axis) { stops_gradient = true; }
+  Dim dim_forward(Span<Dim> xs) override;
+  void forward(Call& call) const override;
+
+ private:
+  unsigned axis_;
+};
+
 /// Rows of a table, one for each example. The gradient goes straight to the rows.
 class LookupOp final : public Op {
  public:

@@ -14,11 +14,6 @@ enum { kX2G, kH2G, kBias };
 enum { kX2GMask = 2, kH2GMask, kPrunedBias };
 enum { kGainH, kShiftH, kGainX, kShiftX, kGainC, kShiftC };
 
-Expression layer_norm(const Expression& x, const Expression& gain, const Expression& shift) {
-  const Expression centred = x - mean_elems(x);
-  return cmult(gain, cdiv(centred, sqrt(mean_elems(square(centred))) + 1e-8F)) + shift;
-}
-
 }  // namespace
 
 namespace detail {

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "dynet_lite/nodes/rearrange.h"
+#include "dynet_lite/nodes/selection.h"
 
 namespace dynet::detail {
 namespace {
@@ -43,6 +44,20 @@ Expression axis_to_front(const char* name, const Expression& x, unsigned axis) {
 
 Expression front_to_axis(const char* name, const Expression& x, unsigned axis) {
   return rotate_axes(name, x, 1, axis);
+}
+
+Expression regroup(const char* name, const Expression& x, const Dim& dim) {
+  return add<RegroupOp>(name, {x}, dim_of(name, x).single_batch(), dim);
+}
+
+unsigned vector_length(const char* name, const Expression& x) {
+  const Dim& dim = dim_of(name, x);
+  require(dim.batch_size() == dim.rows(), name, ": ", dim, " is not a vector; reshape it");
+  return dim.rows();
+}
+
+Expression mark_largest(const char* name, const Expression& x) {
+  return add<MarkOp>(name, {x, add<RankOp>(name, {x}, 0U, 1U, RankOp::Order::kLargestFirst)}, 0U);
 }
 
 }  // namespace dynet::detail

@@ -27,4 +27,17 @@ Expression map_alike(const char* name, const char* functor, const Expression& x,
 Expression axis_to_front(const char* name, const Expression& x, unsigned axis);
 Expression front_to_axis(const char* name, const Expression& x, unsigned axis);
 
+/// Each example of `x` in another shape. Only the minibatch of `x` may change afterwards.
+Expression regroup(const char* name, const Expression& x, const Dim& dim);
+
+/// The rows of `x`. Throws if it is not a vector.
+unsigned vector_length(const char* name, const Expression& x);
+
+/// 1 at the largest element of each column, and 0 elsewhere.
+Expression mark_largest(const char* name, const Expression& x);
+
+/// operator* and affine_transform under another name.
+Expression product(const char* name, const Expression& a, const Expression& b);
+Expression affine(const char* name, Span<Expression> xs);
+
 }  // namespace dynet::detail

@@ -51,6 +51,7 @@ class Tape {
   std::string describe(NodeId node) const;
 
   NodeId append(const Op& op, Span<NodeId> arguments, const void* source = nullptr);
+  void set_source(NodeId leaf, const void* source) { nodes_[leaf].source = source; }
   /// The first node with that op, or `size()` if there is none.
   NodeId first_with(const Op& op) const;
   /// Records `node` as the first with its op, and keeps `owner` alive for as long as it.

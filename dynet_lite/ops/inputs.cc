@@ -85,4 +85,11 @@ Expression ones(ComputationGraph& g, const Dim& d, Device* /*device*/) {
   return add_leaf<ConstantOp>("ones", g, nullptr, d, 1.F);
 }
 
+Expression to_device(const Expression& x, Device* device) {
+  const Device& own = workspace_of("to_device", x).values.device;
+  require(&device_or_default(device) == &own, "to_device: the graph runs on ", own.name,
+          " alone; keep its nodes there");
+  return x;
+}
+
 }  // namespace dynet

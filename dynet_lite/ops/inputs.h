@@ -36,6 +36,9 @@ inline Expression zeroes(ComputationGraph& g, const Dim& d, Device* device = def
   return zeros(g, d, device);
 }
 
+/// `x` itself, since a graph runs on one device. Throws if that is not `device`.
+Expression to_device(const Expression& x, Device* device);
+
 /// The weights, read in place; for a table, with the rows as the last axis. Asking twice gives the
 /// same node.
 Expression parameter(ComputationGraph& g, const Parameter& p);

@@ -1,6 +1,6 @@
 #include "dynet_lite/ops/products.h"
 
-#include "dynet_lite/engine/building.h"
+#include "dynet_lite/engine/composing.h"
 #include "dynet_lite/nodes/perturbed.h"
 #include "dynet_lite/ops/elementwise.h"
 
@@ -72,10 +72,15 @@ Expression multiply_add(const char* name, const Expression& w, const Expression&
   return bias != nullptr ? map(name, "add", product, *addend) : product;
 }
 
+}  // namespace
+
+Expression detail::product(const char* name, const Expression& a, const Expression& b) {
+  return multiply_add(name, a, b, nullptr);
+}
+
 // One node for each product, with the deepest x last. The others, such as the input projections of
 // a recurrent net, can then run for all time steps at once.
-Expression add_affine(Span<Expression> xs) {
-  const char* name = "affine_transform";
+Expression detail::affine(const char* name, Span<Expression> xs) {
   require(xs.size() % 2 == 1, name, ": there are ", xs.size(),
           " arguments; give a bias, then pairs of W and x");
   const auto depth = [&](size_t i) { return workspace_of(name, xs[i]).tape.node(xs[i].i).depth; };
@@ -91,14 +96,16 @@ Expression add_affine(Span<Expression> xs) {
   return deepest == 0 ? sum : multiply_add(name, xs[deepest - 1], xs[deepest], &sum);
 }
 
-}  // namespace
-
 Expression operator*(const Expression& a, const Expression& b) {
   return multiply_add("operator*", a, b, nullptr);
 }
 
-Expression affine_transform(const std::initializer_list<Expression>& xs) { return add_affine(xs); }
+Expression affine_transform(const std::initializer_list<Expression>& xs) {
+  return affine("affine_transform", xs);
+}
 
-Expression affine_transform(const std::vector<Expression>& xs) { return add_affine(xs); }
+Expression affine_transform(const std::vector<Expression>& xs) {
+  return affine("affine_transform", xs);
+}
 
 }  // namespace dynet

@@ -1,9 +1,12 @@
 #include "dynet_lite/ops/random.h"
 
-#include "dynet_lite/engine/building.h"
+#include <cmath>
+
+#include "dynet_lite/engine/composing.h"
 #include "dynet_lite/nodes/perturbed.h"
 #include "dynet_lite/nodes/random.h"
 #include "dynet_lite/ops/elementwise.h"
+#include "dynet_lite/ops/softmax.h"
 
 namespace dynet {
 
@@ -46,6 +49,32 @@ Expression drop(const char* name, const Expression& x, real p, AxisSet tied,
 AxisSet dropout_axis(const Expression& x, unsigned axis) {
   check_axis("dropout_dim", dim_of("dropout_dim", x), axis);
   return 1U << axis;
+}
+
+Expression reparameterize(const Expression& mean, const Expression& stddev, const NoiseSeed* seed) {
+  const char* name = "reparameterized_normal";
+  const Expression shape = map(name, "add", mean, stddev);
+  return mean +
+         cmult(stddev, add_noise(name, shape, Distribution::normal(0.F, 1.F), Use::kAlone, seed));
+}
+
+/// The largest of each column is a draw from softmax(logits).
+Expression add_gumbel(const char* name, const Expression& logits, const NoiseSeed* seed) {
+  return add_noise(name, logits, Distribution::gumbel(0.F, 1.F), Use::kAdded, seed);
+}
+
+Expression categorical(const Expression& logits, const NoiseSeed* seed) {
+  return mark_largest("random_categorical", add_gumbel("random_categorical", logits, seed));
+}
+
+Expression relaxed_draw(const Expression& logits, real temperature, bool hard,
+                        const NoiseSeed* seed) {
+  const char* name = hard ? "straight_through_gumbel_softmax" : "gumbel_softmax";
+  require(temperature > 0 && std::isfinite(temperature), name, ": the temperature is ", temperature,
+          "; give a finite one above 0");
+  const Expression scores = add_gumbel(name, logits, seed);
+  const Expression soft = softmax(scores / temperature);
+  return hard ? map(name, "stand_in", mark_largest(name, scores), soft) : soft;
 }
 
 const Op& bound_shape(OpTable& table, const char* name, const void* source) {
@@ -147,6 +176,33 @@ Expression block_dropout(const Expression& x, real p) {
 }
 Expression block_dropout(const Expression& x, real p, NoiseSeed seed) {
   return drop("block_dropout", x, p, kAllButBatch | kBatchOnly, &seed);
+}
+
+Expression reparameterized_normal(const Expression& mean, const Expression& stddev) {
+  return reparameterize(mean, stddev, nullptr);
+}
+Expression reparameterized_normal(const Expression& mean, const Expression& stddev,
+                                  NoiseSeed seed) {
+  return reparameterize(mean, stddev, &seed);
+}
+
+Expression random_categorical(const Expression& logits) { return categorical(logits, nullptr); }
+Expression random_categorical(const Expression& logits, NoiseSeed seed) {
+  return categorical(logits, &seed);
+}
+
+Expression gumbel_softmax(const Expression& logits, real temperature) {
+  return relaxed_draw(logits, temperature, false, nullptr);
+}
+Expression gumbel_softmax(const Expression& logits, real temperature, NoiseSeed seed) {
+  return relaxed_draw(logits, temperature, false, &seed);
+}
+Expression straight_through_gumbel_softmax(const Expression& logits, real temperature) {
+  return relaxed_draw(logits, temperature, true, nullptr);
+}
+Expression straight_through_gumbel_softmax(const Expression& logits, real temperature,
+                                           NoiseSeed seed) {
+  return relaxed_draw(logits, temperature, true, &seed);
 }
 
 }  // namespace dynet

@@ -83,4 +83,20 @@ Expression dropout_batch(const Expression& x, real p, NoiseSeed seed);
 Expression block_dropout(const Expression& x, real p);
 Expression block_dropout(const Expression& x, real p, NoiseSeed seed);
 
+/// mean + stddev * e for standard normal noise e, so that the gradient reaches both. They
+/// broadcast, and each element of the result has its own draw.
+Expression reparameterized_normal(const Expression& mean, const Expression& stddev);
+Expression reparameterized_normal(const Expression& mean, const Expression& stddev, NoiseSeed seed);
+
+/// For each column, a one-hot draw from softmax(logits). It has no gradient.
+Expression random_categorical(const Expression& logits);
+Expression random_categorical(const Expression& logits, NoiseSeed seed);
+/// softmax((logits + Gumbel noise) / temperature): a smooth stand-in for such a draw.
+Expression gumbel_softmax(const Expression& logits, real temperature = 1.F);
+Expression gumbel_softmax(const Expression& logits, real temperature, NoiseSeed seed);
+/// The one-hot draw, with the gradient of the smooth one.
+Expression straight_through_gumbel_softmax(const Expression& logits, real temperature = 1.F);
+Expression straight_through_gumbel_softmax(const Expression& logits, real temperature,
+                                           NoiseSeed seed);
+
 }  // namespace dynet

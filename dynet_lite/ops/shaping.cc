@@ -86,6 +86,28 @@ Expression pick_range(const Expression& x, unsigned begin, unsigned end, unsigne
   return add<SliceOp>("pick_range", {&x, 1}, axis, begin, end);
 }
 
+Expression strided_select(const Expression& x, const std::vector<int>& steps,
+                          const std::vector<int>& begins, const std::vector<int>& ends) {
+  using Range = StridedSliceOp::Range;
+  const char* name = "strided_select";
+  const Dim& dim = dim_of(name, x);
+  StridedSliceOp::Ranges ranges;
+  const auto set = [&](unsigned Range::*field, const char* what, const std::vector<int>& list,
+                       int least) {
+    require(list.size() <= dim.nd + 1, name, ": there are ", list.size(), ' ', what, "s for ", dim,
+            "; give at most one for each axis and one for the minibatch");
+    for (size_t i = 0; i < list.size(); ++i) {
+      require(list[i] >= least, name, ": the ", what, " is ", list[i], "; give ", least,
+              " or more");
+      ranges[i < dim.nd ? i : kBatchAxis].*field = list[i];
+    }
+  };
+  set(&Range::step, "step", steps, 1);
+  set(&Range::begin, "start", begins, 0);
+  set(&Range::end, "end", ends, 1);
+  return add<StridedSliceOp>(name, {x}, ranges);
+}
+
 Expression select_rows(const Expression& x, const std::vector<unsigned>& rows) {
   return pick_listed("select_rows", x, 0, rows, IndexShape::kList);
 }

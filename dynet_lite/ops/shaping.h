@@ -34,6 +34,11 @@ inline Expression pickrange(const Expression& x, unsigned begin, unsigned end) {
   return pick_range(x, begin, end);
 }
 
+/// x[begins[0]:ends[0]:steps[0], ...], as in NumPy. The entry after the last axis is for the
+/// minibatch, and axes that a list leaves out are taken whole.
+Expression strided_select(const Expression& x, const std::vector<int>& steps,
+                          const std::vector<int>& begins = {}, const std::vector<int>& ends = {});
+
 /// The listed rows, columns or examples, in that order; they may repeat.
 Expression select_rows(const Expression& x, const std::vector<unsigned>& rows);
 Expression select_rows(const Expression& x, const std::vector<unsigned>* rows);

@@ -1,9 +1,14 @@
 #include "dynet_lite/ops/softmax.h"
 
+#include <limits>
+
 #include "dynet_lite/engine/composing.h"
+#include "dynet_lite/nodes/host.h"
 #include "dynet_lite/nodes/joins.h"
 #include "dynet_lite/nodes/rearrange.h"
+#include "dynet_lite/nodes/selection.h"
 #include "dynet_lite/nodes/softmax.h"
+#include "dynet_lite/ops/elementwise.h"
 
 namespace dynet {
 
@@ -39,6 +44,21 @@ Expression cross_entropy(const Expression& x, const Labels& labels) {
   return add<SoftmaxOp>(name, {scores, indices}, SoftmaxKind::kPickNegLog);
 }
 
+// With p = sparsemax(x) and the target q, it is (p - q) . (x - (p + q) / 2). That is at its maximum
+// over p, so no gradient need flow through p.
+template <class Labels>
+Expression sparse_loss(const Expression& x, const Labels& labels) {
+  const char* name = "sparsemax_loss";
+  const unsigned rows = vector_length(name, x);
+  const Expression indices = add_indices(name, *x.pg, labels, rows, IndexShape::kList);
+  const Expression counts = add<MarkOp>(name, {x, indices}, 0U);
+  const Expression q = cdiv(counts, sum_over(name, counts, kAllButBatch));
+  const Expression p = nobackprop(add<SparsemaxOp>(name, {x}));
+  const Expression excess = p - q;
+  const Expression scores = map(name, "masked", x, excess, 0.F);
+  return sum_over(name, cmult(excess, scores - (p + q) * 0.5F), kAllButBatch);
+}
+
 }  // namespace
 
 Expression softmax(const Expression& x, unsigned axis) {
@@ -51,6 +71,18 @@ Expression softmax(const Expression& x, unsigned axis) {
 
 Expression log_softmax(const Expression& x) {
   return add<SoftmaxOp>("log_softmax", {x}, SoftmaxKind::kLogProbabilities);
+}
+
+Expression log_softmax(const Expression& x, const std::vector<unsigned>& rows) {
+  const char* name = "log_softmax";
+  const unsigned extent = dim_of(name, x).rows();
+  const Expression indices = add_indices(name, *x.pg, rows, extent, IndexShape::kList);
+  const Expression listed = add<MarkOp>(name, {x, indices}, 0U);
+  const auto restricted = [&](const Expression& scores) {
+    return map(name, "masked", scores, listed, -std::numeric_limits<float>::infinity());
+  };
+  // The outer mask keeps the gradient of the other rows out.
+  return restricted(log_softmax(restricted(x)));
 }
 
 Expression logsumexp_dim(const Expression& x, unsigned axis) {
@@ -70,6 +102,19 @@ Expression pickneglogsoftmax(const Expression& x, const std::vector<unsigned>& l
 }
 Expression pickneglogsoftmax(const Expression& x, const std::vector<unsigned>* labels) {
   return cross_entropy(x, labels);
+}
+
+Expression sparsemax(const Expression& x) { return add<SparsemaxOp>("sparsemax", {x}); }
+
+Expression sparsemax_loss(const Expression& x, const std::vector<unsigned>& labels) {
+  return sparse_loss(x, labels);
+}
+Expression sparsemax_loss(const Expression& x, const std::vector<unsigned>* labels) {
+  return sparse_loss(x, labels);
+}
+
+Expression constrained_softmax(const Expression& x, const Expression& bounds) {
+  return add<ConstrainedSoftmaxOp>("constrained_softmax", {x, bounds});
 }
 
 }  // namespace dynet

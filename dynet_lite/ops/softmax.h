@@ -13,6 +13,8 @@ namespace dynet {
 Expression softmax(const Expression& x, unsigned axis = 0);
 /// The logarithm of that, along axis 0.
 Expression log_softmax(const Expression& x);
+/// Likewise among the listed rows; the others get -inf.
+Expression log_softmax(const Expression& x, const std::vector<unsigned>& rows);
 /// log(sum(exp(x))) along an axis, which is dropped.
 Expression logsumexp_dim(const Expression& x, unsigned axis);
 /// Likewise across expressions of one shape, for each element.
@@ -24,5 +26,13 @@ Expression pickneglogsoftmax(const Expression& x, unsigned label);
 Expression pickneglogsoftmax(const Expression& x, const unsigned* label);
 Expression pickneglogsoftmax(const Expression& x, const std::vector<unsigned>& labels);
 Expression pickneglogsoftmax(const Expression& x, const std::vector<unsigned>* labels);
+
+/// For each column, the nearest probability distribution. Low scores get exactly 0.
+Expression sparsemax(const Expression& x);
+/// The loss of a vector whose gradient is sparsemax(x) minus the uniform distribution on `labels`.
+Expression sparsemax_loss(const Expression& x, const std::vector<unsigned>& labels);
+Expression sparsemax_loss(const Expression& x, const std::vector<unsigned>* labels);
+/// The softmax of each column, with what exceeds `bounds` shared out among the other elements.
+Expression constrained_softmax(const Expression& x, const Expression& bounds);
 
 }  // namespace dynet

@@ -53,6 +53,10 @@ Expression mean_dim(const Expression& x, const std::vector<unsigned>& axes, bool
                     : sum_over("mean_dim", x, set) / static_cast<float>(count);
 }
 
+Expression cumsum(const Expression& x, unsigned axis) {
+  return add<CumulativeSumOp>("cumsum", {x}, axis);
+}
+
 Expression dot_product(const Expression& x, const Expression& y) {
   return sum_over("dot_product", map_alike("dot_product", "cmult", x, y), kAllButBatch);
 }

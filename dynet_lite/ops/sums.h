@@ -29,6 +29,9 @@ Expression sum_rows(const Expression& x);
 Expression sum_cols(const Expression& x);
 Expression average_cols(const Expression& x);
 
+/// The running sum along an axis.
+Expression cumsum(const Expression& x, unsigned axis);
+
 // Over the elements of each example.
 Expression dot_product(const Expression& x, const Expression& y);
 Expression squared_norm(const Expression& x);

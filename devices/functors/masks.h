@@ -1,0 +1,43 @@
+#pragma once
+
+#include "dynet_lite/devices/math/scalar.h"
+
+namespace dynet::math {
+
+/// x where the mask is not 0, else `other`. Unlike a product, it also hides an infinite x.
+struct Masked {
+  static constexpr const char* name = "masked";
+  float other;
+  template <class T>
+  DYNET_FORMULA T value(T x, T mask) const {
+    return select(mask == 0.F, T(other), x);
+  }
+  template <class T>
+  DYNET_FORMULA static T slope_a(T /*x*/, T mask, T /*y*/) {
+    return select(mask == 0.F, T(0.F), T(1.F));
+  }
+  template <class T>
+  DYNET_FORMULA static T slope_b(T /*x*/, T /*mask*/, T /*y*/) {
+    return T(0.F);
+  }
+};
+
+/// The value of `hard`, with the gradient going to `soft`.
+struct StandIn {
+  static constexpr const char* name = "stand_in";
+  static constexpr bool linear = true;
+  template <class T>
+  DYNET_FORMULA static T value(T hard, T /*soft*/) {
+    return hard;
+  }
+  template <class T>
+  DYNET_FORMULA static T slope_a(T /*hard*/, T /*soft*/, T /*y*/) {
+    return T(0.F);
+  }
+  template <class T>
+  DYNET_FORMULA static T slope_b(T /*hard*/, T /*soft*/, T /*y*/) {
+    return T(1.F);
+  }
+};
+
+}  // namespace dynet::math

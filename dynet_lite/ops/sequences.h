@@ -1,0 +1,16 @@
+#pragma once
+
+// Ops on a sequence that is a matrix with one column for each position.
+
+#include "dynet_lite/expression.h"
+
+namespace dynet {
+
+/// Slides filters {rows, width, features} along x {rows, n}, giving {features, n - width + 1}.
+Expression filter1d_narrow(const Expression& x, const Expression& filters);
+/// The sum of every `width` consecutive columns.
+Expression kmh_ngram(const Expression& x, unsigned width);
+/// The sum of each group of `count` rows.
+Expression fold_rows(const Expression& x, unsigned count = 2);
+
+}  // namespace dynet
