@@ -9,7 +9,6 @@ namespace dynet {
 using detail::require;
 using detail::UpdateRule;
 using detail::UpdateStep;
-using detail::UpdateTarget;
 
 namespace detail {
 
