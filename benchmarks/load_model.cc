@@ -19,8 +19,8 @@
 #include <dynet/io.h>
 #include <dynet/model.h>
 
-#if __has_include(<dynet_lite/train/checkpoint.h>)
-#include <dynet_lite/train/checkpoint.h>
+#if __has_include(<dynet_lite/checkpoint.h>)
+#include <dynet_lite/checkpoint.h>
 #define HAS_CHECKPOINTS
 #endif
 

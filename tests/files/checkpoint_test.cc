@@ -11,7 +11,7 @@
 #include "dynet_lite/devices/noise/streams.h"
 #include "dynet_lite/init.h"
 #include "dynet_lite/params/safetensors.h"
-#include "dynet_lite/train/serialized.h"
+#include "dynet_lite/serialized.h"
 #include "dynet_lite/train/trainers.h"
 #include "support/errors.h"
 #include "support/files.h"

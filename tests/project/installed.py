@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 CONSUMER = Path(__file__).parent / "consumer"
-BRIDGES = {"dynet_lite/eigen.h", "dynet/tensor-eigen.h", "dynet_lite/train/serialized.h"}
+BRIDGES = {"dynet_lite/eigen.h", "dynet/tensor-eigen.h", "dynet_lite/serialized.h"}
 DEPENDENCY = re.compile(r"/(Eigen|boost|hwy|nlohmann)/|/cuda[^/]*\.h$|/mpi\.h$")
 
 check, cmake, build, compiler, flags = sys.argv[1:]

@@ -7,7 +7,7 @@
 #include <dynet/dynet.h>
 #include <dynet/expr.h>
 #include <dynet/training.h>
-#include <dynet_lite/train/serialized.h>
+#include <dynet_lite/serialized.h>
 
 using namespace dynet;
 

@@ -1,0 +1,5 @@
+#pragma once
+
+// Stopping and resuming a run. For state of your own, include serialized.h instead.
+
+#include "dynet_lite/train/checkpoint.h"

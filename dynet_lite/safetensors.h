@@ -1,0 +1,5 @@
+#pragma once
+
+// Exchanging weights with PyTorch, JAX and NumPy.
+
+#include "dynet_lite/params/safetensors.h"
