@@ -83,9 +83,11 @@ void solve(const Recipe& recipe, const std::string& config, const std::string& c
               << stats.best << '\n';
   }
 
-  std::cout << Environment::kName << ": " << test<Environment>(policy, es.normalizer()) << " over "
-            << kTestEpisodes << " fresh episodes; the goal is " << recipe.goal << '\n';
   control::LearningCurve(history, recipe.goal).write_svg(curve, Environment::kName);
+  const double reward = test<Environment>(policy, es.normalizer());
+  std::cout << Environment::kName << ": " << reward << " over " << kTestEpisodes
+            << " fresh episodes, which " << (reward >= recipe.goal ? "meets" : "misses")
+            << " the goal of " << recipe.goal << '\n';
 }
 
 }  // namespace
@@ -108,7 +110,7 @@ int main(int argc, char** argv) {
     } else if (task == control::MountainCar::kName) {
       solve<control::MountainCar>({{16}, 64, 0.2F, 0.02F, 80, 90}, config, curve);
     } else if (task == control::SwingUp::kName) {
-      solve<control::SwingUp>({{32, 32}, 256, 0.1F, 0.03F, 200, 0.7}, config, curve);
+      solve<control::SwingUp>({{32, 32}, 256, 0.1F, 0.03F, 600, 0.7}, config, curve);
     } else {
       throw std::invalid_argument("there is no task \"" + task + "\"; use " + tasks);
     }
