@@ -15,6 +15,8 @@
 #include "dynet_lite/builders/lstm.h"
 #include "dynet_lite/builders/simple_rnn.h"
 #include "dynet_lite/builders/softmax.h"
+#include "dynet_lite/devices/threads.h"
+#include "dynet_lite/es.h"
 #include "dynet_lite/expr.h"
 #include "dynet_lite/params/collection.h"
 #include "dynet_lite/train/trainers.h"
@@ -118,6 +120,36 @@ TEST(SteadyState, BuildersAllocateNothing) {
   EXPECT_EQ(allocations_of_builder<VanillaLSTMBuilder>(), 0);
   EXPECT_EQ(allocations_of_builder<SparseLSTMBuilder>(), 0);
   EXPECT_EQ(allocations_of_builder<DeepLSTMBuilder>(), 0);
+}
+
+TEST(SteadyState, AGenerationAllocatesNothing) {
+  // With more, which thread first meets the largest slice would be a matter of chance.
+  detail::set_thread_count(1);
+  for (const ESOptions& options : std::vector<ESOptions>{{},
+                                                         {.rank = 1, .columns = {1, 0.5, 0.5}},
+                                                         {.strategy = pgpe()},
+                                                         {.strategy = ars()},
+                                                         {.strategy = guided_es()},
+                                                         {.strategy = snes()},
+                                                         {.strategy = sep_cma_es()}}) {
+    ParameterCollection model;
+    const Parameter w = model.add_parameters({12, 9});
+    ClipUpTrainer trainer(model);
+    ESTrainer es(trainer, options);
+    size_t before = 0;
+    for (unsigned generation = 0; generation < 20; ++generation) {
+      if (generation == 10) before = allocations;
+      es.minimize([&](auto& cg) { return squared_norm(parameter(cg, w) * ones(cg, {9})); });
+      es.simulate([&](Rollout& rollout) {
+        const MemberInput x = rollout.normalized_input({9});
+        for (size_t i = 0; i < rollout.size(); ++i) x[i][0] = i;
+        const MemberValues y = rollout.forward(parameter(rollout.graph(), w) * x.expression);
+        for (size_t i = 0; i < rollout.size(); ++i) rollout.reward(i) = y[i][0];
+      });
+    }
+    EXPECT_EQ(allocations, before) << options.strategy()->traits().name;
+  }
+  detail::set_thread_count(0);
 }
 
 }  // namespace

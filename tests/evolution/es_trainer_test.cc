@@ -1,0 +1,434 @@
+#include <atomic>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <set>
+#include <thread>
+
+#include <gmock/gmock.h>
+
+#include "evolution/fixtures.h"
+#include "support/errors.h"
+
+namespace dynet::test {
+namespace {
+
+using testing::Each;
+using testing::FloatNear;
+using testing::HasSubstr;
+using testing::Pointwise;
+using Point = std::vector<float>;
+
+constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+
+Point difference(Point a, const Point& b) {
+  for (size_t i = 0; i < a.size(); ++i) a[i] -= b[i];
+  return a;
+}
+
+TEST(ESTrainer, ItsEstimateConvergesToTheBackpropGradient) {
+  Network network;
+  ComputationGraph cg;
+  const Expression loss = sum_batches(network.loss(cg));
+  cg.forward(loss);
+  cg.backward(loss);
+  const Point exact = gradient_of(network.model);
+
+  for (const unsigned rank : {0, 1, 2}) {
+    const auto error_with = [&](unsigned population) {
+      network.model.reset_gradient();
+      ESTrainer es(
+          network.model,
+          {.population = population, .sigma = 0.005F, .rank = rank, .shaping = raw_fitness});
+      es.accumulate_gradient(loss_of(network));
+      return std::sqrt(sphere(difference(gradient_of(network.model), exact)) / sphere(exact));
+    };
+    // The relative error of the estimate is about sqrt(weights / pairs).
+    EXPECT_NEAR(error_with(512), 0.57, 0.3) << "rank " << rank;
+    EXPECT_LT(error_with(65536), 0.07) << "rank " << rank;
+  }
+}
+
+TEST(ESTrainer, ItsGradientIsTheWeightedSumOfTheMembers) {
+  for (const ESOptions& options : std::vector<ESOptions>{
+           {.population = 38, .sigma = 0.5F},
+           {.population = 600, .sigma = 0.5F, .rank = 1},
+           {.population = 300, .sigma = 0.5F, .rank = 3, .columns = {0.9, 0.8, 0.5}},
+           {.population = 37, .sigma = 0.5F, .strategy = openai_es({.mirrored = false})},
+           {.population = 38,
+           .sigma = 0.5F,
+           .sampler = std::make_shared<CachedGaussianSampling>()}}) {
+    ParameterCollection model;
+    model.add_parameters({33, 21});
+    model.add_parameters({65});
+    model.add_parameters({2, 3, 4});
+    model.add_lookup_parameters(9, {2, 5});
+    const Point center = weights_of(model);
+    ESTrainer es(model, options);
+    Point expected(center.size());
+    const double count = options.population;
+    for (const Candidate& candidate : es.ask()) {
+      const size_t place = candidate.member * 7 % options.population;
+      es.tell(candidate, place);
+      const Point offset = difference(es.weights_of(candidate), center);
+      for (size_t i = 0; i < offset.size(); ++i) {
+        expected[i] += (place / (count - 1) - 0.5) * offset[i] / (count * 0.25);
+      }
+    }
+    es.finish(Step::kAccumulate);
+    EXPECT_THAT(gradient_of(model), Pointwise(FloatNear(1e-5F), expected));
+  }
+}
+
+TEST(ESTrainer, LargeGradientsHaveTheSameBitsOnAnyNumberOfThreads) {
+  for (const unsigned rank : {0, 2}) {
+    ParameterCollection model;
+    const Parameter w = model.add_parameters({201, 150});
+    const auto gradient_on = [&](unsigned threads) {
+      const ThreadCount count(threads);
+      model.reset_gradient();
+      ESTrainer es(model, {.population = rank > 0 ? 600U : 40U, .rank = rank, .seed = 3});
+      es.accumulate_gradient(
+          [&](ComputationGraph& cg) { return squared_norm(parameter(cg, w) * ones(cg, {150})); });
+      return gradient_of(model);
+    };
+    EXPECT_EQ(gradient_on(1), gradient_on(3));
+    EXPECT_GT(model.gradient_l2_norm(), 0);
+  }
+}
+
+TEST(ESTrainer, MaximizeMirrorsMinimize) {
+  Network down;
+  Network up;
+  AdamTrainer down_adam(down.model);
+  AdamTrainer up_adam(up.model);
+  const ESStats lowered = ESTrainer(down_adam, {.seed = 5}).minimize(loss_of(down));
+  const ESStats raised =
+      ESTrainer(up_adam, {.seed = 5}).maximize([&](auto& cg) { return -up.loss(cg); });
+  EXPECT_EQ(weights_of(down.model), weights_of(up.model));
+  EXPECT_EQ(raised.best, -lowered.best);
+  EXPECT_LT(lowered.best, lowered.mean);
+  EXPECT_LT(lowered.mean, lowered.worst);
+}
+
+TEST(ESTrainer, EvaluatingLeavesTheWeightsIdentical) {
+  Network network;
+  const Point before = weights_of(network.model);
+  ESTrainer es(network.model, {.rank = 1});
+  es.accumulate_gradient(loss_of(network));
+  es.simulate(episodes_of(network), Step::kAccumulate);
+  es.weights_of(es.ask()[3]);
+  EXPECT_EQ(weights_of(network.model), before);
+}
+
+TEST(ESTrainer, ParametersOfOneShapeGetIndependentNoise) {
+  ParameterCollection model;
+  for (int i = 0; i < 2; ++i) model.add_parameters({64, 64}, ParameterInitConst(0));
+  ESTrainer es(model, {.sigma = 1});
+  const Point noise = es.weights_of(es.ask()[0]);
+  EXPECT_NEAR(sphere(noise) / 8192, 1, 0.06);
+  EXPECT_NEAR(std::inner_product(&noise[0], &noise[4096], &noise[4096], 0.0) / 4096, 0, 0.06);
+}
+
+TEST(ESTrainer, FollowsTheSetOfUpdatedParameters) {
+  Network network;
+  SimpleSGDTrainer sgd(network.model);
+  ESTrainer es(sgd);
+  es.minimize(loss_of(network));
+  network.bias.set_updated(false);
+  const Point bias = as_vector(*network.bias.values());
+  const ESStats stats =
+      es.minimize([&](ComputationGraph& cg) { return sum_elems(parameter(cg, network.bias)); });
+  EXPECT_EQ(stats.best, stats.worst);
+  es.minimize(loss_of(network));
+  EXPECT_EQ(as_vector(*network.bias.values()), bias);
+}
+
+TEST(ESTrainer, MembersShareRandomNodesUnlessAskedNotTo) {
+  for (const bool independent : {false, true}) {
+    Network network;
+    ESTrainer es(network.model, {.population = 8, .independent_noise = independent, .slice = 2});
+    const auto noise = [](ComputationGraph& cg) { return random_normal(cg, {1}); };
+    const ESStats batched = es.accumulate_gradient(noise);
+    EXPECT_EQ(batched.best != batched.worst, independent);
+
+    const ESStats simulated = es.simulate(
+        [&](Rollout& rollout) {
+          const MemberValues values = rollout.forward(noise(rollout.graph()));
+          for (size_t i = 0; i < rollout.size(); ++i) rollout.reward(i) = values[i][0];
+        },
+        Step::kAccumulate);
+    EXPECT_EQ(simulated.best != simulated.worst, independent);
+
+    std::set<double> keyed;
+    for (const Candidate& candidate : es.ask()) {
+      keyed.insert(
+          es.evaluate(candidate, [&](auto& cg) { return as_scalar(cg.forward(noise(cg))); }));
+    }
+    EXPECT_EQ(keyed.size() > 1, independent);
+  }
+}
+
+TEST(ESTrainer, CountsMembersWhoseLossIsNaN) {
+  ParameterCollection model;
+  const Parameter x = model.add_parameters({1}, ParameterInitConst(0));
+  SimpleSGDTrainer sgd(model);
+  const ESStats stats = ESTrainer(sgd).minimize([&](auto& cg) { return sqrt(parameter(cg, x)); });
+  EXPECT_EQ(stats.failed, 64);
+  EXPECT_GT(stats.mean, 0);
+  EXPECT_GT(weights_of(model)[0], 0);
+}
+
+TEST(ESTrainer, StopsWhenSigmaShrinksToNothing) {
+  Network network;
+  AdamTrainer adam(network.model);
+  ESTrainer es(adam, {.schedule = linear_decay(2, 0)});
+  for (int i = 0; i < 2; ++i) EXPECT_EQ(es.minimize(loss_of(network)).stopped, "");
+  const Point before = weights_of(network.model);
+  EXPECT_THAT(es.minimize(loss_of(network)).stopped, HasSubstr("sigma has shrunk to 0"));
+  EXPECT_TRUE(es.ask().empty());
+  EXPECT_THAT(es.finish().stopped, HasSubstr("sigma has shrunk to 0"));
+  EXPECT_EQ(weights_of(network.model), before);
+}
+
+TEST(ESTrainer, RejectsMisuseWithARemedy) {
+  Network network;
+  ParameterCollection& model = network.model;
+  EXPECT_ERROR(ESTrainer(model, {.population = 7}), "population is 7", "even");
+  EXPECT_ERROR(ESTrainer(model, {.population = 1}), "population is 1");
+  EXPECT_ERROR(ESTrainer(model, {.sigma = 0}), "sigma is 0");
+  EXPECT_ERROR(ESTrainer(model, {.slice = 3}), "slice is 3");
+  EXPECT_ERROR(ESTrainer(model, {.rank = 1, .strategy = snes()}), "snes", "low rank");
+  EXPECT_ERROR(ESTrainer(model, {.strategy = cma_es(), .shaping = z_scores}), "leave shaping");
+  EXPECT_ERROR(ESTrainer(model).minimize(loss_of(network)), "needs a Trainer");
+  EXPECT_ERROR(ESTrainer(model, {.strategy = snes()}).accumulate_gradient(loss_of(network)),
+               "no gradient");
+  EXPECT_ERROR(ESTrainer(model).finish(Step::kAccumulate), "call ask first");
+  EXPECT_ERROR(ESTrainer(model, {.strategy = ars({.best_pairs = 65})}).ask(), "64 pairs");
+  EXPECT_ERROR(ESTrainer(model).accumulate_gradient(
+                   [&](ComputationGraph& cg) { return parameter(cg, network.bias); }),
+               "{7}");
+  ParameterCollection empty;
+  EXPECT_ERROR(ESTrainer(empty).ask(), "no updated parameter");
+}
+
+TEST(Hybrid, OneUpdateAppliesBothGradients) {
+  ParameterCollection model;
+  ParameterCollection evolved = model.add_subcollection();
+  const Parameter scores = evolved.add_parameters({2}, ParameterInitFromVector({0.1F, 0}));
+  const Parameter offset = model.add_parameters({1}, ParameterInitConst(0));
+  const auto loss = [&](ComputationGraph& cg) {
+    const Expression cost = input(cg, {2}, {1, 0});
+    return dot_product(argmax(parameter(cg, scores), zero_gradient), cost) +
+           square(parameter(cg, offset) - 2);
+  };
+  AdamTrainer adam(model, 0.05F);
+  ESTrainer es(evolved, {.population = 16, .sigma = 0.1F});
+  float last = 0;
+  for (int step = 0; step < 150; ++step) {
+    ComputationGraph cg;
+    const Expression value = loss(cg);
+    last = as_scalar(cg.forward(value));
+    cg.backward(value);
+    es.accumulate_gradient(loss);
+    adam.update();
+  }
+  EXPECT_LT(last, 0.01);
+}
+
+TEST(AskAndTell, TakesResultsInAnyOrderFromAnyThread) {
+  const auto train = [](bool threaded) {
+    Network network;
+    AdamTrainer adam(network.model);
+    ESTrainer es(adam, {.population = 24, .seed = 2});
+    const std::vector<Candidate> candidates = es.ask();
+    const auto work = [&](size_t first, size_t stride) {
+      for (size_t i = first; i < candidates.size(); i += stride) {
+        const Candidate& candidate = candidates[threaded ? candidates.size() - 1 - i : i];
+        es.tell(candidate, es.evaluate(candidate, [&](ComputationGraph& cg) {
+          // The member's own weights decide the structure of its graph.
+          Expression y = dropout(network.loss(cg), 0.1F);
+          if (as_vector(parameter(cg, network.bias).value())[0] > network.bias.values()->v[0]) {
+            y = y + squared_norm(parameter(cg, network.second));
+          }
+          return as_scalar(cg.forward(sum_batches(y)));
+        }));
+      }
+    };
+    std::vector<std::thread> threads;
+    for (size_t i = 0; threaded && i < 3; ++i) threads.emplace_back(work, i, 3);
+    for (std::thread& thread : threads) thread.join();
+    if (!threaded) work(0, 1);
+    EXPECT_EQ(es.finish().failed, 0);
+    return weights_of(network.model);
+  };
+  EXPECT_EQ(train(true), train(false));
+  EXPECT_NE(train(false), weights_of(Network().model));
+}
+
+TEST(AskAndTell, ReplicasStayInStepByKeysAndResultsAlone) {
+  Network here;
+  Network there;
+  const ESOptions options{.population = 8, .strategy = cma_es(), .seed = 11};
+  ESTrainer server(here.model, options);
+  ESTrainer worker(there.model, options);
+  for (int generation = 0; generation < 3; ++generation) {
+    worker.ask();
+    for (const Candidate& candidate : server.ask()) {
+      const double value = sphere(worker.weights_of(candidate));
+      server.tell(candidate, value);
+      worker.tell(candidate, value);
+    }
+    server.finish();
+    worker.finish();
+  }
+  EXPECT_EQ(weights_of(here.model), weights_of(there.model));
+  EXPECT_LT(sphere(weights_of(here.model)), sphere(weights_of(Network().model)));
+}
+
+TEST(AskAndTell, CountsLateMissingAndFailedResults) {
+  Network network;
+  SimpleSGDTrainer sgd(network.model);
+  ESTrainer es(sgd, {.population = 6});
+  const std::vector<Candidate> old = es.ask();
+  EXPECT_TRUE(es.tell(old[0], 1));
+  EXPECT_FALSE(es.tell(old[0], 9));
+  es.tell(old[1], 3);
+  es.tell(old[2], kNaN);
+  es.tell(old[3], es.evaluate(old[3], [](auto&) -> double { throw std::runtime_error("crash"); }));
+  EXPECT_EQ(es.ask().size(), 2);
+  EXPECT_ERROR(es.ask(Goal::kMaximize), "other goal");
+  EXPECT_ERROR(es.tell({0, 6}, 0), "no member 6");
+  EXPECT_ERROR(es.tell({1, 0}, 0), "generation 1");
+  const ESStats stats = es.finish();
+  EXPECT_EQ(stats.mean, 2);
+  EXPECT_EQ(stats.failed, 2);
+  EXPECT_EQ(stats.missing, 2);
+  EXPECT_EQ(stats.error, "crash");
+
+  EXPECT_EQ(es.ask().size(), 6);
+  EXPECT_FALSE(es.tell(old[4], 0));
+  EXPECT_TRUE(es.weights_of(old[5]).empty());
+  EXPECT_TRUE(std::isnan(es.evaluate(old[5], [](auto&) { return 0; })));
+  const ESStats next = es.finish();
+  EXPECT_EQ(next.late, 1);
+  EXPECT_EQ(next.missing, 6);
+}
+
+TEST(AskAndTell, APairWithOneResultTakesNoPart) {
+  Network network;
+  ESTrainer es(network.model, {.population = 4});
+  for (const Candidate& candidate : es.ask()) {
+    if (candidate.member < 3) es.tell(candidate, candidate.member / 2);
+  }
+  es.finish(Step::kAccumulate);
+  EXPECT_THAT(gradient_of(network.model), Each(0));
+}
+
+TEST(Simulation, GivesEachMemberItsOwnInputAndOutput) {
+  ParameterCollection model;
+  const Parameter w = model.add_parameters({1, 2});
+  ESTrainer es(model, {.population = 10, .sigma = 1, .slice = 4});
+  std::vector<Point> members;
+  for (const Candidate& candidate : es.ask()) members.push_back(es.weights_of(candidate));
+
+  std::atomic<size_t> seen = 0;
+  const auto simulation = [&](Rollout& rollout) {
+    const MemberInput own = rollout.input({2});
+    const MemberInput shared = rollout.pair_input({1});
+    const Expression product = parameter(rollout.graph(), w) * own.expression;
+    const Expression y = product + shared.expression;
+    for (int step = 0; step < 2; ++step) {
+      for (size_t i = 0; i < rollout.size(); ++i) {
+        own[i][0] = step;
+        own[i][1] = i;
+        if (i % 2 == 0) shared[i / 2][0] = 10 * i;
+      }
+      const MemberValues values = rollout.forward(y);
+      for (size_t i = 0; i < rollout.size(); ++i) {
+        const Point& weights = members[rollout.first() + i];
+        const float expected = weights[0] * step + weights[1] * i;
+        EXPECT_NEAR(values[i][0], expected + 10 * (i - i % 2), 1e-4);
+        EXPECT_NEAR(rollout.values(product)[i][0], expected, 1e-4);
+      }
+    }
+    seen += rollout.size();
+  };
+  es.simulate(simulation, Step::kAccumulate);
+  EXPECT_EQ(seen, 10);
+}
+
+TEST(Simulation, ASliceThatThrowsFails) {
+  Network network;
+  AdamTrainer adam(network.model);
+  ESTrainer es(adam, {.population = 10, .slice = 4});
+  const ESStats stats = es.simulate([&](Rollout& rollout) {
+    episodes_of(network)(rollout);
+    if (rollout.first() == 4) throw std::runtime_error("the simulator crashed");
+  });
+  EXPECT_EQ(stats.failed, 4);
+  EXPECT_EQ(stats.error, "the simulator crashed");
+  EXPECT_ERROR(es.simulate([](Rollout&) { throw std::runtime_error("a bug"); }), "a bug");
+  EXPECT_EQ(es.generation(), 1);
+}
+
+TEST(Simulation, NormalisesByWhatRunningMembersSawEarlier) {
+  Network network;
+  ESTrainer es(network.model, {.population = 4, .slice = 2});
+  Point seen(4);
+  const auto simulation = [&](Rollout& rollout) {
+    const MemberInput x = rollout.normalized_input({1});
+    x[0][0] = 1 + 2 * rollout.first();
+    x[1][0] = 1000;
+    rollout.finish(1);
+    seen[rollout.first()] = rollout.forward(x.expression)[0][0];
+  };
+  es.simulate(simulation, Step::kAccumulate);
+  EXPECT_EQ(seen, Point({1, 0, 5, 0}));
+  es.simulate(simulation, Step::kAccumulate);
+  EXPECT_EQ(seen, Point({-1, 0, 1, 0}));
+  EXPECT_EQ(es.normalizer().count(), 4);
+  EXPECT_DOUBLE_EQ(es.normalizer().variance(0), 4);
+}
+
+/// The columns of a matrix that a candidate changes, given that it is the only parameter and is 0.
+std::set<size_t> perturbed_columns(const ESTrainer& es, const Candidate& candidate, size_t rows) {
+  const Point weights = es.weights_of(candidate);
+  std::set<size_t> columns;
+  for (size_t i = 0; i < weights.size(); ++i) {
+    if (weights[i] != 0) columns.insert(i / rows);
+  }
+  return columns;
+}
+
+TEST(PerturbedColumns, AreNestedSetsThatGraphsSeeToo) {
+  for (const unsigned rank : {0, 2}) {
+    ParameterCollection model;
+    const Parameter w = model.add_parameters({9, 16}, ParameterInitConst(0));
+    ESTrainer es(model, {.population = 60, .sigma = 1, .rank = rank, .columns = {0.5, 0.5, 0.5}});
+    Point weights(16, 1);
+    weights[4] = weights[5] = 0;
+    es.set_column_weights(w.get_storage(), weights);
+    const auto used_columns = [&](ComputationGraph& cg) {
+      return sum_elems(min(1e30F * sum_dim(abs(parameter(cg, w)), {0}), ones(cg, {16})));
+    };
+
+    std::set<size_t> of_run;
+    for (int generation = 0; generation < 12; ++generation) {
+      std::set<size_t> of_generation;
+      for (const Candidate& candidate : es.ask()) {
+        const std::set<size_t> columns = perturbed_columns(es, candidate, 9);
+        ASSERT_EQ(columns.size(), 2);
+        of_generation.insert(columns.begin(), columns.end());
+      }
+      EXPECT_EQ(of_generation.size(), 4);
+      of_run.merge(of_generation);
+      EXPECT_EQ(es.accumulate_gradient(used_columns).mean, 2);
+    }
+    EXPECT_EQ(of_run.size(), 8);
+    EXPECT_FALSE(of_run.contains(4) || of_run.contains(5));
+  }
+}
+
+}  // namespace
+}  // namespace dynet::test
