@@ -11,7 +11,7 @@ struct GRUBuilder : detail::LayeredRNNBuilder {
   explicit GRUBuilder(unsigned layers, unsigned input_dim, unsigned hidden_dim,
                       ParameterCollection& model);
 
-  void set_dropout(float d) override { RNNBuilder::set_dropout(d); }
+  void set_dropout(float d) override { LayeredRNNBuilder::set_dropout(d, 0); }
 
  protected:
   State step(unsigned layer, const Expression& x, const State& previous) override;

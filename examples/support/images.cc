@@ -1,6 +1,7 @@
 #include "support/images.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <filesystem>
 #include <numeric>
 #include <string_view>
@@ -72,11 +73,18 @@ Images::Images(const std::string& folder, const std::string& part) {
   }
 }
 
+std::vector<float> Images::mean() const {
+  std::vector<double> sums(kPixels);
+  for (size_t i = 0; i < pixels_.size(); ++i) sums[i % kPixels] += static_cast<uint8_t>(pixels_[i]);
+  for (double& sum : sums) sum /= 255.0 * size();
+  return {sums.begin(), sums.end()};
+}
+
 void Images::append(size_t image) {
   const auto* bytes = reinterpret_cast<const unsigned char*>(&pixels_[image * kPixels]);
   batch_.pixels.resize((batch_.size() + 1) * size_t{kPixels});
-  std::transform(bytes, bytes + kPixels, batch_.pixels.end() - kPixels,
-                 [](unsigned char byte) { return byte * (1.F / 255); });
+  std::transform(bytes, bytes + kPixels, offset_.begin(), batch_.pixels.end() - kPixels,
+                 [](unsigned char byte, float offset) { return byte * (1.F / 255) - offset; });
   batch_.labels.push_back(labels_[image]);
 }
 

@@ -31,10 +31,9 @@ Tree parse_tree(std::string_view text) {
   std::vector<TreeNode> open;
   do {
     const std::string_view token = take_token(text);
+    if (token.empty() || (open.empty() && token != "(")) return {};
     if (token == "(") {
       open.emplace_back();
-    } else if (token.empty() || open.empty()) {
-      return {};
     } else if (token == ")") {
       const TreeNode& node = tree.emplace_back(std::move(open.back()));
       open.pop_back();

@@ -1,0 +1,118 @@
+#include <cmath>
+#include <memory>
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <dynet/hsm-builder.h>
+
+#include "support/errors.h"
+#include "support/files.h"
+
+namespace dynet {
+namespace {
+
+constexpr unsigned kWords = 7;
+
+struct EverySoftmax : testing::TestWithParam<std::string> {
+  EverySoftmax() {
+    if (GetParam() == "standard") {
+      builder = std::make_unique<StandardSoftmaxBuilder>(2, kWords, model);
+    } else if (GetParam() == "factored") {
+      builder = std::make_unique<ClassFactoredSoftmaxBuilder>(2, TEST_DATA_DIR "/word_classes.txt",
+                                                              words, model);
+    } else {
+      builder = std::make_unique<HierarchicalSoftmaxBuilder>(2, TEST_DATA_DIR "/word_paths.txt",
+                                                             words, model);
+    }
+    builder->new_graph(cg);
+  }
+
+  ParameterCollection model;
+  Dict words;
+  std::unique_ptr<SoftmaxBuilder> builder;
+  ComputationGraph cg;
+  Expression batch = input(cg, Dim({2}, 3), {0.5F, -1.F, 2.F, 0.F, -1.F, 1.F});
+  Expression rep = pick_batch_elem(batch, 0U);
+};
+INSTANTIATE_TEST_SUITE_P(, EverySoftmax, testing::Values("standard", "factored", "hierarchical"));
+
+TEST_P(EverySoftmax, LossesAreOneDistribution) {
+  const std::vector<float> log_p = as_vector(builder->full_log_distribution(batch).value());
+  ASSERT_EQ(log_p.size(), 3 * kWords);
+  EXPECT_THAT(as_vector(log_softmax(builder->full_logits(batch)).value()),
+              testing::Pointwise(testing::FloatNear(1e-5), log_p));
+  for (unsigned word = 0; word < kWords; ++word) {
+    EXPECT_NEAR(as_scalar(builder->neg_log_softmax(rep, word).value()), -log_p[word], 1e-5);
+    const std::vector<unsigned> labels = {word, (word + 2) % kWords, (word + 3) % kWords};
+    const std::vector<float> losses = as_vector(builder->neg_log_softmax(batch, labels).value());
+    for (unsigned i = 0; i < 3; ++i) EXPECT_NEAR(losses[i], -log_p[i * kWords + labels[i]], 1e-5);
+  }
+}
+
+TEST_P(EverySoftmax, SamplesFollowIt) {
+  constexpr int kDraws = 2000;
+  reset_rng(1);
+  std::vector<float> shares(kWords);
+  for (int i = 0; i < kDraws; ++i) shares.at(builder->sample(rep)) += 1.F / kDraws;
+  EXPECT_THAT(shares, testing::Pointwise(testing::FloatNear(0.04),
+                                         as_vector(softmax(builder->full_logits(rep)).value())));
+}
+
+TEST_P(EverySoftmax, GetsNoGradientWithoutUpdate) {
+  for (const bool update : {false, true}) {
+    builder->new_graph(cg, update);
+    const Expression loss = builder->neg_log_softmax(rep, 0);
+    cg.forward(loss);
+    cg.backward(loss);
+    EXPECT_EQ(model.gradient_l2_norm() > 0, update);
+  }
+}
+
+TEST_P(EverySoftmax, RejectsBadLabels) {
+  EXPECT_ERROR(builder->neg_log_softmax(rep, 9).value(), "9", "7");
+  EXPECT_ERROR(builder->neg_log_softmax(batch, {1, 2}).value(), "2", "X3}");
+  EXPECT_ERROR(builder->sample(batch), "one vector at a time");
+}
+
+struct ClusterFile : testing::Test {
+  HierarchicalSoftmaxBuilder read(const std::string& text) {
+    return {2, scratch.write("clusters", text), words, model};
+  }
+
+  test::ScratchFolder scratch;
+  ParameterCollection model;
+  Dict words;
+};
+
+TEST_F(ClusterFile, ReadsAsPeopleSaveIt) {
+  words.convert("absent");
+  HierarchicalSoftmaxBuilder builder = read(
+      "\xEF\xBB\xBF"
+      "0\ta\t5\r\n\r\n0  b\r\n1 1\tc");
+  EXPECT_THAT(words.get_words(), testing::ElementsAre("absent", "a", "b", "c"));
+  ComputationGraph cg;
+  builder.new_graph(cg);
+  const std::vector<float> quarters = {0, 0.25, 0.25, 0.5};
+  EXPECT_THAT(as_vector(exp(builder.full_log_distribution(zeros(cg, {2}))).value()),
+              testing::Pointwise(testing::FloatNear(1e-6), quarters));
+  EXPECT_ERROR(builder.neg_log_softmax(zeros(cg, {2}), 0), "word 0", "no cluster");
+}
+
+TEST_F(ClusterFile, AFaultNamesTheLineAndChangesNothing) {
+  EXPECT_ERROR(read("0\ta\n1\n"), "clusters", "line 2");
+  EXPECT_ERROR(read("0\ta\n1\ta\n"), "line 2", "twice");
+  EXPECT_ERROR(read("0\ta\n0 1\tb\n"), "line 2", "both words and clusters");
+  EXPECT_ERROR(read("0 1\ta\n0\tb\n"), "line 2", "both words and clusters");
+  EXPECT_ERROR(read("\n"), "no words");
+  std::string deep;
+  for (int i = 0; i < 300; ++i) deep += "0 ";
+  EXPECT_ERROR(read(deep + "\ta"), "the limit is 256");
+  EXPECT_EQ(words.size(), 0U);
+  EXPECT_EQ(model.parameter_count(), 0U);
+  words.freeze();
+  EXPECT_ERROR(read("0\ta\n"), "\"a\"", "frozen");
+}
+
+}  // namespace
+}  // namespace dynet
