@@ -9,6 +9,9 @@ else()
 endif()
 
 file(GLOB kernel_sources CONFIGURE_DEPENDS devices/cpu/kernels/*.cc)
+# GCC does not interleave independent chains of arithmetic on x86 unless told to.
+set_source_files_properties(devices/cpu/kernels/noise.cc PROPERTIES COMPILE_OPTIONS
+                            "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 set(kernel_objects "")
 foreach(isa IN LISTS instruction_sets)
   set(target dynet_lite_kernels_${isa})

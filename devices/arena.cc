@@ -25,12 +25,6 @@ void* Arena::allocate_in_next_chunk(size_t bytes) {
   return base_;
 }
 
-void Arena::reset() {
-  // The next allocation makes one chunk of next_chunk_bytes_, which is their total.
-  if (chunks_.size() > 1) chunks_.clear();
-  enter(0);
-}
-
 size_t Arena::used() const {
   size_t bytes = level_.used;
   for (size_t chunk = 0; chunk < level_.chunk; ++chunk) bytes += chunks_[chunk].bytes();

@@ -54,8 +54,7 @@ class Arena {
     if (mark.chunk != level_.chunk) enter(mark.chunk);
     level_ = mark;
   }
-  /// Takes everything back, and merges the chunks so that the same work next fits in one.
-  void reset();
+  void reset() { rewind({}); }
   /// Bytes up to the present level, gaps included.
   size_t used() const;
 

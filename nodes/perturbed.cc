@@ -38,7 +38,8 @@ void multiply_full_rank(Call& call, uint64_t first, Product all, const NodeProdu
     all.a = {kept, all.m, false, all.m * all.k};
     return nodes.multiply(call.device, all);
   }
-  const size_t depth = std::clamp<size_t>(kNoiseTile / all.m, 1, all.k);
+  // A single row is a dot product, whose bits would change if it were cut.
+  const size_t depth = all.m == 1 ? all.k : std::clamp<size_t>(kNoiseTile / all.m, 1, all.k);
   float* tile = call.scratch.floats(all.m * depth);
   for (size_t group = 0; group < all.batch; ++group) {
     Product part{all.m, all.n, 0, {tile, all.m}, all.b, all.c + group * all.m * all.n};

@@ -10,7 +10,6 @@ namespace dynet::math {
 // ln 2 in two parts. The first has few enough bits that its product with an exponent is exact.
 inline constexpr float kLn2High = 0.693359375F;
 inline constexpr float kLn2Low = -2.12194440e-4F;
-inline constexpr unsigned kMantissaBits = 23;
 
 /// exp(x) = 2 * half_power * (1 + fraction). Half of the power of two stays finite up to the
 /// overflow of exp, and is 0 from about where exp underflows.
@@ -48,17 +47,15 @@ DYNET_FORMULA T expm1(T x) {
   return mul_add(power, parts.fraction, power - 1.F);
 }
 
-/// log(x * 2^-shift) for a positive, normal, finite x. The same bits on any device.
+/// log(x / 2^shift) for a positive, normal and finite x.
 template <class T>
 DYNET_FORMULA T log_of_normal(T x, T shift) {
-  // Splits x into 2^n * (1 + f) with 1 + f between sqrt(1/2) and sqrt(2).
-  constexpr uint32_t kRootHalf = 0x3F3504F3U;
-  const auto exponent = (bits_of(x) - kRootHalf) & 0xFF800000U;
-  const T f = from_bits(bits_of(x) - exponent) - 1.F;
-  const T n = from_signed(exponent) * 0x1p-23F - shift;
-  const T tail = portable_polynomial(f, -0.499999911F, 0.333339483F, -0.250017822F, 0.199621513F,
-                                     -0.165701091F, 0.149169251F, -0.143093601F, 0.0873943046F);
-  return (f * f * tail + n * kLn2Low + f) + n * kLn2High;
+  const Binade<T> parts = binade_of(x);
+  const T f = parts.fraction;
+  const T n = mul_add(parts.exponent_field, T(0x1p-23F), -shift);
+  const T tail = polynomial(f, -0.499999911F, 0.333339483F, -0.250017822F, 0.199621513F,
+                            -0.165701091F, 0.149169251F, -0.143093601F, 0.0873943046F);
+  return mul_add(n, T(kLn2High), mul_add(f * f, tail, n * kLn2Low) + f);
 }
 
 /// Within 2 ULP.

@@ -14,11 +14,14 @@ namespace dynet::math {
 inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 inline constexpr float kNotANumber = std::numeric_limits<float>::quiet_NaN();
 inline constexpr float kSmallestNormal = std::numeric_limits<float>::min();
+inline constexpr unsigned kMantissaBits = 23;
 inline constexpr uint32_t kSignBit = 0x80000000U;
 
 DYNET_FORMULA float select(bool condition, float yes, float no) { return condition ? yes : no; }
 /// Fused where the hardware can, so its last bit may differ between devices.
 DYNET_FORMULA float mul_add(float a, float b, float c) { return a * b + c; }
+/// Rounded once, on any device.
+DYNET_FORMULA float fused_mul_add(float a, float b, float c) { return std::fma(a, b, c); }
 DYNET_FORMULA float abs(float x) { return std::fabs(x); }
 DYNET_FORMULA float sqrt(float x) { return std::sqrt(x); }
 DYNET_FORMULA float floor(float x) { return std::floor(x); }
@@ -37,7 +40,6 @@ DYNET_FORMULA float from_bits(uint32_t bits) {
 DYNET_FORMULA float from_signed(uint32_t bits) {
   return static_cast<float>(static_cast<int32_t>(bits));
 }
-DYNET_FORMULA bool top_bit_set(uint32_t bits) { return (bits & kSignBit) != 0; }
 
 /// If either is NaN, these give `a`.
 template <class T>
@@ -71,14 +73,21 @@ DYNET_FORMULA T polynomial([[maybe_unused]] T x, float c0, Rest... rest) {
   }
 }
 
-/// Likewise, rounding after every operation: the same bits on any device.
-template <class T, class... Rest>
-DYNET_FORMULA T portable_polynomial([[maybe_unused]] T x, float c0, Rest... rest) {
-  if constexpr (sizeof...(rest) == 0) {
-    return T(c0);
-  } else {
-    return x * portable_polynomial(x, rest...) + c0;
-  }
+/// A number as 2^n * (1 + fraction), with 1 + fraction between sqrt(1/2) and sqrt(2).
+template <class T>
+struct Binade {
+  /// n * 2^23.
+  T exponent_field;
+  T fraction;
+};
+
+/// Of x / 2^kShift, for a positive, normal and finite x. Exact.
+template <unsigned kShift = 0, class T>
+DYNET_FORMULA Binade<T> binade_of(T x) {
+  constexpr uint32_t kRootHalf = 0x3F3504F3U;
+  constexpr uint32_t kMantissa = (1U << kMantissaBits) - 1;
+  const auto above = bits_of(x) - (kRootHalf + (kShift << kMantissaBits));
+  return {from_signed(above & ~kMantissa), from_bits((above & kMantissa) + kRootHalf) - 1.F};
 }
 
 }  // namespace dynet::math

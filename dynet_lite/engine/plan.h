@@ -57,12 +57,15 @@ class SingleTask {
 };
 
 /// Whether a batch's tasks had better run one by one: bringing large operands together costs a
-/// pass over memory, which only a shared weight pays back.
+/// pass over memory, which only a shared weight pays back. So does copying one operand for each of
+/// many tasks that pick a little from it.
 inline bool runs_apart(const Batch& batch) {
   constexpr size_t kLarge = 2048;
+  constexpr size_t kWorthACall = 256;
   const Op& op = *batch.op;
   if (batch.tasks.size() == 1 || op.shared_arguments != 0 || op.makes_members) return false;
-  return op.size() >= kLarge || op.x_size(0) >= kLarge;
+  if (op.size() >= kLarge || op.x_size(0) >= kLarge) return true;
+  return op.x_size(0) >= kWorthACall + op.size() && batch.operand(0, 0) == batch.operand(1, 0);
 }
 
 }  // namespace dynet::detail

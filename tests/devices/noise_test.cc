@@ -105,10 +105,10 @@ TEST(Noise, BitsArePinnedForAnyThreadCount) {
     set_thread_count(threads);
     EXPECT_EQ(fingerprint(draw(Distribution::uniform(-1, 2), 100001)), 4300388497849109045U);
     EXPECT_EQ(fingerprint(draw(Distribution::bernoulli(0.3F, 2), 100001)), 11412291107346222431U);
-    EXPECT_EQ(fingerprint(draw(Distribution::normal(1, 3), 100001)), 13675772741935450344U);
+    EXPECT_EQ(fingerprint(draw(Distribution::normal(1, 3), 100001)), 3362501439647896800U);
     EXPECT_EQ(fingerprint(draw(Distribution::truncated_normal(1, 3), 100001)),
-              9862787587948145734U);
-    EXPECT_EQ(fingerprint(draw(Distribution::gumbel(1, 3), 100001)), 11348707049890024931U);
+              16810390152466464316U);
+    EXPECT_EQ(fingerprint(draw(Distribution::gumbel(1, 3), 100001)), 14558100505631468343U);
   }
   set_thread_count(0);
 }

@@ -54,15 +54,14 @@ TEST(Dim, RefusesASizeThatOverflows) {
   EXPECT_ERROR(checked_size("op", Dim({3, 0})), "empty");
 }
 
-TEST(Arena, GrowsWithoutMovingAndThenFitsInOneChunk) {
+TEST(Arena, GrowsWithoutMovingAndReusesItsMemory) {
   Arena arena(host_device());
   std::vector<float*> blocks;
   for (size_t i = 0; i < 100; ++i)
     *blocks.emplace_back(arena.floats(10000)) = static_cast<float>(i);
   for (size_t i = 0; i < 100; ++i) EXPECT_EQ(*blocks[i], i);
   arena.reset();
-  const float* first = arena.floats(10000);
-  for (size_t i = 1; i < 100; ++i) EXPECT_EQ(arena.floats(10000), first + i * 10000);
+  for (const float* block : blocks) EXPECT_EQ(arena.floats(10000), block);
 }
 
 TEST(Arena, SurvivesARequestThatCannotBeMet) {

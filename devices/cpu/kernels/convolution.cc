@@ -25,27 +25,55 @@ struct Sizes {
   size_t positions, taps, features, picture;
 };
 
-/// Calls visit(offset in the picture, offset in the patches, length) for each run of outputs that
-/// one tap sees down one column.
+/// FirstLanes for half a vector or less, whose accesses straddle half as many cache lines.
+class FirstHalfLanes {
+ public:
+  static constexpr size_t kMost = kLanes == 16 ? 8 : 0;
+
+  explicit FirstHalfLanes(size_t count) : mask_(hn::FirstN(Tag(), count)) {}
+  DYNET_FORMULA Floats load(const float* from) const {
+    return hn::ZeroExtendVector(FloatTag(), hn::MaskedLoad(mask_, Tag(), from));
+  }
+  DYNET_FORMULA void store(Floats x, float* to) const {
+    hn::BlendedStore(hn::LowerHalf(Tag(), x.raw), mask_, Tag(), to);
+  }
+
+ private:
+  using Tag = hn::Half<FloatTag>;
+  hn::Mask<Tag> mask_;
+};
+
+/// Calls visit(offset in the picture, offset in the patches, lanes, length) for each vector of the
+/// outputs that one tap sees down one column. The innermost loop is over channels, which lie far
+/// apart: a load that overlapped the last store would stall.
 template <class Visit>
-DYNET_FORMULA void for_each_patch_run(const Window window, const Visit& visit) {
+DYNET_FORMULA void for_each_patch_vector(const Window window, const Visit& visit) {
+  const size_t plane = input_plane(window);
   const size_t positions = output_plane(window);
   const size_t taps_per_channel = size_t{window.rows.window} * window.columns.window;
-  for (size_t column_tap = 0; column_tap < window.columns.window; ++column_tap) {
-    const TapRange columns(window.columns, column_tap);
-    for (size_t row_tap = 0; row_tap < window.rows.window; ++row_tap) {
-      const TapRange rows(window.rows, row_tap);
-      const size_t tap = column_tap * window.rows.window + row_tap;
-      for (size_t channel = 0; channel < window.channels; ++channel) {
-        size_t pixel =
-            channel * input_plane(window) + columns.input * window.rows.input + rows.input;
-        size_t patch = (channel * taps_per_channel + tap) * positions +
-                       columns.begin * window.rows.output + rows.begin;
+  const size_t column_step = size_t{window.columns.stride} * window.rows.input;
+  for (size_t tap = 0; tap < taps_per_channel; ++tap) {
+    const TapRange rows(window.rows, tap % window.rows.window);
+    const TapRange columns(window.columns, tap / window.rows.window);
+    for (size_t i = 0; i < rows.size(); i += kLanes) {
+      const size_t length = smaller(kLanes, rows.size() - i);
+      const size_t pixel = columns.input * window.rows.input + rows.input + i * window.rows.stride;
+      const size_t patch = tap * positions + columns.begin * window.rows.output + rows.begin + i;
+      const auto sweep = [&](auto lanes) DYNET_INLINE_LAMBDA {
         for (size_t j = 0; j < columns.size(); ++j) {
-          visit(pixel, patch, rows.size());
-          pixel += size_t{window.columns.stride} * window.rows.input;
-          patch += window.rows.output;
+          for (size_t channel = 0; channel < window.channels; ++channel) {
+            visit(pixel + j * column_step + channel * plane,
+                  patch + j * window.rows.output + channel * taps_per_channel * positions, lanes,
+                  length);
+          }
         }
+      };
+      if (length == kLanes) {
+        sweep(AllLanes());
+      } else if (length <= FirstHalfLanes::kMost) {
+        sweep(FirstHalfLanes(length));
+      } else {
+        sweep(FirstLanes(length));
       }
     }
   }
@@ -61,18 +89,21 @@ void extract_patches(const Convolution& c, const Sizes& sizes, size_t index, flo
   if (overhangs(c.window.rows) || overhangs(c.window.columns)) {
     fill_run(patches, sizes.positions * sizes.taps, 0.F);
   }
-  for_each_patch_run(c.window, [=](size_t pixel, size_t patch, size_t length) DYNET_INLINE_LAMBDA {
-    if (stride == 1) return copy_run(picture + pixel, patches + patch, length);
-    for (size_t i = 0; i < length; ++i) patches[patch + i] = picture[pixel + i * stride];
-  });
+  for_each_patch_vector(
+      c.window, [=](size_t pixel, size_t patch, auto lanes, size_t length) DYNET_INLINE_LAMBDA {
+        if (stride == 1) return lanes.store(lanes.load(picture + pixel), patches + patch);
+        for (size_t i = 0; i < length; ++i) patches[patch + i] = picture[pixel + i * stride];
+      });
 }
 
 void add_patches(const Window& window, const float* patches, float* picture) {
   const size_t stride = window.rows.stride;
-  for_each_patch_run(window, [=](size_t pixel, size_t patch, size_t length) DYNET_INLINE_LAMBDA {
-    if (stride == 1) return add_run(patches + patch, picture + pixel, length);
-    for (size_t i = 0; i < length; ++i) picture[pixel + i * stride] += patches[patch + i];
-  });
+  for_each_patch_vector(
+      window, [=](size_t pixel, size_t patch, auto lanes, size_t length) DYNET_INLINE_LAMBDA {
+        float* to = picture + pixel;
+        if (stride == 1) return lanes.store(lanes.load(patches + patch) + lanes.load(to), to);
+        for (size_t i = 0; i < length; ++i) to[i * stride] += patches[patch + i];
+      });
 }
 
 void add_picture_gradient(const Convolution& c, const float* dy, float* dx) {

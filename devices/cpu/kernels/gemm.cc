@@ -12,10 +12,13 @@ namespace dynet::cpu::DYNET_ISA {
 namespace {
 
 constexpr size_t kMaxDepth = 384;
-/// Floats in a block of A: about a third of L2 on the CPUs of each vector width.
-constexpr size_t kBlockFloats = kLanes == 16 ? 98304 : 36864;
+/// Floats in a block of A: with the next one, about half of L2 on the CPUs of each vector width.
+constexpr size_t kBlockFloats = kLanes == 16 ? 73728 : 36864;
+/// Columns of a transposed B that are packed at a time.
+constexpr size_t kPackedColumns = 170 * kTileColumns;
 /// Floats of A that stay in L1 as they lie, and so need no packing.
-constexpr size_t kSmallFactor = 4096;
+constexpr size_t kSmallFactor = 6144;
+constexpr size_t kLine = 64 / sizeof(float);
 constexpr size_t kMultiplyAddsPerThread = 16384 * kLanes;
 
 struct Range {
@@ -24,13 +27,14 @@ struct Range {
 };
 
 /// The size of the parts when `total` is cut evenly into multiples of `unit` of about `most`.
-size_t even_part(size_t total, size_t most, size_t unit) {
+DYNET_FORMULA size_t even_part(size_t total, size_t most, size_t unit) {
   return total <= most ? total : round_up(divide_up(total, divide_up(total, most)), unit);
 }
 
 /// The product's own factors at row i, column j and depth k, with no extent yet.
-TileProduct tile_at(const Product& p, size_t i, size_t j, size_t k) {
+DYNET_FORMULA TileProduct tile_at(const Product& p, size_t i, size_t j, size_t k) {
   TileProduct tile{};
+  tile.ahead = p.c;
   tile.a_stride = p.a.column_stride;
   tile.a = p.a.v + (p.a.transposed ? i * tile.a_stride + k : k * tile.a_stride + i);
   tile.b_row_stride = p.b.transposed ? p.b.column_stride : 1;
@@ -68,73 +72,190 @@ void pack_a(const Product& p, Range rows, Range depth, float* packed) {
   }
 }
 
-/// Gathers the tile's columns of a transposed B, whose rows would each take a cache line.
-void pack_b(TileProduct& tile, size_t columns, float* packed) {
-  for (size_t k = 0; k < tile.depth; ++k) {
-    copy_run(tile.b + k * tile.b_row_stride, packed + k * kMaxTileColumns, columns);
-  }
-  tile.b = packed;
-  tile.b_row_stride = kMaxTileColumns;
-}
-
-/// Runs a tile down `rows` rows, `height` at a time. A moves on by `a_step` for each.
-void sweep_rows(TileProduct tile, size_t rows, size_t columns, size_t height, size_t a_step) {
-  while (true) {
-    tile.rows = smaller(height, rows);
-    tile_kernel(tile.rows, columns)(tile);
-    if (rows <= height) return;
-    rows -= height;
-    tile.a += a_step;
-    tile.c += height;
-    if (tile.addend != nullptr) tile.addend += height;
+/// Lays out a block of a transposed B, whose rows would each take a cache line, tile by tile.
+void pack_b(const Product& p, Range columns, Range depth, float* packed) {
+  const size_t whole = columns.size() / kTileColumns * kTileColumns;
+  for (size_t first = 0; first < depth.size(); first += 8) {
+    const size_t last = smaller(first + 8, depth.size());
+    for (size_t j = 0; j < columns.size(); j += kTileColumns) {
+      const float* from = p.b.v + (depth.begin + first) * p.b.column_stride + columns.begin + j;
+      float* to = packed + j * depth.size() + first * kTileColumns;
+      for (size_t k = first; k < last; ++k, from += p.b.column_stride, to += kTileColumns) {
+        if (j < whole) {
+          __builtin_memcpy(to, from, kTileColumns * sizeof(float));
+        } else {
+          for (size_t i = 0; i < columns.size() - whole; ++i) to[i] = from[i];
+        }
+      }
+    }
   }
 }
 
-void multiply_block(const Product& p, Range rows, Range columns, Range depth) {
-  const size_t panel_vectors = divide_up(smaller(rows.size(), kPanelRows), kLanes);
-  const size_t width = even_part(columns.size(), widest_tile(panel_vectors), 1);
-  const bool reused = columns.size() > 2 * width && rows.size() * depth.size() > kSmallFactor;
-  float* packed_a = nullptr;
+/// Shares out the cache lines of the next block of A among the tiles of this one, so that it has
+/// arrived in L2 by the time it is packed.
+class Lookahead {
+ public:
+  Lookahead() = default;
+  Lookahead(const Product& p, Range rows, Range depth)
+      : corner_(tile_at(p, rows.begin, 0, depth.begin).a),
+        stride_(p.a.column_stride),
+        runs_(p.a.transposed ? rows.size() : depth.size()),
+        run_length_(p.a.transposed ? depth.size() : rows.size()) {}
+
+  void assign(TileProduct& tile) {
+    const bool done = run_ >= runs_;
+    tile.ahead = done ? tile.b : corner_ + run_ * stride_ + offset_;
+    tile.ahead_stride = done ? 0 : stride_;
+    offset_ += kLine;
+    if (offset_ < run_length_) return;
+    offset_ = 0;
+    run_ += tile.depth;
+  }
+
+ private:
+  const float* corner_ = nullptr;
+  size_t stride_ = 0, runs_ = 0, run_length_ = 0;
+  size_t run_ = 0, offset_ = 0;
+};
+
+void move_down(TileProduct& tile, size_t rows, size_t a_step) {
+  tile.a += a_step;
+  tile.c += rows;
+  if (tile.addend != nullptr) tile.addend += rows;
+}
+
+/// `packed_b` is null unless B has been packed.
+void multiply_block(const Product& p, Range rows, Range columns, Range depth, const float* packed_b,
+                    Lookahead next_block) {
+  const size_t widest = widest_tile(divide_up(smaller(rows.size(), kPanelRows), kLanes));
+  const size_t width = packed_b != nullptr ? kTileColumns : even_part(columns.size(), widest, 1);
+  const bool reused = columns.size() > 6 * width && rows.size() * depth.size() > kSmallFactor;
+  TileProduct top = tile_at(p, rows.begin, columns.begin, depth.begin);
+  top.depth = depth.size();
+  size_t a_step = kPanelRows;
   if (p.a.transposed || (reused && p.a.column_stride != kPanelRows)) {
-    packed_a =
+    float* packed =
         thread_scratch(ScratchSlot::kPackedA, round_up(rows.size(), kPanelRows) * depth.size());
-    pack_a(p, rows, depth, packed_a);
+    pack_a(p, rows, depth, packed);
+    top.a = packed;
+    top.a_stride = kPanelRows;
+    a_step *= depth.size();
   }
-  const bool packs_b = p.b.transposed && rows.size() > 2 * kPanelRows && depth.size() > 32;
+  size_t b_step = width * top.b_column_stride;
+  if (packed_b != nullptr) {
+    top.b = packed_b;
+    top.b_row_stride = kTileColumns;
+    b_step *= depth.size();
+  }
+
+  for (size_t j = 0; j < columns.size(); j += width) {
+    const size_t tile_columns = smaller(width, columns.size() - j);
+    TileProduct tile = top;
+    for (size_t i = 0; i < rows.size(); i += kPanelRows) {
+      tile.rows = smaller(kPanelRows, rows.size() - i);
+      next_block.assign(tile);
+      tile_kernel(tile.rows, tile_columns)(tile);
+      move_down(tile, kPanelRows, a_step);
+    }
+    top.b += b_step;
+    top.c += width * top.c_stride;
+    if (top.addend != nullptr) top.addend += width * top.addend_stride;
+  }
+}
+
+void multiply_in_blocks(const Product& p, Range rows, Range columns) {
+  const size_t depth = even_part(p.k, kMaxDepth, 4);
+  const size_t height = even_part(rows.size(), kBlockFloats / larger(depth, 96), kPanelRows);
+  const bool packs_b =
+      p.b.transposed && rows.size() > kPanelRows && depth * p.b.column_stride > kSmallFactor;
+  const size_t width =
+      packs_b ? even_part(columns.size(), kPackedColumns, kTileColumns) : columns.size();
   float* packed_b =
-      packs_b ? thread_scratch(ScratchSlot::kPackedB, kMaxTileColumns * depth.size()) : nullptr;
+      packs_b ? thread_scratch(ScratchSlot::kPackedB, (width + kTileColumns) * depth) : nullptr;
+  const auto rows_from = [&](size_t i) { return Range{i, smaller(i + height, rows.end)}; };
+  const auto depth_from = [&](size_t k) { return Range{k, smaller(k + depth, p.k)}; };
 
   for (size_t j = columns.begin; j < columns.end; j += width) {
-    const size_t tile_columns = smaller(width, columns.end - j);
-    TileProduct tile = tile_at(p, rows.begin, j, depth.begin);
-    tile.depth = depth.size();
-    if (packs_b) pack_b(tile, tile_columns, packed_b);
-    size_t a_step = kPanelRows;
-    if (packed_a != nullptr) {
-      tile.a = packed_a;
-      tile.a_stride = kPanelRows;
-      a_step *= depth.size();
+    const Range block_columns{j, smaller(j + width, columns.end)};
+    for (size_t k = 0; k < p.k; k += depth) {
+      if (packs_b) pack_b(p, block_columns, depth_from(k), packed_b);
+      for (size_t i = rows.begin; i < rows.end; i += height) {
+        Lookahead next;
+        if (i + height < rows.end) {
+          next = {p, rows_from(i + height), depth_from(k)};
+        } else if (k + depth < p.k) {
+          next = {p, rows_from(rows.begin), depth_from(k + depth)};
+        }
+        multiply_block(p, rows_from(i), block_columns, depth_from(k), packed_b, next);
+      }
     }
-    sweep_rows(tile, rows.size(), tile_columns, kPanelRows, a_step);
   }
+}
+
+/// For few columns, where reading A is the cost: it is read once, as it lies. A tall A goes a few
+/// columns at a time, which are streams that the hardware can follow.
+void multiply_thin(const Product& p, Range rows, Range columns) {
+  constexpr size_t kStreams = 16;
+  const bool tallest = p.n <= widest_tile(kMaxTileVectors);
+  const size_t height =
+      tallest ? even_part(rows.size(), kMaxTileVectors * kLanes, kLanes) : kPanelRows;
+  const size_t width = tallest ? p.n : even_part(columns.size(), kTileColumns, 1);
+  const size_t depth = rows.size() <= 2 * height ? p.k : tallest ? kStreams : 2 * kStreams;
+  for (size_t k = 0; k < p.k; k += depth) {
+    for (size_t i = rows.begin; i < rows.end; i += height) {
+      for (size_t j = columns.begin; j < columns.end; j += width) {
+        TileProduct tile = tile_at(p, i, j, k);
+        tile.rows = smaller(height, rows.end - i);
+        tile.depth = smaller(depth, p.k - k);
+        tile_kernel(tile.rows, smaller(width, columns.end - j))(tile);
+      }
+    }
+  }
+}
+
+/// Whether dot products beat transposing A. Each ends in a sum across lanes, which depth pays off.
+bool suits_dots(const Product& p) {
+  if (!p.a.transposed || p.b.transposed || p.k < kLanes) return false;
+  return p.n <= smaller(3, p.k / (6 * kLanes) + 1) * kMaxDotColumns;
+}
+
+void multiply_all_dots(const Product& p, Range rows, Range columns) {
+  const size_t width = even_part(columns.size(), kMaxDotColumns, 1);
+  const size_t height =
+      width == columns.size() ? rows.size() : round_up(kSmallFactor / 2 / p.k + 1, 4);
+  for (size_t i = rows.begin; i < rows.end; i += height) {
+    for (size_t j = columns.begin; j < columns.end; j += width) {
+      TileProduct tile = tile_at(p, i, j, 0);
+      tile.rows = smaller(height, rows.end - i);
+      tile.depth = p.k;
+      multiply_by_dots(tile, smaller(width, columns.end - j));
+    }
+  }
+}
+
+/// One row times B is B's transpose times a column, which uses every lane.
+void multiply_row(const Product& p, Range columns) {
+  float* c = p.c + columns.begin;
+  const float* addend = p.addend != nullptr ? p.addend + columns.begin * p.addend_stride : nullptr;
+  if (addend != nullptr && p.addend_stride == 0) {
+    fill_run(c, columns.size(), *addend);
+    addend = c;
+  }
+  const Factor b{p.b.v + columns.begin * p.b.column_stride, p.b.column_stride, true};
+  multiply_all_dots({columns.size(), 1, p.k, b, {p.a.v, p.k}, c, addend}, {0, columns.size()},
+                    {0, 1});
 }
 
 void multiply_part(const Product& p, Range rows, Range columns) {
-  const bool dots = p.a.transposed && !p.b.transposed && p.n <= kMaxDotColumns && p.k >= kLanes;
-  if (dots || (!p.a.transposed && p.n <= widest_tile(kMaxTileVectors))) {
-    TileProduct tile = tile_at(p, rows.begin, columns.begin, 0);
-    tile.rows = rows.size();
-    tile.depth = p.k;
-    if (dots) return multiply_by_dots(tile, columns.size());
-    const size_t height = even_part(rows.size(), kMaxTileVectors * kLanes, kLanes);
-    return sweep_rows(tile, rows.size(), columns.size(), height, height);
-  }
-  const size_t depth = even_part(p.k, kMaxDepth, 4);
-  const size_t height = even_part(rows.size(), kBlockFloats / larger(depth, 64), kPanelRows);
-  for (size_t i = rows.begin; i < rows.end; i += height) {
-    for (size_t k = 0; k < p.k; k += depth) {
-      multiply_block(p, {i, smaller(i + height, rows.end)}, columns, {k, smaller(k + depth, p.k)});
-    }
+  if (p.m == 1 && (p.a.transposed || p.a.column_stride == 1) && !p.b.transposed && p.k >= kLanes) {
+    multiply_row(p, columns);
+  } else if (suits_dots(p)) {
+    multiply_all_dots(p, rows, columns);
+  } else if (!p.a.transposed &&
+             p.n <= (p.m > 2 * kPanelRows ? 3 * kTileColumns : widest_tile(kMaxTileVectors))) {
+    multiply_thin(p, rows, columns);
+  } else {
+    multiply_in_blocks(p, rows, columns);
   }
 }
 
@@ -150,8 +271,13 @@ Product batch_item(const Product& product, size_t index) {
 
 }  // namespace
 
-void multiply_here(const Product& product) {
-  multiply_part(product, {0, product.m}, {0, product.n});
+void multiply_here(const Product& p) {
+  const bool one_tile = p.m > 1 && p.m <= kPanelRows && p.n <= kTileColumns && !p.a.transposed;
+  if (!one_tile) return multiply_part(p, {0, p.m}, {0, p.n});
+  TileProduct tile = tile_at(p, 0, 0, 0);
+  tile.rows = p.m;
+  tile.depth = p.k;
+  tile_kernel(p.m, p.n)(tile);
 }
 
 void SimdDevice::multiply(const Product& p) {

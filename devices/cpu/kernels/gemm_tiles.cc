@@ -11,7 +11,7 @@ namespace {
 template <size_t kCount, class Body>
 DYNET_FORMULA void unrolled(const Body& body) {
   [&]<size_t... kIndex>(std::index_sequence<kIndex...> /*indices*/) DYNET_INLINE_LAMBDA {
-    (body(kIndex), ...);
+    (body(std::integral_constant<size_t, kIndex>()), ...);
   }
   (std::make_index_sequence<kCount>());
 }
@@ -36,7 +36,12 @@ void multiply_tile(const TileProduct& tile) {
 
   const float* a = tile.a;
   const float* b = tile.b;
+  const float* ahead = tile.ahead;
   for (size_t k = tile.depth; k > 0; --k, a += tile.a_stride, b += tile.b_row_stride) {
+    if constexpr (kVectors == kPanelVectors && kColumns >= 4) {
+      __builtin_prefetch(ahead, 0, 2);
+      ahead += tile.ahead_stride;
+    }
     Floats factors[kVectors];
     unrolled<kVectors>([&](size_t v) DYNET_INLINE_LAMBDA { factors[v] = load(a, v); });
     unrolled<kColumns>([&](size_t j) DYNET_INLINE_LAMBDA {
@@ -109,10 +114,9 @@ TileKernel tile_kernel(size_t rows, size_t columns) {
 }
 
 void multiply_by_dots(const TileProduct& product, size_t columns) {
-  static constexpr TileKernel kKernels[] = {multiply_dots<1>, multiply_dots<2>,
-                                            multiply_dots<smaller(3, kMaxDotColumns)>,
-                                            multiply_dots<kMaxDotColumns>};
-  kKernels[columns - 1](product);
+  unrolled<kMaxDotColumns>([&](auto i) {
+    if (columns == i + 1) multiply_dots<i + 1>(product);
+  });
 }
 
 }  // namespace dynet::cpu::DYNET_ISA

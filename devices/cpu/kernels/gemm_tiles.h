@@ -32,6 +32,9 @@ struct TileProduct {
   const float* addend;
   size_t addend_stride;
   size_t rows, depth;
+  /// Memory that later tiles will need: a line is fetched for each step in depth.
+  const float* ahead;
+  size_t ahead_stride;
 };
 
 using TileKernel = void (*)(const TileProduct&);
@@ -39,8 +42,9 @@ using TileKernel = void (*)(const TileProduct&);
 /// The kernel for a tile of `rows` by `columns`, which must not exceed widest_tile.
 TileKernel tile_kernel(size_t rows, size_t columns);
 
-/// Likewise, where `a` is stored transposed and `b` is not: each element is a dot product.
-inline constexpr size_t kMaxDotColumns = kRegisters / 8;
+/// Likewise, where `a` is stored transposed and `b` is not: each element is a dot product. Any
+/// number of rows.
+inline constexpr size_t kMaxDotColumns = (kRegisters - 5) / 4;
 void multiply_by_dots(const TileProduct& product, size_t columns);
 
 }  // namespace dynet::cpu::DYNET_ISA

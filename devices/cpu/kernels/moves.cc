@@ -13,6 +13,14 @@ void move_part(const Runs& runs, size_t begin, size_t end) {
   }
 }
 
+/// Scattered blocks are each a cache miss that the hardware cannot foresee.
+constexpr size_t kBlocksAhead = 3;
+
+DYNET_FORMULA void prefetch_block(const float* block, size_t length) {
+  for (size_t i = 0; i < smaller(length, 256); i += 64 / sizeof(float))
+    __builtin_prefetch(block + i, 0, 2);
+}
+
 }  // namespace
 
 void SimdDevice::fill(float* to, size_t count, float value) {
@@ -39,12 +47,17 @@ void SimdDevice::move(const Runs& runs) {
 
 void SimdDevice::gather(Span<const float*> blocks, size_t length, float* packed) {
   parallel_ranges(blocks.size(), kElementsPerThread / length, [&](size_t begin, size_t end) {
-    for (size_t i = begin; i < end; ++i) put_run(blocks[i], packed + i * length, length, false);
+    for (size_t i = begin; i < end; ++i) {
+      if (i + kBlocksAhead < end) prefetch_block(blocks[i + kBlocksAhead], length);
+      put_run(blocks[i], packed + i * length, length, false);
+    }
   });
 }
 
 void SimdDevice::scatter(const float* packed, size_t length, Span<Block> blocks) {
-  for (const Block& block : blocks) {
+  for (size_t i = 0; i < blocks.size(); ++i) {
+    if (i + kBlocksAhead < blocks.size()) prefetch_block(blocks[i + kBlocksAhead].memory.v, length);
+    const Block& block = blocks[i];
     put_run(packed + block.position * length, block.memory.v, length, block.memory.accumulate);
   }
 }

@@ -16,49 +16,67 @@ using math::kNoiseGroup;
 /// better than one long one does.
 constexpr size_t kGroupsAtOnce = 8;
 
-/// Writes the random words of whole groups, as the bits of floats. A counter is the 64-bit position
-/// followed by the 64-bit stream.
+/// Where word 0 of a counter lies among the elements; the others follow kNoiseCounters apart.
+constexpr size_t element_of(size_t counter) {
+  return counter / kNoiseCounters * kNoiseGroup + counter % kNoiseCounters;
+}
+
+/// Writes the random words of whole groups, as the bits of floats, `kVectors` vectors of counters
+/// at a time. A counter is the 64-bit position followed by the 64-bit stream.
+template <size_t kVectors>
 void random_words(float* to, size_t groups, const NoiseKey& key, uint64_t first_group) {
   const math::PhiloxKey round_keys(key.seed);
   const auto even_lanes = hn::ShiftLeft<1>(hn::Iota(WideTag(), 0));
-  for (size_t i = 0; i < groups * kNoiseCounters; i += kLanes) {
-    const uint64_t position = first_group * kNoiseCounters + i;
-    Wides counters[2][4];
-    for (size_t odd = 0; odd < 2; ++odd) {
-      counters[odd][0] = hn::Add(even_lanes, Wides(position + odd).raw);
-      counters[odd][1] = math::high_word(position);
-      counters[odd][2] = key.stream;
-      counters[odd][3] = math::high_word(key.stream);
+  for (size_t i = 0; i < groups * kNoiseCounters; i += kVectors * kLanes) {
+    Wides counters[2 * kVectors][4];
+    for (size_t j = 0; j < 2 * kVectors; ++j) {
+      const uint64_t position = first_group * kNoiseCounters + i + j / 2 * kLanes + j % 2;
+      counters[j][0] = hn::Add(even_lanes, Wides(position).raw);
+      counters[j][1] = math::high_word(position);
+      counters[j][2] = key.stream;
+      counters[j][3] = math::high_word(key.stream);
     }
     math::philox(counters, round_keys);
-    float* lanes = to + i / kNoiseCounters * kNoiseGroup + i % kNoiseCounters;
-    for (size_t word = 0; word < 4; ++word) {
-      const Words bits = interleave_low_words(counters[0][word], counters[1][word]);
-      AllLanes::store(from_bits(bits), lanes + word * kNoiseCounters);
+    for (size_t v = 0; v < kVectors; ++v) {
+      for (size_t word = 0; word < 4; ++word) {
+        const Words bits = interleave_low_words(counters[2 * v][word], counters[2 * v + 1][word]);
+        AllLanes::store(from_bits(bits), to + element_of(i + v * kLanes) + word * kNoiseCounters);
+      }
     }
   }
 }
 
-template <Kind kKind>
-void transform_words(float* data, size_t groups, float location, float scale) {
-  for (size_t i = 0; i < groups * kNoiseCounters; i += kLanes) {
-    float* lanes = data + i / kNoiseCounters * kNoiseGroup + i % kNoiseCounters;
-    Words words[4];
-    Floats samples[4];
-    for (size_t j = 0; j < 4; ++j) words[j] = bits_of(AllLanes::load(lanes + j * kNoiseCounters));
-    math::samples_of<kKind>(words, location, scale, samples);
-    for (size_t j = 0; j < 4; ++j) AllLanes::store(samples[j], lanes + j * kNoiseCounters);
+template <Kind kKind, size_t kVectors>
+void make_groups(float* to, size_t groups, Distribution distribution, const NoiseKey& key,
+                 uint64_t first_group) {
+  random_words<kVectors>(to, groups, key, first_group);
+  for (size_t i = 0; i < groups * kNoiseCounters; i += kVectors * kLanes) {
+    Floats samples[kVectors][4];
+#pragma GCC unroll 2
+    for (size_t v = 0; v < kVectors; ++v) {
+      Words words[4];
+      for (size_t j = 0; j < 4; ++j)
+        words[j] = bits_of(AllLanes::load(to + element_of(i + v * kLanes) + j * kNoiseCounters));
+      math::samples_of<kKind>(words, distribution.location, distribution.scale, samples[v]);
+    }
+    for (size_t j = 0; j < 4 * kVectors; ++j) {
+      AllLanes::store(samples[j / 4][j % 4],
+                      to + element_of(i + j / 4 * kLanes) + j % 4 * kNoiseCounters);
+    }
   }
 }
+
+template <size_t kVectors>
+constexpr decltype(&make_groups<Kind{0}, 1>) kMakers[] = {
+    make_groups<Kind{0}, kVectors>, make_groups<Kind{1}, kVectors>, make_groups<Kind{2}, kVectors>,
+    make_groups<Kind{3}, kVectors>, make_groups<Kind{4}, kVectors>};
 
 void noise_groups(float* to, size_t groups, const Distribution& distribution, const NoiseKey& key,
                   uint64_t first_group) {
-  static constexpr decltype(&transform_words<Kind::kUniform>) kTransforms[] = {
-      transform_words<Kind{0}>, transform_words<Kind{1}>, transform_words<Kind{2}>,
-      transform_words<Kind{3}>, transform_words<Kind{4}>};
-  random_words(to, groups, key, first_group);
-  kTransforms[static_cast<size_t>(distribution.kind)](to, groups, distribution.location,
-                                                      distribution.scale);
+  // Two vectors at a time hide more latency, where there are registers for them.
+  constexpr size_t kWidest = kRegisters / 16;
+  const auto& makers = groups % kWidest == 0 ? kMakers<kWidest> : kMakers<1>;
+  makers[static_cast<size_t>(distribution.kind)](to, groups, distribution, key, first_group);
 }
 
 }  // namespace

@@ -34,31 +34,169 @@ void for_each_winner(const Window& window, const float* plane, const Visit& visi
   }
 }
 
-template <class Task>
-void for_each_plane(const Window& window, const Task& task) {
-  const size_t grain = kElementsPerThread / input_plane(window);
-  parallel_ranges(window.pictures * window.channels, grain, [&](size_t begin, size_t end) {
-    for (size_t plane = begin; plane < end; ++plane) {
-      task(plane * input_plane(window), plane * output_plane(window));
+/// As many outputs down a column as have their windows within one vector of inputs. Each tap of
+/// the window is then a permutation of that vector. A tap in the padding repeats the edge.
+class Strip {
+ public:
+  static bool fits(const WindowAxis& rows) { return rows.window <= kLanes; }
+  static size_t most_outputs(const WindowAxis& rows) {
+    return (kLanes - rows.window) / rows.stride + 1;
+  }
+
+  Strip(const Window& window, size_t first_output)
+      : window_(window),
+        first_output_(first_output),
+        outputs_(smaller(most_outputs(window.rows), window.rows.output - first_output)),
+        first_input_(Covered(window.rows, first_output).begin),
+        inputs_(Covered(window.rows, first_output + outputs_ - 1).end - first_input_) {
+    for (size_t tap = 0; tap < window.rows.window; ++tap) {
+      for (size_t lane = 0; lane < kLanes; ++lane) {
+        reader_[tap][lane] = 0;
+        is_read_[tap][lane] = 0;
+      }
+      for (size_t lane = 0; lane < kLanes; ++lane) {
+        const size_t output = first_output + smaller(lane, outputs_ - 1);
+        const Covered covered(window.rows, output);
+        const size_t padded = output * window.rows.stride + tap;
+        const size_t row =
+            smaller(larger(padded, window.rows.padding) - window.rows.padding, covered.end - 1);
+        source_[tap][lane] = static_cast<int32_t>(row - first_input_);
+        if (lane >= outputs_ || row + window.rows.padding != padded) continue;
+        reader_[tap][row - first_input_] = static_cast<int32_t>(lane);
+        is_read_[tap][row - first_input_] = 1;
+      }
     }
-  });
+  }
+
+  void pool(const float* x, float* y) const {
+    const FirstLanes inputs(inputs_);
+    const FirstLanes outputs(outputs_);
+    for (size_t j = 0; j < window_.columns.output; ++j) {
+      const Covered columns(window_.columns, j);
+      Floats across = inputs.load(x + input_at(columns.begin));
+      for (size_t column = columns.begin + 1; column < columns.end; ++column) {
+        across = larger_or_nan(across, inputs.load(x + input_at(column)));
+      }
+      Floats best = permute(across, source_[0]);
+      for (size_t tap = 1; tap < window_.rows.window; ++tap) {
+        best = larger_or_nan(best, permute(across, source_[tap]));
+      }
+      outputs.store(best, y + output_at(j));
+    }
+  }
+
+  /// The gradient goes to the first of the largest inputs. Unless `accumulate`, no other window
+  /// may cover these inputs.
+  void pass_back(const float* x, const float* dy, Output dx) const {
+    const FirstLanes inputs(inputs_);
+    const FirstLanes outputs(outputs_);
+    const Floats lanes = hn::Iota(FloatTag(), 0.F);
+    for (size_t j = 0; j < window_.columns.output; ++j) {
+      const Covered columns(window_.columns, j);
+      const auto positions = [&](size_t column) {
+        return lanes + static_cast<float>(static_cast<int>((column - columns.begin) * kLanes));
+      };
+      Floats best = -math::kInfinity;
+      Floats winner = permute(lanes, source_[0]);
+      for (size_t column = columns.begin; column < columns.end; ++column) {
+        const Floats values = inputs.load(x + input_at(column));
+        for (size_t tap = 0; tap < window_.rows.window; ++tap) {
+          const Floats value = permute(values, source_[tap]);
+          winner = select(value > best, permute(positions(column), source_[tap]), winner);
+          best = max(best, value);
+        }
+      }
+      const Floats gradient = outputs.load(dy + output_at(j));
+      for (size_t column = columns.begin; column < columns.end; ++column) {
+        float* to = dx.v + input_at(column);
+        Floats sum = dx.accumulate ? inputs.load(to) : Floats(0.F);
+        for (size_t tap = 0; tap < window_.rows.window; ++tap) {
+          const Mask won = hn::And(permute(winner, reader_[tap]) == positions(column),
+                                   AllLanes::load(is_read_[tap]) > 0.F);
+          sum = select(won, sum + permute(gradient, reader_[tap]), sum);
+        }
+        inputs.store(sum, to);
+      }
+    }
+  }
+
+ private:
+  static DYNET_FORMULA Floats permute(Floats x, const int32_t* lanes) {
+    return hn::TableLookupLanes(x.raw, hn::SetTableIndices(FloatTag(), lanes));
+  }
+  static DYNET_FORMULA Floats larger_or_nan(Floats a, Floats b) {
+    return select(b != b, b, max(a, b));
+  }
+
+  size_t input_at(size_t column) const { return column * window_.rows.input + first_input_; }
+  size_t output_at(size_t column) const { return column * window_.rows.output + first_output_; }
+
+  const Window window_;
+  const size_t first_output_, outputs_, first_input_, inputs_;
+  /// By tap: the input lane that each output lane reads, and the reverse where there is one.
+  alignas(64) int32_t source_[kLanes][kLanes];
+  alignas(64) int32_t reader_[kLanes][kLanes];
+  alignas(64) float is_read_[kLanes][kLanes];
+};
+
+/// Whether the windows cover each input exactly once.
+bool tiles(const WindowAxis& axis) {
+  return axis.window == axis.stride && axis.padding == 0 &&
+         size_t{axis.output} * axis.stride >= axis.input;
+}
+
+/// Calls on_strip(strip, input offset, output offset) for each strip of each plane, or where the
+/// window is taller than a vector on_plane(input offset, output offset).
+template <class OnStrip, class OnPlane>
+void for_each_plane(const Window& window, const OnStrip& on_strip, const OnPlane& on_plane) {
+  const size_t in = input_plane(window);
+  const size_t out = output_plane(window);
+  parallel_ranges(
+      window.pictures * window.channels, kElementsPerThread / in, [&](size_t begin, size_t end) {
+        if (!Strip::fits(window.rows)) {
+          for (size_t plane = begin; plane < end; ++plane) on_plane(plane * in, plane * out);
+          return;
+        }
+        // Enough planes to pay for a strip's tables, and few enough to be in cache for the next
+        // strip.
+        const size_t at_once = kElementsPerThread / in + 1;
+        for (size_t first = begin; first < end; first += at_once) {
+          for (size_t row = 0; row < window.rows.output; row += Strip::most_outputs(window.rows)) {
+            const Strip strip(window, row);
+            for (size_t plane = first; plane < smaller(first + at_once, end); ++plane)
+              on_strip(strip, plane * in, plane * out);
+          }
+        }
+      });
 }
 
 }  // namespace
 
 void SimdDevice::max_pool(const Window& window, const float* x, float* y) {
-  for_each_plane(window, [&](size_t in, size_t out) {
-    for_each_winner(window, x + in, [&](size_t to, size_t from) { y[out + to] = x[in + from]; });
-  });
+  for_each_plane(
+      window, [&](const Strip& strip, size_t in, size_t out) { strip.pool(x + in, y + out); },
+      [&](size_t in, size_t out) {
+        for_each_winner(window, x + in,
+                        [&](size_t to, size_t from) { y[out + to] = x[in + from]; });
+      });
 }
 
 void SimdDevice::max_pool_gradient(const Window& window, const float* x, const float* dy,
                                    Output dx) {
-  for_each_plane(window, [&](size_t in, size_t out) {
-    if (!dx.accumulate) fill_run(dx.v + in, input_plane(window), 0.F);
-    for_each_winner(window, x + in,
-                    [&](size_t from, size_t to) { dx.v[in + to] += dy[out + from]; });
-  });
+  if (!dx.accumulate &&
+      !(Strip::fits(window.rows) && tiles(window.rows) && tiles(window.columns))) {
+    fill(dx.v, window.pictures * window.channels * input_plane(window), 0.F);
+    dx.accumulate = true;
+  }
+  for_each_plane(
+      window,
+      [&](const Strip& strip, size_t in, size_t out) {
+        strip.pass_back(x + in, dy + out, {dx.v + in, dx.accumulate});
+      },
+      [&](size_t in, size_t out) {
+        for_each_winner(window, x + in,
+                        [&](size_t from, size_t to) { dx.v[in + to] += dy[out + from]; });
+      });
 }
 
 }  // namespace dynet::cpu::DYNET_ISA

@@ -70,6 +70,28 @@ DYNET_FORMULA Floats select(Mask condition, Floats yes, Floats no) {
 DYNET_FORMULA Floats mul_add(Floats a, Floats b, Floats c) {
   return hn::MulAdd(a.raw, b.raw, c.raw);
 }
+#if HWY_ARCH_X86 && !defined(__FMA__)
+/// A product of floats is exact as a double. Rounding the sum twice can go wrong only if the first
+/// rounding lands halfway between two floats, and that rare case is left to the C library.
+inline Floats fused_mul_add(Floats a, Floats b, Floats c) {
+  const auto wide = [](__m128 x, __m128 y, __m128 z) {
+    return _mm_cvtps_pd(x) * _mm_cvtps_pd(y) + _mm_cvtps_pd(z);
+  };
+  const auto upper = [](Floats x) { return _mm_movehl_ps(x.raw.raw, x.raw.raw); };
+  const __m128d low = wide(a.raw.raw, b.raw.raw, c.raw.raw);
+  const __m128d high = wide(upper(a), upper(b), upper(c));
+  __m128 result = _mm_movelh_ps(_mm_cvtpd_ps(low), _mm_cvtpd_ps(high));
+  const __m128 last_words = _mm_shuffle_ps(_mm_castpd_ps(low), _mm_castpd_ps(high), 0b10001000);
+  const __m128i dropped_bits = _mm_slli_epi32(_mm_castps_si128(last_words), 3);
+  if (_mm_movemask_epi8(_mm_cmpeq_epi32(dropped_bits, _mm_set1_epi32(INT32_MIN))) != 0) {
+    for (size_t i = 0; i < kLanes; ++i)
+      result[i] = __builtin_fmaf(a.raw.raw[i], b.raw.raw[i], c.raw.raw[i]);
+  }
+  return hn::Vec<FloatTag>{result};
+}
+#else
+DYNET_FORMULA Floats fused_mul_add(Floats a, Floats b, Floats c) { return mul_add(a, b, c); }
+#endif
 DYNET_FORMULA Floats abs(Floats x) { return hn::Abs(x.raw); }
 DYNET_FORMULA Floats sqrt(Floats x) { return hn::Sqrt(x.raw); }
 DYNET_FORMULA Floats floor(Floats x) { return hn::Floor(x.raw); }
@@ -82,6 +104,7 @@ using math::max;
 using math::min;
 #endif
 
+DYNET_FORMULA Words operator+(Words a, Words b) { return hn::Add(a.raw, b.raw); }
 DYNET_FORMULA Words operator-(Words a, Words b) { return hn::Sub(a.raw, b.raw); }
 DYNET_FORMULA Words operator&(Words a, Words b) { return hn::And(a.raw, b.raw); }
 DYNET_FORMULA Words operator|(Words a, Words b) { return hn::Or(a.raw, b.raw); }
@@ -94,13 +117,12 @@ DYNET_FORMULA Floats from_bits(Words bits) { return hn::BitCast(FloatTag(), bits
 DYNET_FORMULA Floats from_signed(Words bits) {
   return hn::ConvertTo(FloatTag(), hn::BitCast(hn::RebindToSigned<WordTag>(), bits.raw));
 }
-DYNET_FORMULA Mask top_bit_set(Words bits) {
-  const hn::RebindToSigned<WordTag> tag;
-  return hn::RebindMask(FloatTag(), hn::Lt(hn::BitCast(tag, bits.raw), hn::Zero(tag)));
-}
 
 DYNET_FORMULA Wides operator^(Wides a, Wides b) { return hn::Xor(a.raw, b.raw); }
-DYNET_FORMULA Wides high_word(Wides x) { return hn::ShiftRight<32>(x.raw); }
+/// A shuffle, as a shift would compete with the multiplications for a port.
+DYNET_FORMULA Wides high_word(Wides x) {
+  return hn::BitCast(WideTag(), hn::Shuffle2301(hn::BitCast(WordTag(), x.raw)));
+}
 DYNET_FORMULA Wides multiply_low_words(Wides a, Wides b) {
   return hn::MulEven(hn::BitCast(WordTag(), a.raw), hn::BitCast(WordTag(), b.raw));
 }

@@ -9,8 +9,11 @@ namespace dynet::cpu::DYNET_ISA {
 struct TapRange {
   TapRange(const detail::WindowAxis& axis, size_t tap) {
     const size_t limit = size_t{axis.input} + axis.padding;
-    begin = tap < axis.padding ? divide_up(axis.padding - tap, axis.stride) : 0;
-    end = tap < limit ? smaller(axis.output, divide_up(limit - tap, axis.stride)) : 0;
+    const auto steps = [&](size_t distance) {
+      return axis.stride == 1 ? distance : divide_up(distance, axis.stride);
+    };
+    begin = tap < axis.padding ? steps(axis.padding - tap) : 0;
+    end = tap < limit ? smaller(axis.output, steps(limit - tap)) : 0;
     begin = smaller(begin, end);
     input = begin * axis.stride + tap - axis.padding;
   }
