@@ -8,7 +8,7 @@ import statistics
 import sys
 from collections.abc import Callable
 
-import cma  # type: ignore[import-not-found,import-untyped,unused-ignore]
+import cma
 import numpy as np
 
 TARGET = 1e-8

@@ -319,7 +319,7 @@ TEST(AskAndTell, APairWithOneResultTakesNoPart) {
   Network network;
   ESTrainer es(network.model, {.population = 4});
   for (const Candidate& candidate : es.ask()) {
-    if (candidate.member < 3) es.tell(candidate, candidate.member / 2);
+    if (candidate.member < 3) es.tell(candidate, candidate.member == 2 ? 1 : 0);
   }
   es.finish(Step::kAccumulate);
   EXPECT_THAT(gradient_of(network.model), Each(0));
