@@ -1,7 +1,7 @@
 """Records the trajectories in this folder from Gymnasium.
 
 A file holds episodes. Each is a line with its length and first state, then a line a step: the
-policy's outputs (one-hot for a discrete action), the observation, the reward and whether it is over.
+policy's outputs (one-hot for a discrete action), the observation, the reward, and 1 at the end.
 """
 
 from pathlib import Path
@@ -32,5 +32,6 @@ def episode(env, choose, seed, limit):
 for name, (task, rule) in TASKS.items():
     env = gymnasium.make(task)
     env.action_space.seed(0)
-    lines = episode(env, rule, 1, 200) + episode(env, lambda _, e=env: e.action_space.sample(), 2, 40)
+    lines = episode(env, rule, 1, 200)
+    lines += episode(env, lambda _, space=env.action_space: space.sample(), 2, 40)
     (Path(__file__).parent / f"{name}.txt").write_text("\n".join(lines) + "\n")
