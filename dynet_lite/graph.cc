@@ -1,14 +1,25 @@
 #include "dynet_lite/graph.h"
 
 #include "dynet_lite/engine/building.h"
+#include "dynet_lite/engine/user_op.h"
 #include "dynet_lite/init.h"
+#include "dynet_lite/ops/inputs.h"
 
 namespace dynet {
+namespace {
+
+thread_local unsigned current_graph_id = 0;
+
+}  // namespace
+
+int get_number_of_active_graphs() { return static_cast<int>(detail::Workspace::active_count()); }
+
+unsigned get_current_graph_id() { return current_graph_id; }
 
 ComputationGraph::ComputationGraph() : ComputationGraph(autobatch_flag != 0) {}
 
 ComputationGraph::ComputationGraph(bool batched) : workspace_(detail::Workspace::acquire()) {
-  workspace_.start_graph();
+  clear();
   workspace_.perturbation = nullptr;
   workspace_.scheduled = batched;
   workspace_.immediate = false;
@@ -47,7 +58,10 @@ const Tensor& ComputationGraph::get_gradient(const Expression& x) {
   return own("get_gradient", x).gradient(x.i);
 }
 
-void ComputationGraph::clear() { workspace_.start_graph(); }
+void ComputationGraph::clear() {
+  workspace_.start_graph();
+  current_graph_id = workspace_.graph_id();
+}
 
 void ComputationGraph::checkpoint() { workspace_.checkpoint(); }
 
@@ -58,5 +72,69 @@ void ComputationGraph::set_immediate_compute(bool immediate) { workspace_.immedi
 void ComputationGraph::set_check_validity(bool check) { workspace_.checked = check; }
 
 unsigned ComputationGraph::get_id() const { return workspace_.graph_id(); }
+
+VariableIndex ComputationGraph::adopt(std::unique_ptr<Node> node) {
+  return detail::add_user_node(*this, std::move(node)).i;
+}
+
+VariableIndex ComputationGraph::add_input(real value, Device* device) {
+  return input(*this, value, device).i;
+}
+VariableIndex ComputationGraph::add_input(const real* value, Device* device) {
+  return input(*this, value, device).i;
+}
+VariableIndex ComputationGraph::add_input(const Dim& d, const std::vector<float>& values,
+                                          Device* device) {
+  return input(*this, d, values, device).i;
+}
+VariableIndex ComputationGraph::add_input(const Dim& d, const std::vector<float>* values,
+                                          Device* device) {
+  return input(*this, d, values, device).i;
+}
+VariableIndex ComputationGraph::add_input(const Dim& d, const std::vector<unsigned>& positions,
+                                          const std::vector<float>& values, Device* device,
+                                          float others) {
+  return input(*this, d, positions, values, others, device).i;
+}
+
+VariableIndex ComputationGraph::add_parameters(const Parameter& p) { return parameter(*this, p).i; }
+VariableIndex ComputationGraph::add_parameters(const LookupParameter& p) {
+  return parameter(*this, p).i;
+}
+VariableIndex ComputationGraph::add_const_parameters(const Parameter& p) {
+  return const_parameter(*this, p).i;
+}
+VariableIndex ComputationGraph::add_const_parameters(const LookupParameter& p) {
+  return const_parameter(*this, p).i;
+}
+
+VariableIndex ComputationGraph::add_lookup(const LookupParameter& p, unsigned row) {
+  return lookup(*this, p, row).i;
+}
+VariableIndex ComputationGraph::add_lookup(const LookupParameter& p, const unsigned* row) {
+  return lookup(*this, p, row).i;
+}
+VariableIndex ComputationGraph::add_lookup(const LookupParameter& p,
+                                           const std::vector<unsigned>& rows) {
+  return lookup(*this, p, rows).i;
+}
+VariableIndex ComputationGraph::add_lookup(const LookupParameter& p,
+                                           const std::vector<unsigned>* rows) {
+  return lookup(*this, p, rows).i;
+}
+VariableIndex ComputationGraph::add_const_lookup(const LookupParameter& p, unsigned row) {
+  return const_lookup(*this, p, row).i;
+}
+VariableIndex ComputationGraph::add_const_lookup(const LookupParameter& p, const unsigned* row) {
+  return const_lookup(*this, p, row).i;
+}
+VariableIndex ComputationGraph::add_const_lookup(const LookupParameter& p,
+                                                 const std::vector<unsigned>& rows) {
+  return const_lookup(*this, p, rows).i;
+}
+VariableIndex ComputationGraph::add_const_lookup(const LookupParameter& p,
+                                                 const std::vector<unsigned>* rows) {
+  return const_lookup(*this, p, rows).i;
+}
 
 }  // namespace dynet

@@ -1,8 +1,24 @@
 #pragma once
 
+#include <initializer_list>
+#include <iosfwd>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
 #include "dynet_lite/expression.h"
+#include "dynet_lite/graph_views.h"
 
 namespace dynet {
+
+struct LookupParameter;
+struct Parameter;
+
+/// How many graphs exist, on all threads.
+int get_number_of_active_graphs();
+/// The id of the graph that this thread made or cleared last; 0 if there is none.
+unsigned get_current_graph_id();
 
 /// The expressions of one example or minibatch. Adding a node checks shapes and computes nothing.
 /// Any number of graphs may live at once; each is for one thread at a time.
@@ -45,11 +61,64 @@ struct ComputationGraph {
   /// Throws at the first node whose value or gradient is NaN or infinite. Turns batching off.
   void set_check_validity(bool check);
 
+  /// Adds YourNode(arguments, settings...), a subclass of Node. The device has no effect.
+  template <class YourNode, class... Settings>
+  VariableIndex add_function(const std::initializer_list<VariableIndex>& arguments,
+                             Settings&&... settings) {
+    return adopt(std::make_unique<YourNode>(arguments, std::forward<Settings>(settings)...));
+  }
+  template <class YourNode, class Arguments, class = typename Arguments::value_type,
+            class... Settings>
+  VariableIndex add_function(const Arguments& arguments, Settings&&... settings) {
+    return adopt(std::make_unique<YourNode>(arguments, std::forward<Settings>(settings)...));
+  }
+  template <class YourNode, class Arguments = std::initializer_list<VariableIndex>,
+            class... Settings>
+  VariableIndex add_function(Device* /*device*/, const Arguments& arguments,
+                             Settings&&... settings) {
+    return add_function<YourNode>(arguments, std::forward<Settings>(settings)...);
+  }
+
+  /// input(), parameter(), lookup() and their const forms, giving the node's index.
+  VariableIndex add_input(real value, Device* device = nullptr);
+  VariableIndex add_input(const real* value, Device* device = nullptr);
+  VariableIndex add_input(const Dim& d, const std::vector<float>& values, Device* device = nullptr);
+  VariableIndex add_input(const Dim& d, const std::vector<float>* values, Device* device = nullptr);
+  VariableIndex add_input(const Dim& d, const std::vector<unsigned>& positions,
+                          const std::vector<float>& values, Device* device = nullptr,
+                          float others = 0.F);
+  VariableIndex add_parameters(const Parameter& p);
+  VariableIndex add_parameters(const LookupParameter& p);
+  VariableIndex add_const_parameters(const Parameter& p);
+  VariableIndex add_const_parameters(const LookupParameter& p);
+  VariableIndex add_lookup(const LookupParameter& p, unsigned row);
+  VariableIndex add_lookup(const LookupParameter& p, const unsigned* row);
+  VariableIndex add_lookup(const LookupParameter& p, const std::vector<unsigned>& rows);
+  VariableIndex add_lookup(const LookupParameter& p, const std::vector<unsigned>* rows);
+  VariableIndex add_const_lookup(const LookupParameter& p, unsigned row);
+  VariableIndex add_const_lookup(const LookupParameter& p, const unsigned* row);
+  VariableIndex add_const_lookup(const LookupParameter& p, const std::vector<unsigned>& rows);
+  VariableIndex add_const_lookup(const LookupParameter& p, const std::vector<unsigned>* rows);
+
+  /// A copy of a node's shape: changing it changes no node.
+  Dim& get_dimension(VariableIndex node) const { return nodes[node]->dim; }
+  /// Prints the graph in the DOT language, by default on standard error.
+  void print_graphviz() const;
+  void print_graphviz(std::ostream& out) const;
+  /// Lists the nodes in a file, or for "" on standard output, with their values and the gradients
+  /// that they have. If `nan_check_only`, it says only whether those are finite.
+  void dump(const std::string& filename, bool show_values, bool show_gradients,
+            bool nan_check_only);
+
   /// Differs from graph to graph, and changes with clear().
   unsigned get_id() const;
   detail::Workspace& workspace() const { return workspace_; }
 
+  NodeList nodes{*this};
+  ParameterNodeList parameter_nodes{*this};
+
  private:
+  VariableIndex adopt(std::unique_ptr<Node> node);
   detail::Workspace& own(const char* name, const Expression& x) const;
 
   detail::Workspace& workspace_;

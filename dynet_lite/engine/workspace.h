@@ -31,6 +31,7 @@ class Workspace {
   /// For a node that varies, the first member's.
   const Tensor& value(NodeId node);
   void backward(NodeId root, bool full);
+  bool has_gradient(NodeId node) const { return node < gradients_.reached(); }
   const Tensor& gradient(NodeId node);
   /// Forgets all values and gradients.
   void invalidate();

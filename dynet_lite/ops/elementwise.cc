@@ -1,6 +1,7 @@
 #include "dynet_lite/ops/elementwise.h"
 
 #include "dynet_lite/engine/building.h"
+#include "dynet_lite/functor.h"
 #include "dynet_lite/nodes/elementwise.h"
 #include "dynet_lite/nodes/rearrange.h"
 
@@ -24,6 +25,10 @@ Expression detail::map(const char* name, const char* functor, const Expression& 
 Expression detail::map(const char* name, const char* functor, const Expression& a,
                        const Expression& b, float constant) {
   return add<MapOp>(name, {a, b}, functor, constant);
+}
+
+Expression detail::map(const Functor& functor, Span<Expression> xs, float constant) {
+  return add<MapOp>(functor.name, xs, &functor, constant);
 }
 
 Expression round(const Expression& x, GradientMode gradient_mode) {

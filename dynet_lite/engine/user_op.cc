@@ -1,0 +1,145 @@
+#include "dynet_lite/engine/user_op.h"
+
+#include <atomic>
+#include <cstddef>
+#include <mutex>
+
+#include "dynet_lite/engine/building.h"
+
+namespace dynet::detail {
+namespace {
+
+/// A user's node, and the memory that its calls need.
+struct UserNode {
+  std::unique_ptr<Node> node;
+  std::vector<std::max_align_t> aux;
+  std::vector<const float*> arrays;
+  std::vector<Tensor> tensors;
+  std::vector<const Tensor*> xs;
+};
+
+class UserOp final : public Op {
+ public:
+  /// The id tells the node from an earlier one at the same address.
+  UserOp(UserNode* user, uint64_t /*id*/) : user_(*user) {}
+
+  Node& node() const { return *user_.node; }
+
+  Dim dim_forward(Span<Dim> xs) override {
+    std::vector<Dim> dims(xs.begin(), xs.begin() + node().arity());
+    if (!node().supports_multibatch()) calls_ = common_batch(xs);
+    if (calls_ == 1) return node().dim_forward(dims);
+    for (Dim& dim : dims) dim.bd = 1;
+    const Dim example = node().dim_forward(dims);
+    check(example.bd == 1, node().as_dummy_string(), " makes ", example,
+          " of one example; have supports_multibatch return true");
+    return with_extent(example, kBatchAxis, calls_);
+  }
+
+  void forward(Call& call) const override {
+    for_each_call(call, [&](size_t n) {
+      Tensor fx = part(call, call.out, dim(), n, DeviceMempool::FXS);
+      node().forward(user_.xs, fx);
+    });
+  }
+
+  void backward(Call& call) const override {
+    const float* y = call.y();
+    const float* dy = call.dy();
+    for (unsigned i = 0; i < node().arity(); ++i) {
+      if (!call.wants(i)) continue;
+      const float* gradient = call.dx_to_add_to(i, call.copies * x_size(i));
+      for_each_call(call, [&](size_t n) {
+        Tensor dx = part(call, gradient, x_dim(i), n, DeviceMempool::DEDFS);
+        node().backward(user_.xs, part(call, y, dim(), n, DeviceMempool::FXS),
+                        part(call, dy, dim(), n, DeviceMempool::DEDFS), i, dx);
+      });
+    }
+  }
+
+  std::string as_string(const std::vector<std::string>& arguments) const override {
+    return node().as_string({arguments.begin(), arguments.begin() + node().arity()});
+  }
+
+ private:
+  /// What the n-th call sees of an array that holds a tensor of `whole` for each copy.
+  Tensor part(Call& call, const float* array, const Dim& whole, size_t n,
+              DeviceMempool pool) const {
+    const Dim seen = calls_ == 1 ? whole : whole.single_batch();
+    const size_t position = whole.bd == calls_ ? n : n / calls_;
+    return {seen, const_cast<float*>(array) + position * seen.size(), &call.device, pool};
+  }
+
+  /// Calls visit(n) with the node's arguments and `aux_mem` set for its n-th call.
+  template <class Visit>
+  void for_each_call(Call& call, const Visit& visit) const {
+    // Slices of a population run on several threads. Nodes written for DyNet expect one, and may
+    // share state with each other, such as rndeng.
+    static std::mutex turns;
+    std::unique_lock lock(turns, std::defer_lock);
+    if (call.population != nullptr) lock.lock();
+
+    node().dim = dim();
+    const size_t aux_items =
+        (node().aux_storage_size() + sizeof(std::max_align_t) - 1) / sizeof(std::max_align_t);
+    user_.aux.resize(aux_items * calls_);
+    for (size_t i = 0; i < node().arity(); ++i) user_.arrays[i] = call.x(i);
+    for (size_t n = 0; n < call.copies * calls_; ++n) {
+      for (size_t i = 0; i < node().arity(); ++i)
+        user_.tensors[i] = part(call, user_.arrays[i], x_dim(i), n, DeviceMempool::FXS);
+      node().aux_mem = user_.aux.data() + n % calls_ * aux_items;
+      visit(n);
+    }
+  }
+
+  UserNode& user_;
+  /// For each copy: 1, or the minibatch if the node takes one example at a time.
+  unsigned calls_ = 1;
+};
+
+}  // namespace
+
+Expression add_user_node(ComputationGraph& graph, std::unique_ptr<Node> node) {
+  static std::atomic<uint64_t> next_id{0};
+  const char* name = "add_function";
+  Workspace& workspace = graph.workspace();
+  node->set_cg(&graph);
+  node->device = &workspace.values.device;
+
+  std::vector<Expression> arguments;
+  for (const VariableIndex argument : node->args) {
+    arguments.emplace_back(&graph, argument);
+    require(workspace.tape.op(argument).shape->holds_floats(), name, ": node ", argument,
+            " holds indices; pass the `i` of an Expression");
+  }
+  // Only a leaf has no arguments, and a leaf is loaded rather than computed.
+  if (arguments.empty()) arguments.push_back(add_leaf<ShapeOp>(name, graph, nullptr, Dim({1})));
+
+  const auto user = std::make_shared<UserNode>();
+  user->arrays.resize(node->arity());
+  user->tensors.resize(node->arity());
+  for (const Tensor& tensor : user->tensors) user->xs.push_back(&tensor);
+  user->node = std::move(node);
+
+  // The graph must own the node before its forward has a chance to throw.
+  const bool immediate = std::exchange(workspace.immediate, false);
+  Expression added;
+  try {
+    added = add<UserOp>(name, arguments, user.get(), next_id++);
+  } catch (...) {
+    workspace.immediate = immediate;
+    throw;
+  }
+  workspace.immediate = immediate;
+  workspace.tape.remember(added.i, user);
+  user->node->dim = added.dim();
+  if (immediate) workspace.evaluate(added.i);
+  return added;
+}
+
+Node* user_node_of(const Op& op) {
+  const auto* user = dynamic_cast<const UserOp*>(&op);
+  return user != nullptr ? &user->node() : nullptr;
+}
+
+}  // namespace dynet::detail
