@@ -25,7 +25,8 @@ const Lu& decompose(const float* x, Eigen::Index n) {
 
 const MatrixXd& invert(const float* x, Eigen::Index n) {
   thread_local MatrixXd inverse;
-  inverse = decompose(x, n).inverse();
+  // Lu::inverse() would allocate.
+  inverse = decompose(x, n).solve(MatrixXd::Identity(n, n));
   return inverse;
 }
 

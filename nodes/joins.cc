@@ -72,6 +72,12 @@ Dim ConcatenateOp::dim_forward(Span<Dim> xs) {
   return result;
 }
 
+Dim StackOp::dim_forward(Span<Dim> xs) {
+  for (const Dim& x : xs)
+    check(x[axis] == 1, "a term now has the shape ", x, "; build the graph again");
+  return ConcatenateOp::dim_forward(xs);
+}
+
 Dim AddAllOp::dim_forward(Span<Dim> xs) {
   for (const Dim& x : xs) {
     check(same_axes(x, xs[0]), xs[0], " and ", x, " differ; give every term the same shape");

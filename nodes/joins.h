@@ -28,8 +28,14 @@ class JoinOp : public Op {
   size_t for_each_move(size_t i, size_t offset, size_t copies, const Visit& visit) const;
 };
 
-struct ConcatenateOp final : JoinOp {
+struct ConcatenateOp : JoinOp {
   explicit ConcatenateOp(unsigned along) : JoinOp(along) {}
+  Dim dim_forward(Span<Dim> xs) override;
+};
+
+/// Joins arguments that each have extent 1 along the axis.
+struct StackOp final : ConcatenateOp {
+  using ConcatenateOp::ConcatenateOp;
   Dim dim_forward(Span<Dim> xs) override;
 };
 

@@ -53,6 +53,21 @@ struct RootOfSquares {
   }
 };
 
+/// The power of two at or below x, which must not be negative, within 2^-80 and 2^80.
+struct PowerOfTwo {
+  static constexpr const char* name = "power_of_two";
+  static constexpr bool linear = true;
+  template <class T>
+  DYNET_FORMULA static T value(T x) {
+    constexpr uint32_t kExponentBits = 0x7F800000U;
+    return from_bits(bits_of(min(max(x, T(0x1p-80F)), T(0x1p80F))) & kExponentBits);
+  }
+  template <class T>
+  DYNET_FORMULA static T slope(T /*x*/, T /*y*/) {
+    return T(0.F);
+  }
+};
+
 struct Pow {
   static constexpr const char* name = "pow";
   DYNET_FORMULA static float value(float a, float b) { return std::pow(a, b); }

@@ -5,6 +5,7 @@
 
 #include "dynet_lite/nodes/rearrange.h"
 #include "dynet_lite/nodes/selection.h"
+#include "dynet_lite/ops/elementwise.h"
 
 namespace dynet::detail {
 namespace {
@@ -29,6 +30,18 @@ AxisSet axis_set(const char* name, const Expression& x, Span<unsigned> axes, boo
     set |= 1U << axis;
   }
   return set;
+}
+
+Expression unit_of(const char* name, const Expression& x, AxisSet axes) {
+  const Expression size = mean_over(name, map(name, "abs", x), axes, SumOp::Axes::kKept);
+  return nobackprop(map(name, "power_of_two", size));
+}
+
+Expression norm_of(const char* name, const Expression& x) {
+  const Expression unit = unit_of(name, x, kAllButBatch);
+  const Expression squares =
+      sum_over(name, square(cdiv(x, unit)), kAllButBatch, SumOp::Axes::kKept);
+  return drop_axes(name, cmult(map(name, "root_of_squares", squares), unit), kAllButBatch);
 }
 
 Expression map_alike(const char* name, const char* functor, const Expression& x,

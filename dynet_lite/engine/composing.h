@@ -19,6 +19,18 @@ inline Expression mean_over(const char* name, const Expression& x, AxisSet axes,
   return add<SumOp>(name, {x}, axes, SumOp::Result::kMean, summed);
 }
 
+/// `x` without those axes, along which it has extent 1.
+inline Expression drop_axes(const char* name, const Expression& x, AxisSet axes) {
+  return sum_over(name, x, axes);
+}
+
+/// A power of two near the size of the elements along those axes, which are kept. Dividing by it is
+/// exact, and keeps their squares from overflowing or vanishing. It has no gradient.
+Expression unit_of(const char* name, const Expression& x, AxisSet axes);
+
+/// The length of each example.
+Expression norm_of(const char* name, const Expression& x);
+
 /// A functor of two arguments whose examples must have one shape: only the minibatch broadcasts.
 Expression map_alike(const char* name, const char* functor, const Expression& x,
                      const Expression& y, float constant = 0.F);

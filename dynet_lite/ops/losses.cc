@@ -71,9 +71,11 @@ Expression bound_hinge(const Expression& x, const void* labels, size_t lists, un
                       margin);
 }
 
-Expression poisson(const Expression& x, const Expression& count) {
+Expression poisson(const Expression& scalar, const Expression& count) {
   const char* name = "poisson_loss";
-  require(x.dim().batch_size() == 1, name, ": ", x.dim(), " is not a scalar; pick one element");
+  require(scalar.dim().batch_size() == 1, name, ": ", scalar.dim(),
+          " is not a scalar; pick one element");
+  const Expression x = regroup(name, scalar, {1});
   // Masked, so that a mean of 0 gives a count of 0 no loss.
   const Expression log_power = cmult(map(name, "masked", x, count, 0.F), count);
   return exp(x) - log_power + lgamma(count + 1.F);

@@ -33,8 +33,16 @@ Expression centered(const char* name, const Expression& x, AxisSet axes, unsigne
   return map(name, "subtract", x, mean(name, x, axes, count, Axes::kKept));
 }
 
+/// The axes are kept.
+Expression root_mean_square(const char* name, const Expression& x, AxisSet axes,
+                            unsigned count = 0) {
+  const Expression unit = unit_of(name, x, axes);
+  const Expression squares = mean(name, square(cdiv(x, unit)), axes, count, Axes::kKept);
+  return cmult(map(name, "root_of_squares", squares), unit);
+}
+
 Expression deviation(const char* name, const Expression& x, AxisSet axes, unsigned count = 0) {
-  return map(name, "root_of_squares", moment(name, centered(name, x, axes, count), axes, 2, count));
+  return drop_axes(name, root_mean_square(name, centered(name, x, axes, count), axes, count), axes);
 }
 
 }  // namespace
@@ -60,7 +68,7 @@ Expression std_dim(const Expression& x, const std::vector<unsigned>& axes, bool 
 Expression layer_norm(const Expression& x, const Expression& gain, const Expression& bias) {
   const char* name = "layer_norm";
   const Expression offsets = centered(name, x, kAllButBatch);
-  const Expression spread = map(name, "root_of_squares", moment(name, offsets, kAllButBatch, 2));
+  const Expression spread = root_mean_square(name, offsets, kAllButBatch);
   return map(name, "add", map(name, "cmult", gain, cdiv(offsets, spread + 1e-8F)), bias);
 }
 
@@ -68,8 +76,7 @@ Expression weight_norm(const Expression& w, const Expression& gain) {
   const char* name = "weight_norm";
   require(dim_of(name, gain).batch_size() == 1, name, ": the gain ", gain.dim(),
           " is not a scalar; give it the shape {1}");
-  const Expression norm = sqrt(sum_over(name, map(name, "square", w), kAllButBatch));
-  return map(name, "cmult", w, map(name, "cdiv", gain, norm));
+  return map(name, "cmult", gain, cdiv(w, norm_of(name, w)));
 }
 
 }  // namespace dynet

@@ -18,8 +18,7 @@ Expression best(const char* name, const Expression& x, unsigned axis, unsigned k
 
 Expression extreme(const char* name, const Expression& x, unsigned axis, RankOp::Order order) {
   const Expression kept = best(name, x, axis, 1, order);
-  // A sum of one term drops the axis.
-  return sum_over(name, kept, AxisSet{1} << axis);
+  return drop_axes(name, kept, AxisSet{1} << axis);
 }
 
 Expression largest(Span<Expression> xs) {

@@ -5,7 +5,6 @@
 #include "dynet_lite/engine/composing.h"
 #include "dynet_lite/nodes/host.h"
 #include "dynet_lite/nodes/joins.h"
-#include "dynet_lite/nodes/rearrange.h"
 #include "dynet_lite/nodes/selection.h"
 #include "dynet_lite/nodes/softmax.h"
 #include "dynet_lite/ops/elementwise.h"
@@ -32,7 +31,7 @@ Expression log_sum_exp(Span<Expression> xs) {
   }
   // Scalars, as in a CRF, stack straight into a column.
   const unsigned axis = dim == Dim({1}, dim.bd) ? 0 : dim.nd;
-  return log_sum_exp(name, add<ConcatenateOp>(name, xs, axis), axis);
+  return log_sum_exp(name, add<StackOp>(name, xs, axis), axis);
 }
 
 template <class Labels>
@@ -66,7 +65,7 @@ Expression softmax(const Expression& x, unsigned axis) {
   const Expression y =
       add<SoftmaxOp>(name, {axis_to_front(name, x, axis)}, SoftmaxKind::kProbabilities);
   const Expression restored = front_to_axis(name, y, axis);
-  return axis < x.dim().nd ? restored : add<ReshapeOp>(name, {restored}, x.dim().single_batch());
+  return axis < x.dim().nd ? restored : regroup(name, restored, x.dim().single_batch());
 }
 
 Expression log_softmax(const Expression& x) {

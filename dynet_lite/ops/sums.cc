@@ -63,9 +63,7 @@ Expression dot_product(const Expression& x, const Expression& y) {
 
 Expression squared_norm(const Expression& x) { return sum_of_squares("squared_norm", x); }
 
-Expression l2_norm(const Expression& x) {
-  return map("l2_norm", "root_of_squares", sum_of_squares("l2_norm", x));
-}
+Expression l2_norm(const Expression& x) { return norm_of("l2_norm", x); }
 
 Expression squared_distance(const Expression& x, const Expression& y) {
   return sum_of_squares("squared_distance", map_alike("squared_distance", "subtract", x, y));
