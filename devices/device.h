@@ -48,6 +48,7 @@ class Device {
   /// Elementwise arithmetic, with broadcasts, slices, noise and sums.
   virtual void run(const detail::Program& program) = 0;
   virtual void multiply(const detail::Product& product) = 0;
+  virtual void add_offsets(const detail::Offsets& offsets, float* y) = 0;
 
   virtual void select(const detail::Selection& selection, const float* source, float* picked) = 0;
   /// Adds each picked value to the place that select reads it from.

@@ -30,6 +30,19 @@ struct Block {
   size_t position;
 };
 
+/// For each of `groups * group_size` members: y = base + scale * offset, over `length` elements.
+struct Offsets {
+  size_t length, groups, group_size;
+  /// One for each member if the stride is `length`, or one for all if it is 0.
+  const float* base;
+  size_t base_stride;
+  /// One for each member, or else for each group.
+  const float* offsets;
+  bool per_member;
+  /// One for each member.
+  const float* scales;
+};
+
 /// A column-major matrix as a product reads it.
 struct Factor {
   const float* v;

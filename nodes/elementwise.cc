@@ -19,20 +19,25 @@ Instruction renumbered(Instruction term, const uint8_t* positions) {
 }  // namespace
 
 uint8_t ElementwiseOp::add(const Instruction& term) {
+  if (term.opcode != Opcode::kValue) {
+    const unsigned bit = 1U << term.operand;
+    const bool plain = term.opcode == Opcode::kRead && term.layout == nullptr && (used_ & bit) == 0;
+    read_plainly_ = plain ? read_plainly_ | bit : read_plainly_ & ~bit;
+    used_ |= bit;
+  }
   terms_[term_count_] = term;
   return term_count_++;
 }
 
 uint8_t ElementwiseOp::read(uint8_t argument, const Layout& layout) {
-  const uint8_t position = read(argument);
-  if (!layout.is_dense(x_size(argument))) terms_[position].layout = &layout;
-  return position;
+  const Layout* strided = layout.is_dense(x_size(argument)) ? nullptr : &layout;
+  return add({Opcode::kRead, argument, 0, 0, 0, 0, false, 0.F, {strided}});
 }
 
 uint8_t ElementwiseOp::draw(uint8_t key_argument, const Distribution& distribution) {
-  const uint8_t position = add({Opcode::kNoise, key_argument, 0, 0, 0, 0, false, 0.F, {nullptr}});
-  terms_[position].distribution = &distribution;
-  return position;
+  Instruction term{Opcode::kNoise, key_argument, 0, 0, 0, 0, false, 0.F, {nullptr}};
+  term.distribution = &distribution;
+  return add(term);
 }
 
 uint8_t ElementwiseOp::apply(const Functor& functor, uint8_t a, uint8_t b, float constant) {
@@ -45,26 +50,12 @@ void ElementwiseOp::sum_into(const Layout& layout, size_t size) {
   if (!layout.is_dense(size)) sum_layout_ = &layout;
 }
 
-bool ElementwiseOp::can_absorb(size_t i, const ElementwiseOp& argument) const {
-  if (argument.sum_layout_ != nullptr || argument.shape->varies != shape->varies) return false;
-  size_t dense_reads = 0;
-  for (const Instruction& term : formula()) {
-    if (term.opcode == Opcode::kValue || term.operand != i) continue;
-    if (term.opcode != Opcode::kRead || term.layout != nullptr) return false;
-    ++dense_reads;
-  }
-  return dense_reads == 1;
-}
-
 void ElementwiseOp::forward(Call& call) const {
   Program program(steps_, call.copies);
-  for (size_t i = 0; i < arity(); ++i) program.add_operand(nullptr, x_size(i));
-  for (const Instruction& term : formula()) {
-    program.add(term);
-    if (term.opcode == Opcode::kValue) continue;
-    ProgramOperand& operand = program.operands[term.operand];
-    if (operand.v == nullptr) operand.v = const_cast<float*>(call.x(term.operand));
-  }
+  for (size_t i = 0; i < arity(); ++i)
+    program.add_operand((used_ >> i & 1) != 0 ? call.x(i) : nullptr, x_size(i));
+  std::copy_n(terms_, term_count_, program.instructions);
+  program.instruction_count = term_count_;
   if (sum_layout_ != nullptr) call.device.fill(call.out, call.copies * size(), 0.F);
   program.write(program.add_operand(call.out, size()), term_count_ - 1, false, sum_layout_);
   call.device.run(program);

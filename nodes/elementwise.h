@@ -22,7 +22,10 @@ class ElementwiseOp : public Op {
   /// A tree of reads, noise and functors whose root is last. An `operand` is an argument.
   Span<Instruction> formula() const { return {terms_, term_count_}; }
   /// Whether the formula of argument `i` could take the place of its reading.
-  bool can_absorb(size_t i, const ElementwiseOp& argument) const;
+  bool can_absorb(size_t i, const ElementwiseOp& argument) const {
+    return (read_plainly_ >> i & 1) != 0 && argument.sum_layout_ == nullptr &&
+           argument.shape->varies == shape->varies;
+  }
 
  protected:
   friend class FusedOp;
@@ -43,10 +46,12 @@ class ElementwiseOp : public Op {
  private:
   class BackwardWriter;
 
-  Instruction terms_[kMaxTerms];
   uint8_t term_count_ = 0;
+  /// As bits: the arguments that some term uses, and those that just one reads, without a layout.
+  uint16_t used_ = 0, read_plainly_ = 0;
   uint32_t steps_ = 0;
   const Layout* sum_layout_ = nullptr;
+  Instruction terms_[kMaxTerms];
 };
 
 /// A functor of one argument, or of two that broadcast along axes of extent 1.

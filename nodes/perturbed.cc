@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "dynet_lite/devices/functor.h"
-#include "dynet_lite/devices/layout.h"
-#include "dynet_lite/devices/program.h"
 #include "dynet_lite/nodes/population.h"
 
 namespace dynet::detail {
@@ -80,32 +77,16 @@ void multiply_low_rank(Call& call, PerturbedPart part, Product all, const NodePr
 }  // namespace
 
 void OffsetOp::add_offsets(Call& call, const float* offsets, bool per_member) const {
-  static const Functor& add = find_functor("add");
-  static const Functor& multiply = find_functor("cmult");
   const Population& population = *call.population;
-  const unsigned group_size = population.group_size();
-  const unsigned length = size();
-  const Layout repeated = Layout::broadcast({length}, {length, group_size});
-  const Layout spread = Layout::broadcast({1, group_size}, {length, group_size});
+  const size_t members = population.members().count;
   const bool base_varies = arguments[0]->varies;
-  const size_t group_length = group_size * size();
-  const size_t offset_length = per_member ? group_length : size();
-
+  Offsets each{size(),     population.groups(),       population.group_size(),
+               call.x(0),  base_varies ? size() : 0,  offsets,
+               per_member, population.signed_sigmas()};
   for (size_t node = 0; node < call.nodes; ++node) {
-    const size_t start = node * population.groups() * group_length;
-    Program program(group_length, population.groups());
-    const auto read = [&](const float* operand, size_t per_group, const Layout* layout) {
-      return program.read(program.add_operand(operand, per_group), layout);
-    };
-    const uint8_t offset = read(offsets + node * population.groups() * offset_length, offset_length,
-                                per_member ? nullptr : &repeated);
-    const uint8_t step =
-        program.apply(multiply, offset, read(population.signed_sigmas(), group_size, &spread));
-    const uint8_t base = base_varies ? read(call.x(0) + start, group_length, nullptr)
-                                     : read(call.x(0) + node * size(), 0, &repeated);
-    program.write(program.add_operand(call.out + start, group_length),
-                  program.apply(add, base, step), false);
-    call.device.run(program);
+    call.device.add_offsets(each, call.out + node * members * size());
+    each.base += (base_varies ? members : 1) * size();
+    each.offsets += (per_member ? members : population.groups()) * size();
   }
 }
 

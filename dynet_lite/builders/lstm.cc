@@ -5,6 +5,8 @@
 #include <numeric>
 
 #include "dynet_lite/builders/support.h"
+#include "dynet_lite/engine/building.h"
+#include "dynet_lite/nodes/lstm_cell.h"
 
 namespace dynet {
 namespace {
@@ -71,17 +73,14 @@ FourGateLSTMBuilder::State FourGateLSTMBuilder::step(unsigned layer, const Expre
                                                      const State& previous) {
   const Expression in = masked(layer, kInputMask, x);
   const Expression all = gates(layer, in, masked(layer, kOutputMask, previous.h));
-  const auto gate = [&](unsigned i) { return pick_range(all, i * hid, (i + 1) * hid); };
-
-  const Expression input_gate = logistic(gate(0));
-  Expression cell = cmult(input_gate, tanh(gate(3)));
-  if (present(previous.c)) cell = cmult(logistic(gate(1) + forget_bias), previous.c) + cell;
-
+  const Expression arguments[] = {all, previous.c};
+  const Expression cell = add<LstmCellOp>("add_input", {arguments, present(previous.c) ? 2U : 1U},
+                                          LstmCellOp::Result::kCell, forget_bias);
   Expression shown = cell;
-  if (ln_lstm)
+  if (ln_lstm) {
     shown = layer_norm(cell, ln_param_vars[layer][kGainC], ln_param_vars[layer][kShiftC]);
-  const Expression output_gate = logistic(gate(2));
-  return {cmult(output_gate, tanh(shown)), cell};
+  }
+  return {add<LstmCellOp>("add_input", {all, shown}, LstmCellOp::Result::kOutput, 0.F), cell};
 }
 
 }  // namespace detail

@@ -8,18 +8,6 @@
 namespace dynet::detail {
 namespace {
 
-Expression append(ComputationGraph& graph, const Op& op, Span<NodeId> arguments,
-                  const void* source) {
-  Workspace& workspace = graph.workspace();
-  Expression added;
-  added.pg = &graph;
-  added.i = workspace.tape.append(op, arguments, source);
-  added.graph_id = workspace.graph_id();
-  added.workspace = &workspace;
-  added.epoch = workspace.tape.node(added.i).epoch;
-  return added;
-}
-
 Dim dim_of_indices(size_t count, IndexShape shape) {
   const auto extent = static_cast<unsigned>(std::min(count, kMaxTensorSize + 1));
   return shape == IndexShape::kList ? Dim({extent}) : Dim({1}, extent);
@@ -63,7 +51,7 @@ NodeIdentity identity_of(const char* name, const Expression& x) {
   return op.is_parameter() ? std::bit_cast<uintptr_t>(&op) : 2 * NodeIdentity{x.i} + 1;
 }
 
-Expression add_node(const char* name, Span<Expression> arguments, Span<uint64_t> recipe) {
+Workspace& collect_arguments(const char* name, Span<Expression> arguments) {
   require(!arguments.empty(), name, ": there are no arguments; give at least one");
   Workspace& workspace = workspace_of(name, arguments[0]);
   if (workspace.new_arguments.size() < arguments.size()) {
@@ -78,15 +66,19 @@ Expression add_node(const char* name, Span<Expression> arguments, Span<uint64_t>
     nodes[i] = arguments[i].i;
     shapes[i] = workspace.tape.op(nodes[i]).shape;
   }
-  const Op& op = workspace.tape.table.find(recipe, {shapes, arguments.size()});
-  const Expression added = append(*arguments[0].pg, op, {nodes, arguments.size()}, nullptr);
-  if (workspace.immediate) workspace.evaluate(added.i);
-  return added;
+  return workspace;
 }
 
-Expression add_leaf(ComputationGraph& graph, const Op& op, const void* source) {
-  const Expression added = append(graph, op, {}, source);
-  if (graph.workspace().immediate) graph.workspace().evaluate(added.i);
+Expression add_node(ComputationGraph& graph, const Op& op, Span<NodeId> arguments,
+                    const void* source) {
+  Workspace& workspace = graph.workspace();
+  Expression added;
+  added.pg = &graph;
+  added.i = workspace.tape.append(op, arguments, source);
+  added.graph_id = workspace.graph_id();
+  added.workspace = &workspace;
+  added.epoch = workspace.tape.node(added.i).epoch;
+  if (workspace.immediate) workspace.evaluate(added.i);
   return added;
 }
 

@@ -36,13 +36,25 @@ inline ComputationGraph& graph_of(const char* name, const Expression& x) {
 /// Never 0. A parameter's is the same in every graph, so that its ops are found again.
 NodeIdentity identity_of(const char* name, const Expression& x);
 
-Expression add_node(const char* name, Span<Expression> arguments, Span<uint64_t> recipe);
-Expression add_leaf(ComputationGraph& graph, const Op& op, const void* source);
+/// Checks that the arguments are live and of one graph, and leaves their nodes and shapes in its
+/// workspace's `new_arguments` and `new_shapes`.
+Workspace& collect_arguments(const char* name, Span<Expression> arguments);
+Expression add_node(ComputationGraph& graph, const Op& op, Span<NodeId> arguments,
+                    const void* source);
+
+inline Expression add_leaf(ComputationGraph& graph, const Op& op, const void* source) {
+  return add_node(graph, op, {}, source);
+}
 
 /// Adds OpType(settings...) on the arguments. Settings are plain values without padding.
 template <class OpType, class... Settings>
 Expression add(const char* name, Span<Expression> arguments, Settings... settings) {
-  return add_node(name, arguments, Recipe<OpType, Settings...>(name, settings...).words());
+  const Recipe<OpType, Settings...> recipe(name, settings...);
+  Workspace& workspace = collect_arguments(name, arguments);
+  const Op& op =
+      workspace.tape.table.find(recipe.words(), {workspace.new_shapes.data(), arguments.size()});
+  return add_node(*arguments[0].pg, op, {workspace.new_arguments.data(), arguments.size()},
+                  nullptr);
 }
 
 template <class OpType, class... Settings>

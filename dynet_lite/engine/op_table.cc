@@ -8,27 +8,7 @@
 namespace dynet::detail {
 namespace {
 
-constexpr size_t kFirstSlots = 256;
-
-uint64_t hash_of(Span<uint64_t> recipe, Span<const Shape*> arguments) {
-  // A cheap step for each word, and one good mix at the end.
-  uint64_t hash = 0;
-  for (const uint64_t word : recipe) hash = std::rotl(hash, 23) * 5 + word;
-  for (const Shape* shape : arguments)
-    hash = std::rotl(hash, 23) * 5 + std::bit_cast<uintptr_t>(shape);
-  hash = (hash ^ hash >> 32) * 0x9E3779B97F4A7C15;
-  return hash >> 32 ^ hash;
-}
-
-/// A loop: these are a few words, for which calling memcmp costs more.
-template <class T>
-bool same(Span<T> a, Span<T> b) {
-  if (a.size() != b.size()) return false;
-  for (size_t i = 0; i < a.size(); ++i) {
-    if (a[i] != b[i]) return false;
-  }
-  return true;
-}
+constexpr size_t kFirstSlots = 1024;
 
 }  // namespace
 
@@ -39,17 +19,6 @@ void OpTable::clear() {
   std::fill(slots_.begin(), slots_.end(), Slot{});
   entries_ = 0;
   recipes_.clear();
-}
-
-const void* OpTable::lookup(uint64_t hash, Span<uint64_t> recipe,
-                            Span<const Shape*> arguments) const {
-  const size_t mask = slots_.size() - 1;
-  for (size_t i = hash & mask; slots_[i].entry != nullptr; i = (i + 1) & mask) {
-    if (slots_[i].hash != hash) continue;
-    const Entry& entry = *slots_[i].entry;
-    if (same(entry.recipe, recipe) && same(entry.arguments, arguments)) return entry.item;
-  }
-  return nullptr;
 }
 
 void OpTable::place(const Slot& slot) {
@@ -101,12 +70,6 @@ const Op& OpTable::make(uint64_t hash, Span<uint64_t> recipe, Span<const Shape*>
   op.id = static_cast<uint32_t>(recipes_.size());
   recipes_.push_back(insert(hash, recipe, op.arguments, &op).recipe);
   return op;
-}
-
-const Op& OpTable::find(Span<uint64_t> recipe, Span<const Shape*> arguments) {
-  const uint64_t hash = hash_of(recipe, arguments);
-  const void* found = lookup(hash, recipe, arguments);
-  return found != nullptr ? *static_cast<const Op*>(found) : make(hash, recipe, arguments);
 }
 
 }  // namespace dynet::detail

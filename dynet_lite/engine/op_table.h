@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <vector>
@@ -54,7 +55,12 @@ class OpTable {
   OpTable();
 
   /// The op of that recipe on arguments of those shapes. Throws if they do not fit it.
-  const Op& find(Span<uint64_t> recipe, Span<const Shape*> arguments);
+  /// Inlined, so that its loops have a length that the compiler knows.
+  [[gnu::always_inline]] const Op& find(Span<uint64_t> recipe, Span<const Shape*> arguments) {
+    const uint64_t hash = hash_of(recipe, arguments);
+    const void* found = lookup(hash, recipe, arguments);
+    return found != nullptr ? *static_cast<const Op*>(found) : make(hash, recipe, arguments);
+  }
   /// The op made as `op` was, on other arguments.
   const Op& remake(const Op& op, Span<const Shape*> arguments) {
     return find(recipes_[op.id], arguments);
@@ -79,7 +85,37 @@ class OpTable {
     const Entry* entry = nullptr;
   };
 
-  const void* lookup(uint64_t hash, Span<uint64_t> recipe, Span<const Shape*> arguments) const;
+  /// A cheap step for each word, and one good mix at the end.
+  [[gnu::always_inline]] static uint64_t hash_of(Span<uint64_t> recipe,
+                                                 Span<const Shape*> arguments) {
+    uint64_t hash = 0;
+    for (const uint64_t word : recipe) hash = std::rotl(hash, 23) * 5 + word;
+    for (const Shape* shape : arguments)
+      hash = std::rotl(hash, 23) * 5 + std::bit_cast<uintptr_t>(shape);
+    hash = (hash ^ hash >> 32) * 0x9E3779B97F4A7C15;
+    return hash >> 32 ^ hash;
+  }
+
+  /// A loop: these are a few words, for which calling memcmp costs more.
+  template <class T>
+  [[gnu::always_inline]] static bool same(Span<T> kept, Span<T> sought) {
+    if (kept.size() != sought.size()) return false;
+    bool equal = true;
+    for (size_t i = 0; i < sought.size(); ++i) equal &= kept[i] == sought[i];
+    return equal;
+  }
+
+  [[gnu::always_inline]] const void* lookup(uint64_t hash, Span<uint64_t> recipe,
+                                            Span<const Shape*> arguments) const {
+    const size_t mask = slots_.size() - 1;
+    for (size_t i = hash & mask; slots_[i].entry != nullptr; i = (i + 1) & mask) {
+      if (slots_[i].hash != hash) continue;
+      const Entry& entry = *slots_[i].entry;
+      if (same(entry.recipe, recipe) && same(entry.arguments, arguments)) return entry.item;
+    }
+    return nullptr;
+  }
+
   const Entry& insert(uint64_t hash, Span<uint64_t> recipe, Span<const Shape*> arguments,
                       const void* item);
   void place(const Slot& slot);

@@ -22,7 +22,12 @@ NodeId Tape::append(const Op& op, Span<NodeId> arguments, const void* source) {
     ++nodes_[argument].uses;
     depth = std::max(depth, nodes_[argument].depth + 1);
   }
-  nodes_.push_back({first_argument, 0, depth, epoch_, source});
+  // Field by field: a struct built on the stack and copied would stall on its own stores.
+  Node& node = nodes_.emplace_back();
+  node.first_argument = first_argument;
+  node.depth = depth;
+  node.epoch = epoch_;
+  node.source = source;
   ops_.push_back(&op);
   return size() - 1;
 }

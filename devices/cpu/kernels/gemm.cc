@@ -235,15 +235,16 @@ void multiply_all_dots(const Product& p, Range rows, Range columns) {
 
 /// One row times B is B's transpose times a column, which uses every lane.
 void multiply_row(const Product& p, Range columns) {
-  float* c = p.c + columns.begin;
-  const float* addend = p.addend != nullptr ? p.addend + columns.begin * p.addend_stride : nullptr;
-  if (addend != nullptr && p.addend_stride == 0) {
-    fill_run(c, columns.size(), *addend);
-    addend = c;
-  }
-  const Factor b{p.b.v + columns.begin * p.b.column_stride, p.b.column_stride, true};
-  multiply_all_dots({columns.size(), 1, p.k, b, {p.a.v, p.k}, c, addend}, {0, columns.size()},
-                    {0, 1});
+  TileProduct tile = tile_at(p, 0, columns.begin, 0);
+  const bool adds_scalar = p.addend != nullptr && p.addend_stride == 0;
+  if (adds_scalar) tile.addend = nullptr;
+  tile.a = tile.b;
+  tile.a_stride = p.b.column_stride;
+  tile.b = p.a.v;
+  tile.rows = columns.size();
+  tile.depth = p.k;
+  multiply_by_dots(tile, 1);
+  for (size_t j = 0; adds_scalar && j < columns.size(); ++j) tile.c[j] += *p.addend;
 }
 
 void multiply_part(const Product& p, Range rows, Range columns) {
@@ -259,32 +260,54 @@ void multiply_part(const Product& p, Range rows, Range columns) {
   }
 }
 
-Product batch_item(const Product& product, size_t index) {
-  Product item = product;
-  item.a.v += index * product.a.batch_stride;
-  item.b.v += index * product.b.batch_stride;
-  item.c += index * product.m * product.n;
-  if (item.addend != nullptr)
-    item.addend += index * product.m * (product.addend_stride > 0 ? product.n : 1);
-  return item;
+bool is_one_tile(const Product& p) {
+  return p.m > 1 && p.m <= kPanelRows && p.n <= kTileColumns && !p.a.transposed;
+}
+
+DYNET_FORMULA TileProduct whole_tile(const Product& p) {
+  TileProduct tile = tile_at(p, 0, 0, 0);
+  tile.rows = p.m;
+  tile.depth = p.k;
+  return tile;
+}
+
+/// Moves a product, or its only tile, on by `count` results of the batch.
+DYNET_FORMULA void advance(const Product& p, size_t count, const float*& a, const float*& b,
+                           float*& c, const float*& addend) {
+  a += count * p.a.batch_stride;
+  b += count * p.b.batch_stride;
+  c += count * p.m * p.n;
+  if (addend != nullptr) addend += count * p.m * (p.addend_stride > 0 ? p.n : 1);
+}
+
+void multiply_batch(const Product& p, Range batch) {
+  Product item = p;
+  advance(p, batch.begin, item.a.v, item.b.v, item.c, item.addend);
+  if (is_one_tile(p)) {
+    const TileKernel kernel = tile_kernel(p.m, p.n);
+    TileProduct tile = whole_tile(item);
+    for (size_t i = 0; i < batch.size(); ++i, advance(p, 1, tile.a, tile.b, tile.c, tile.addend))
+      kernel(tile);
+    return;
+  }
+  for (size_t i = 0; i < batch.size();
+       ++i, advance(p, 1, item.a.v, item.b.v, item.c, item.addend)) {
+    multiply_part(item, {0, p.m}, {0, p.n});
+  }
 }
 
 }  // namespace
 
 void multiply_here(const Product& p) {
-  const bool one_tile = p.m > 1 && p.m <= kPanelRows && p.n <= kTileColumns && !p.a.transposed;
-  if (!one_tile) return multiply_part(p, {0, p.m}, {0, p.n});
-  TileProduct tile = tile_at(p, 0, 0, 0);
-  tile.rows = p.m;
-  tile.depth = p.k;
-  tile_kernel(p.m, p.n)(tile);
+  if (is_one_tile(p)) return tile_kernel(p.m, p.n)(whole_tile(p));
+  multiply_part(p, {0, p.m}, {0, p.n});
 }
 
 void SimdDevice::multiply(const Product& p) {
   const size_t work = p.m * p.n * p.k;
   if (p.batch > 1) {
     parallel_ranges(p.batch, kMultiplyAddsPerThread / work, [&](size_t begin, size_t end) {
-      for (size_t i = begin; i < end; ++i) multiply_here(batch_item(p, i));
+      multiply_batch(p, {begin, end});
     });
   } else if (work < 2 * kMultiplyAddsPerThread) {
     multiply_here(p);

@@ -45,6 +45,23 @@ void SimdDevice::move(const Runs& runs) {
   });
 }
 
+void SimdDevice::add_offsets(const Offsets& offsets, float* y) {
+  const size_t grain = kElementsPerThread / (offsets.length * offsets.group_size);
+  parallel_ranges(offsets.groups, grain, [&, o = offsets](size_t begin, size_t end) {
+    for (size_t group = begin; group < end; ++group) {
+      for (size_t member = group * o.group_size; member < (group + 1) * o.group_size; ++member) {
+        const float* base = o.base + member * o.base_stride;
+        const float* offset = o.offsets + (o.per_member ? member : group) * o.length;
+        const Floats scale = o.scales[member];
+        float* out = y + member * o.length;
+        for_each_vector(o.length, [=](size_t i, auto lanes) DYNET_INLINE_LAMBDA {
+          lanes.store(mul_add(lanes.load(offset + i), scale, lanes.load(base + i)), out + i);
+        });
+      }
+    }
+  });
+}
+
 void SimdDevice::gather(Span<const float*> blocks, size_t length, float* packed) {
   parallel_ranges(blocks.size(), kElementsPerThread / length, [&](size_t begin, size_t end) {
     for (size_t i = begin; i < end; ++i) {
