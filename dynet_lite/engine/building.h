@@ -58,7 +58,8 @@ Expression add(const char* name, Span<Expression> arguments, Settings... setting
 }
 
 template <class OpType, class... Settings>
-const Op& find_leaf(OpTable& table, const char* name, Settings... settings) {
+[[gnu::always_inline]] inline const Op& find_leaf(OpTable& table, const char* name,
+                                                  Settings... settings) {
   return table.find(Recipe<OpType, Settings...>(name, settings...).words(), {});
 }
 

@@ -29,7 +29,10 @@ class Recipe {
   template <class T>
   static void pack(uint64_t*& next, const T& value) {
     static_assert(std::is_trivially_copyable_v<T>);
-    std::memcpy(next, &value, sizeof(T));  // NOLINT(bugprone-sizeof-expression)
+    // Through whole words, since a load that spans a narrow store would stall on it.
+    uint64_t words[kWords<T>] = {};
+    std::memcpy(words, &value, sizeof(T));  // NOLINT(bugprone-sizeof-expression)
+    for (size_t i = 0; i < kWords<T>; ++i) next[i] = words[i];
     next += kWords<T>;
   }
   template <class T>
@@ -45,7 +48,7 @@ class Recipe {
     return new (arena.allocate(sizeof(OpType))) OpType{unpack<Settings>(settings)...};
   }
 
-  uint64_t words_[(2 + ... + kWords<Settings>)] = {};
+  uint64_t words_[(2 + ... + kWords<Settings>)];
 };
 
 /// The ops and shapes that a workspace's graphs have used. Adding a node of a kind seen before

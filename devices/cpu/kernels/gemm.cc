@@ -11,9 +11,9 @@
 namespace dynet::cpu::DYNET_ISA {
 namespace {
 
-constexpr size_t kMaxDepth = 384;
+constexpr size_t kMaxDepth = 512;
 /// Floats in a block of A: with the next one, about half of L2 on the CPUs of each vector width.
-constexpr size_t kBlockFloats = kLanes == 16 ? 73728 : 36864;
+constexpr size_t kBlockFloats = kLanes == 16 ? 98304 : 36864;
 /// Columns of a transposed B that are packed at a time.
 constexpr size_t kPackedColumns = 170 * kTileColumns;
 /// Floats of A that stay in L1 as they lie, and so need no packing.
@@ -34,7 +34,6 @@ DYNET_FORMULA size_t even_part(size_t total, size_t most, size_t unit) {
 /// The product's own factors at row i, column j and depth k, with no extent yet.
 DYNET_FORMULA TileProduct tile_at(const Product& p, size_t i, size_t j, size_t k) {
   TileProduct tile{};
-  tile.ahead = p.c;
   tile.a_stride = p.a.column_stride;
   tile.a = p.a.v + (p.a.transposed ? i * tile.a_stride + k : k * tile.a_stride + i);
   tile.b_row_stride = p.b.transposed ? p.b.column_stride : 1;
@@ -102,14 +101,15 @@ class Lookahead {
         runs_(p.a.transposed ? rows.size() : depth.size()),
         run_length_(p.a.transposed ? depth.size() : rows.size()) {}
 
-  void assign(TileProduct& tile) {
-    const bool done = run_ >= runs_;
-    tile.ahead = done ? tile.b : corner_ + run_ * stride_ + offset_;
-    tile.ahead_stride = done ? 0 : stride_;
+  void assign(TileProduct& tile, bool is_due) {
+    const bool idle = !is_due || run_ >= runs_;
+    tile.ahead = idle ? tile.b : corner_ + run_ * stride_ + offset_;
+    tile.ahead_stride = idle ? 0 : stride_;
+    if (idle) return;
     offset_ += kLine;
     if (offset_ < run_length_) return;
     offset_ = 0;
-    run_ += tile.depth;
+    run_ += larger(1, tile.depth / kStepsAtOnce * kLinesAhead);
   }
 
  private:
@@ -153,7 +153,11 @@ void multiply_block(const Product& p, Range rows, Range columns, Range depth, co
     TileProduct tile = top;
     for (size_t i = 0; i < rows.size(); i += kPanelRows) {
       tile.rows = smaller(kPanelRows, rows.size() - i);
-      next_block.assign(tile);
+      // Not so early that the block would be evicted again.
+      next_block.assign(tile, columns.size() - j <= 16 * kTileColumns);
+      tile.next_c =
+          i + kPanelRows < rows.size() ? tile.c + kPanelRows : top.c + width * top.c_stride;
+      tile.b_ahead = i == 0 && !p.b.transposed ? b_step : 0;
       tile_kernel(tile.rows, tile_columns)(tile);
       move_down(tile, kPanelRows, a_step);
     }
@@ -164,7 +168,7 @@ void multiply_block(const Product& p, Range rows, Range columns, Range depth, co
 }
 
 void multiply_in_blocks(const Product& p, Range rows, Range columns) {
-  const size_t depth = even_part(p.k, kMaxDepth, 4);
+  const size_t depth = even_part(p.k, kMaxDepth, kStepsAtOnce);
   const size_t height = even_part(rows.size(), kBlockFloats / larger(depth, 96), kPanelRows);
   const bool packs_b =
       p.b.transposed && rows.size() > kPanelRows && depth * p.b.column_stride > kSmallFactor;
@@ -215,7 +219,7 @@ void multiply_thin(const Product& p, Range rows, Range columns) {
 
 /// Whether dot products beat transposing A. Each ends in a sum across lanes, which depth pays off.
 bool suits_dots(const Product& p) {
-  if (!p.a.transposed || p.b.transposed || p.k < kLanes) return false;
+  if (!p.a.transposed || p.b.transposed || (p.k < kLanes && p.n > 1)) return false;
   return p.n <= smaller(3, p.k / (6 * kLanes) + 1) * kMaxDotColumns;
 }
 
@@ -247,9 +251,25 @@ void multiply_row(const Product& p, Range columns) {
   for (size_t j = 0; adds_scalar && j < columns.size(); ++j) tile.c[j] += *p.addend;
 }
 
+/// A column times a row, which has too little arithmetic for a tile to pay. For whole vectors only:
+/// a partial one would overlap the next column, whose load would stall on its store.
+void multiply_outer(const Product& p, Range rows, Range columns) {
+  TileProduct tile = tile_at(p, rows.begin, columns.begin, 0);
+  for (size_t j = 0; j < columns.size(); ++j, tile.c += tile.c_stride) {
+    const Floats element = tile.b[j * tile.b_column_stride];
+    const float* addend = tile.addend != nullptr ? tile.addend + j * tile.addend_stride : nullptr;
+    for_each_vector(rows.size(), [&](size_t i, auto lanes) DYNET_INLINE_LAMBDA {
+      const Floats start = addend != nullptr ? lanes.load(addend + i) : Floats(0.F);
+      lanes.store(mul_add(lanes.load(tile.a + i), element, start), tile.c + i);
+    });
+  }
+}
+
 void multiply_part(const Product& p, Range rows, Range columns) {
   if (p.m == 1 && (p.a.transposed || p.a.column_stride == 1) && !p.b.transposed && p.k >= kLanes) {
     multiply_row(p, columns);
+  } else if (p.k == 1 && !p.a.transposed && p.m % kLanes == 0) {
+    multiply_outer(p, rows, columns);
   } else if (suits_dots(p)) {
     multiply_all_dots(p, rows, columns);
   } else if (!p.a.transposed &&
@@ -311,8 +331,9 @@ void SimdDevice::multiply(const Product& p) {
     });
   } else if (work < 2 * kMultiplyAddsPerThread) {
     multiply_here(p);
-  } else if (p.m >= p.n && p.m >= 2 * kPanelRows) {
-    // Each thread then reads only its own part of the larger factor.
+  } else if (p.m >= 2 * kPanelRows && p.m * p.k > 2 * p.n * (p.k + p.m)) {
+    // A outweighs the rest, so each thread reads only its own rows of it. Otherwise each takes
+    // the columns that it has in its cache from the ops before, which also split by example.
     const size_t grain = kMultiplyAddsPerThread / (kLanes * p.n * p.k);
     parallel_ranges(divide_up(p.m, kLanes), grain, [&](size_t begin, size_t end) {
       multiply_part(p, {begin * kLanes, smaller(end * kLanes, p.m)}, {0, p.n});

@@ -14,7 +14,9 @@ using math::kNoiseGroup;
 
 /// Groups whose words are made before any is transformed. Two short loops overlap their iterations
 /// better than one long one does.
-constexpr size_t kGroupsAtOnce = 8;
+constexpr size_t kGroupsAtOnce = 32;
+/// The high word of the counter stays the same for this many groups.
+constexpr uint64_t kGroupsPerHighWord = (uint64_t{1} << 32) / kNoiseCounters;
 
 /// Where word 0 of a counter lies among the elements; the others follow kNoiseCounters apart.
 constexpr size_t element_of(size_t counter) {
@@ -24,18 +26,19 @@ constexpr size_t element_of(size_t counter) {
 /// Writes the random words of whole groups, as the bits of floats, `kVectors` vectors of counters
 /// at a time. A counter is the 64-bit position followed by the 64-bit stream.
 template <size_t kVectors>
-void random_words(float* to, size_t groups, const NoiseKey& key, uint64_t first_group) {
+void random_words(float* to, size_t groups, const NoiseKey key, uint64_t first_group) {
   const math::PhiloxKey round_keys(key.seed);
-  const auto even_lanes = hn::ShiftLeft<1>(hn::Iota(WideTag(), 0));
+  const uint64_t position = first_group * kNoiseCounters;
+  auto even_positions = hn::Add(hn::ShiftLeft<1>(hn::Iota(WideTag(), 0)), Wides(position).raw);
   for (size_t i = 0; i < groups * kNoiseCounters; i += kVectors * kLanes) {
     Wides counters[2 * kVectors][4];
     for (size_t j = 0; j < 2 * kVectors; ++j) {
-      const uint64_t position = first_group * kNoiseCounters + i + j / 2 * kLanes + j % 2;
-      counters[j][0] = hn::Add(even_lanes, Wides(position).raw);
+      counters[j][0] = hn::Add(even_positions, Wides(j / 2 * kLanes + j % 2).raw);
       counters[j][1] = math::high_word(position);
       counters[j][2] = key.stream;
       counters[j][3] = math::high_word(key.stream);
     }
+    even_positions = hn::Add(even_positions, Wides(kVectors * kLanes).raw);
     math::philox(counters, round_keys);
     for (size_t v = 0; v < kVectors; ++v) {
       for (size_t word = 0; word < 4; ++word) {
@@ -87,7 +90,8 @@ void noise_run(float* to, size_t count, const Distribution& distribution, const 
     const size_t skipped = first % kNoiseGroup;
     size_t done = 0;
     if (skipped == 0 && count >= kNoiseGroup) {
-      const size_t groups = smaller(count / kNoiseGroup, kGroupsAtOnce);
+      const size_t until_carry = kGroupsPerHighWord - first / kNoiseGroup % kGroupsPerHighWord;
+      const size_t groups = smaller(smaller(count / kNoiseGroup, kGroupsAtOnce), until_carry);
       noise_groups(to, groups, distribution, key, first / kNoiseGroup);
       done = groups * kNoiseGroup;
     } else {

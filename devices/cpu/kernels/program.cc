@@ -8,10 +8,14 @@
 namespace dynet::cpu::DYNET_ISA {
 namespace {
 
-/// Steps taken at a time: enough to amortise an instruction, few enough to stay in L1.
-constexpr size_t kTile = 512;
+/// Steps taken at a time: enough to amortise an instruction, few enough to stay in L1. A short
+/// program has room for more.
+constexpr size_t kSmallestTile = 512;
+constexpr size_t tile_size(size_t instructions) {
+  return kSmallestTile * (instructions <= 4 ? 4 : instructions <= 8 ? 2 : 1);
+}
 /// A longer copy is cut into chunks of this many steps, whatever the number of threads.
-constexpr size_t kChunk = 16 * kTile;
+constexpr size_t kChunk = 16 * kSmallestTile;
 /// Instructions times steps that make a thread worth waking.
 constexpr size_t kWorkPerThread = 24576;
 
@@ -28,21 +32,22 @@ const FunctorLoops& loops_of(const Functor& functor) {
 class Interpreter {
  public:
   Interpreter(const Program& program, const ProgramOperand* operands)
-      : program_(program), operands_(operands) {}
+      : program_(program), operands_(operands), tile_size_(tile_size(program.instruction_count)) {}
 
   void run_copies(size_t begin, size_t end) {
-    if (program_.steps > kTile) {
+    if (program_.steps > tile_size_) {
       for (size_t copy = begin; copy < end; ++copy) run_steps(copy, 0, program_.steps);
       return;
     }
-    const size_t at_once = end - begin == 1 ? 1 : kTile / program_.steps;
+    const size_t at_once = end - begin == 1 ? 1 : tile_size_ / program_.steps;
     for (size_t copy = begin; copy < end; copy += at_once) {
       run_tile({copy, smaller(at_once, end - copy), 0, program_.steps});
     }
   }
 
   void run_steps(size_t copy, size_t begin, size_t end) {
-    for (; begin < end; begin += kTile) run_tile({copy, 1, begin, smaller(kTile, end - begin)});
+    for (; begin < end; begin += tile_size_)
+      run_tile({copy, 1, begin, smaller(tile_size_, end - begin)});
   }
 
  private:
@@ -60,7 +65,7 @@ class Interpreter {
   float* place_for(size_t i, const Tile& tile) {
     const Instruction& next = program_.instructions[i + 1];
     const bool direct = next.opcode == Opcode::kWrite && next.a == i && !next.accumulate;
-    return direct ? operand_at(next, tile.copy) + tile.begin : registers_[i];
+    return direct ? operand_at(next, tile.copy) + tile.begin : registers_ + i * tile_size_;
   }
 
   const float* read(size_t i, const Tile& tile) {
@@ -126,8 +131,9 @@ class Interpreter {
 
   const Program& program_;
   const ProgramOperand* operands_;
+  const size_t tile_size_;
   const float* results_[Program::kMaxInstructions];
-  alignas(64) float registers_[Program::kMaxInstructions][kTile];
+  alignas(64) float registers_[Program::kMaxInstructions * kSmallestTile];
 };
 
 /// The operands, as bits, in which two steps of a copy may write to one element.
