@@ -57,11 +57,14 @@ class Arena {
   void reset() { rewind({}); }
   /// Bytes up to the present level, gaps included.
   size_t used() const;
+  /// Whether an address lies in one of its chunks.
+  bool owns(const void* address) const;
 
  private:
   static constexpr size_t kCacheLine = 64;
 
   void* allocate_in_next_chunk(size_t bytes);
+  void add_chunk(size_t least_bytes);
   void enter(size_t chunk);
 
   Device* device_;
