@@ -61,11 +61,17 @@ class SingleTask {
 /// many tasks that pick a little from it.
 inline bool runs_apart(const Batch& batch) {
   constexpr size_t kLarge = 2048;
+  constexpr size_t kHuge = 8 * kLarge;
   constexpr size_t kWorthACall = 256;
   const Op& op = *batch.op;
   if (batch.tasks.size() == 1 || op.shared_arguments != 0 || op.makes_members) return false;
   if (op.size() >= kLarge || op.x_size(0) >= kLarge) return true;
-  return op.x_size(0) >= kWorthACall + op.size() && batch.operand(0, 0) == batch.operand(1, 0);
+  for (size_t i = 0; i < op.arity(); ++i) {
+    if (op.x_size(i) >= kHuge) return true;
+    if (op.x_size(i) >= kWorthACall + op.size() && batch.operand(0, i) == batch.operand(1, i))
+      return true;
+  }
+  return false;
 }
 
 }  // namespace dynet::detail
