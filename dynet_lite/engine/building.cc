@@ -78,7 +78,7 @@ Expression add_node(ComputationGraph& graph, const Op& op, Span<NodeId> argument
   added.graph_id = workspace.graph_id();
   added.workspace = &workspace;
   added.epoch = workspace.tape.node(added.i).epoch;
-  if (workspace.immediate) workspace.evaluate(added.i);
+  if (workspace.immediate) workspace.evaluate_newest();
   return added;
 }
 

@@ -133,7 +133,7 @@ Expression add_user_node(ComputationGraph& graph, std::unique_ptr<Node> node) {
   workspace.immediate = immediate;
   workspace.tape.remember(added.i, user);
   user->node->dim = added.dim();
-  if (immediate) workspace.evaluate(added.i);
+  if (immediate) workspace.evaluate_newest();
   return added;
 }
 

@@ -86,6 +86,17 @@ void Workspace::evaluate(NodeId node) {
   values.run(plan_forward(node + 1), node + 1, Evaluator::Nodes::kAll, checked);
 }
 
+void Workspace::evaluate_newest() {
+  const NodeId newest = tape.size() - 1;
+  try {
+    evaluate(newest);
+  } catch (...) {
+    values.revert(newest);
+    tape.revert({newest, tape.data.mark()});
+    throw;
+  }
+}
+
 Workspace::Views& Workspace::views_of(NodeId node) {
   const size_t block = node / kViewsPerBlock;
   if (views_.size() <= block) views_.resize(block + 1);

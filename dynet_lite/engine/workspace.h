@@ -28,6 +28,9 @@ class Workspace {
 
   /// Computes the nodes up to `node` that have no value yet.
   void evaluate(NodeId node);
+  /// Likewise up to the node just added, which is removed if that throws: the user gets no
+  /// Expression for it, so it must not stay to throw again.
+  void evaluate_newest();
   /// For a node that varies, the first member's.
   const Tensor& value(NodeId node);
   void backward(NodeId root, bool full);
