@@ -21,7 +21,7 @@ struct Expression {
   Expression(ComputationGraph* graph, VariableIndex node);
 
   bool is_stale() const;
-  /// Computes whatever it needs that has no value yet. Good until the next forward() or clear().
+  /// Computes whatever it needs that has no value yet. Good for as long as the node is.
   const Tensor& value() const;
   /// The gradient of the last backward()'s loss along this node.
   const Tensor& gradient() const;

@@ -18,7 +18,7 @@ bool is_among(Evaluator::Nodes which, const Op& op) {
 
 void Evaluator::run(const Plan& plan, NodeId end, Nodes which, bool checked) {
   const NodeId begin = evaluated();
-  allocations_.push_back({begin, memory_.mark()});
+  planned_.open(begin);
   values_.resize(end);
   try {
     run_steps(plan, which, checked);
@@ -44,17 +44,17 @@ void Evaluator::run_steps(const Plan& plan, Nodes which, bool checked) {
   for (const NodeId leaf : plan.leaves) {
     const auto& op = static_cast<const LeafOp&>(tape.op(leaf));
     if (!is_among(which, op)) continue;
-    values_[leaf] = op.load({tape.node(leaf).source, device, memory_, &population});
+    values_[leaf] = op.load({tape.node(leaf).source, device, planned_.memory, &population});
     if (checked) check_value(leaf);
   }
   for (const Plan::Step& step : plan.steps) {
     if (!is_among(which, *step.op)) continue;
-    run_batch(plan.batch(step));
+    run_batch(plan.batch(step), planned_.memory);
     if (checked) check_value(plan.tasks[step.first_task].node);
   }
 }
 
-void Evaluator::run_batch(const Batch& batch) {
+void Evaluator::run_batch(const Batch& batch, Arena& memory) {
   const Op& op = *batch.op;
   const size_t count = batch.tasks.size();
   if (op.kind == Op::Kind::kView) {
@@ -63,7 +63,7 @@ void Evaluator::run_batch(const Batch& batch) {
   }
   const size_t length = op.size() * members_of(*op.shape);
   const ProfileScope profile(op, Pass::kForward, count * members_of(*op.shape));
-  float* out = memory_.floats(count * length);
+  float* out = memory.floats(count * length);
   const size_t together = runs_apart(batch) ? 1 : count;
   for (size_t i = 0; i < count; i += together) {
     ForwardCall call(*this, batch.part(i, together));
@@ -75,9 +75,13 @@ void Evaluator::run_batch(const Batch& batch) {
 
 // This recurses no deeper than a fused formula.
 const float* Evaluator::compute(NodeId node) {
-  allocations_.push_back({node, memory_.mark()});
-  run_batch(SingleTask(tape, node).batch());
+  run_batch(SingleTask(tape, node).batch(), on_demand_.open(node));
   return values_[node];
+}
+
+void Evaluator::move_value(NodeId node, float* to) {
+  device.copy(to, value(node), size_of(node) * sizeof(float));
+  values_[node] = to;
 }
 
 void Evaluator::check_value(NodeId node) {
@@ -90,17 +94,21 @@ void Evaluator::check_value(NodeId node) {
 
 void Evaluator::revert(NodeId count) {
   if (count < evaluated()) values_.resize(count);
-  while (!allocations_.empty() && allocations_.back().first_node >= count) {
-    memory_.rewind(allocations_.back().mark);
-    allocations_.pop_back();
-  }
+  planned_.revert(count);
+  on_demand_.revert(count);
+}
+
+void Evaluator::retire() {
+  values_.clear();
+  planned_.retire();
+  on_demand_.retire();
 }
 
 void Evaluator::reset() {
   values_.clear();
-  allocations_.clear();
   blocks_.clear();
-  memory_.reset();
+  planned_.reset();
+  on_demand_.reset();
   scratch.reset();
 }
 

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "dynet_lite/engine/plan.h"
+#include "dynet_lite/engine/value_pool.h"
 #include "dynet_lite/nodes/population.h"
 
 namespace dynet::detail {
@@ -13,7 +14,12 @@ class Evaluator {
   enum class Nodes { kAll, kCommon, kVarying };
 
   Evaluator(const Tape& graph, Device& where)
-      : tape(graph), device(where), scratch(where), population(where), memory_(where) {}
+      : tape(graph),
+        device(where),
+        scratch(where),
+        population(where),
+        planned_(where),
+        on_demand_(where) {}
 
   /// Nodes below this have been computed, or can be on demand.
   NodeId evaluated() const { return static_cast<NodeId>(values_.size()); }
@@ -30,11 +36,23 @@ class Evaluator {
   size_t members_of(const Shape& shape) const {
     return shape.varies ? population.members().count : 1;
   }
+  /// The number of floats in `value(node)`.
+  size_t size_of(NodeId node) const {
+    return tape.op(node).size() * members_of(*tape.op(node).shape);
+  }
+  /// Whether a value lies in this evaluator's memory, rather than being read in place.
+  bool owns(const float* value) const {
+    return planned_.memory.owns(value) || on_demand_.memory.owns(value);
+  }
+  /// Copies a node's value to `to`, and reads it there from now on.
+  void move_value(NodeId node, float* to);
 
   /// Forgets the values of the nodes from `count` on.
   void revert(NodeId count);
   /// Likewise for all, between graphs.
   void reset();
+  /// Likewise, but leaves their memory alone until `reset`.
+  void retire();
 
   /// `count` blocks of `length` floats as one array: where they are if they lie in order, else
   /// gathered in `scratch`.
@@ -62,21 +80,15 @@ class Evaluator {
   Population population;
 
  private:
-  /// Memory from `mark` on holds no value of a node before `first_node`.
-  struct Allocation {
-    NodeId first_node;
-    Arena::Mark mark;
-  };
-
   void run_steps(const Plan& plan, Nodes which, bool checked);
-  void run_batch(const Batch& batch);
+  void run_batch(const Batch& batch, Arena& memory);
   const float* compute(NodeId node);
   void check_value(NodeId node);
 
   /// Null for a node that was absorbed or is computed on demand, until it is asked for.
   std::vector<const float*> values_;
-  Arena memory_;
-  std::vector<Allocation> allocations_;
+  /// Apart, because an early node may be computed on demand in the middle of later ones.
+  ValuePool planned_, on_demand_;
   std::vector<const float*> blocks_;
 };
 

@@ -30,7 +30,7 @@ unsigned new_graph_id() {
 
 }  // namespace
 
-Workspace::Workspace() : values(tape, host_device()), gradients_(values) {}
+Workspace::Workspace() : values(tape, host_device()), gradients_(values), held_(values) {}
 
 bool Workspace::try_acquire() { return !lent_.exchange(true, std::memory_order_acquire); }
 
@@ -72,6 +72,7 @@ void Workspace::start_graph() {
   }
   values.reset();
   gradients_.reset();
+  held_.reset();
   checkpoints_.clear();
 }
 
@@ -80,10 +81,25 @@ const Plan& Workspace::plan_forward(NodeId end) {
   return planner_.plan(tape, values.evaluated(), end, scheduled && !checked);
 }
 
+void Workspace::evaluate_to(NodeId end) {
+  if (end > values.evaluated()) values.run(plan_forward(end), end, Evaluator::Nodes::kAll, checked);
+}
+
 void Workspace::evaluate(NodeId node) {
   if (node < values.evaluated()) return;
   const FloatModeScope mode;
-  values.run(plan_forward(node + 1), node + 1, Evaluator::Nodes::kAll, checked);
+  if (values.evaluated() == 0) {
+    evaluate_to(node + 1);
+    return held_.refresh();
+  }
+  // One run's values lie mixed, so revert could not take back a part of them. That may be borne
+  // once, for the sake of the cached plan above, but not at each step of a search.
+  auto next = std::partition_point(
+      checkpoints_.begin(), checkpoints_.end(),
+      [&](const Checkpoint& point) { return point.tape.nodes <= values.evaluated(); });
+  for (; next != checkpoints_.end() && next->tape.nodes <= node; ++next)
+    evaluate_to(next->tape.nodes);
+  evaluate_to(node + 1);
 }
 
 void Workspace::evaluate_newest() {
@@ -107,7 +123,7 @@ Workspace::Views& Workspace::views_of(NodeId node) {
 const Tensor& Workspace::value(NodeId node) {
   const FloatModeScope mode;
   evaluate(node);
-  float* value = const_cast<float*>(values.value(node));
+  float* value = const_cast<float*>(held_.hold(node));
   return views_of(node).value = {tape.op(node).dim(), value, &values.device, DeviceMempool::FXS};
 }
 
@@ -142,15 +158,16 @@ const Tensor& Workspace::gradient(NodeId node) {
 }
 
 void Workspace::invalidate() {
-  values.revert(0);
+  held_.invalidate();
   gradients_.forget();
 }
 
 void Workspace::revert() {
   if (checkpoints_.empty()) return;
-  const Tape::Mark mark = checkpoints_.back();
+  const auto [mark, held] = checkpoints_.back();
   checkpoints_.pop_back();
   if (gradients_.reached() > mark.nodes) gradients_.forget();
+  held_.revert(mark.nodes, held);
   values.revert(mark.nodes);
   tape.revert(mark);
 }

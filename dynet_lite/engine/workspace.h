@@ -6,6 +6,7 @@
 
 #include "dynet_lite/devices/tensor.h"
 #include "dynet_lite/engine/backprop.h"
+#include "dynet_lite/engine/held_values.h"
 #include "dynet_lite/engine/planner.h"
 
 namespace dynet::detail {
@@ -38,7 +39,7 @@ class Workspace {
   const Tensor& gradient(NodeId node);
   /// Forgets all values and gradients.
   void invalidate();
-  void checkpoint() { checkpoints_.push_back(tape.mark()); }
+  void checkpoint() { checkpoints_.push_back({tape.mark(), held_.count()}); }
   void revert();
 
   /// A plan that reaches from the first node without a value to `end`.
@@ -63,14 +64,20 @@ class Workspace {
   struct Views {
     Tensor value, gradient;
   };
+  struct Checkpoint {
+    Tape::Mark tape;
+    size_t held;
+  };
 
   Workspace();
   bool try_acquire();
+  void evaluate_to(NodeId end);
   Views& views_of(NodeId node);
 
   Planner planner_;
   Backprop gradients_;
-  std::vector<Tape::Mark> checkpoints_;
+  HeldValues held_;
+  std::vector<Checkpoint> checkpoints_;
   /// By node, in blocks that never move.
   std::vector<std::unique_ptr<Views[]>> views_;
   std::atomic<unsigned> graph_id_{0};

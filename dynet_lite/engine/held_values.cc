@@ -1,0 +1,64 @@
+#include "dynet_lite/engine/held_values.h"
+
+#include <algorithm>
+
+namespace dynet::detail {
+
+const float* HeldValues::hold(NodeId node) {
+  const float* value = values_.value(node);
+  if (homes_.size() <= node) homes_.resize(size_t{node} + 1);
+  if (!homes_[node].held) nodes_.push_back(node);
+  homes_[node].held = true;
+  return repeated_ ? bring_home(node) : value;
+}
+
+const float* HeldValues::bring_home(NodeId node) {
+  Home& home = homes_[node];
+  const float* value = values_.value(node);
+  // A parameter or an input that is read in place does not move.
+  if (value == home.v || !values_.owns(value)) return value;
+  const size_t size = values_.size_of(node);
+  if (home.capacity < size) {
+    const size_t capacity = std::max(size, 2 * home.capacity);
+    home = {memory_.open(node).floats(capacity), capacity, true};
+  }
+  values_.move_value(node, home.v);
+  return home.v;
+}
+
+void HeldValues::invalidate() {
+  if (repeated_ || nodes_.empty()) return values_.revert(0);
+  for (const NodeId node : nodes_) {
+    const float* value = values_.value(node);
+    if (values_.owns(value))
+      homes_[node] = {const_cast<float*>(value), values_.size_of(node), true};
+  }
+  values_.retire();
+  repeated_ = true;
+}
+
+void HeldValues::refresh() {
+  for (const NodeId node : nodes_) {
+    if (node < values_.evaluated()) bring_home(node);
+  }
+}
+
+void HeldValues::revert(NodeId end, size_t since) {
+  size_t kept = since;
+  for (size_t i = since; i < nodes_.size(); ++i) {
+    if (nodes_[i] < end) {
+      nodes_[kept++] = nodes_[i];
+    } else {
+      homes_[nodes_[i]] = {};
+    }
+  }
+  nodes_.resize(kept);
+  memory_.revert(end);
+}
+
+void HeldValues::reset() {
+  revert(0, 0);
+  repeated_ = false;
+}
+
+}  // namespace dynet::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <vector>
+
+#include "dynet_lite/engine/tape.h"
+
+namespace dynet::detail {
+
+/// An arena that knows how far it may be rewound when the last nodes of a graph go.
+class ValuePool {
+ public:
+  explicit ValuePool(Device& device) : memory(device) {}
+
+  /// The arena, for values of nodes from `first_node` on.
+  Arena& open(NodeId first_node) {
+    stretches_.push_back({first_node, memory.mark()});
+    return memory;
+  }
+  /// Takes back what it can of the values of the nodes from `count` on.
+  void revert(NodeId count) {
+    for (; !stretches_.empty() && stretches_.back().first_node >= count; stretches_.pop_back())
+      memory.rewind(stretches_.back().mark);
+  }
+  /// Keeps all that was handed out so far until `reset`.
+  void retire() { stretches_.clear(); }
+  void reset() {
+    stretches_.clear();
+    memory.reset();
+  }
+
+  Arena memory;
+
+ private:
+  /// Memory from `mark` to the next stretch holds no value of a node before `first_node`.
+  struct Stretch {
+    NodeId first_node;
+    Arena::Mark mark;
+  };
+
+  std::vector<Stretch> stretches_;
+};
+
+}  // namespace dynet::detail

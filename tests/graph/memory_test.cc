@@ -1,0 +1,141 @@
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <fstream>
+#include <set>
+#include <vector>
+
+#include <gmock/gmock.h>
+
+#include "dynet_lite/devices/device_manager.h"
+#include "dynet_lite/engine/workspace.h"
+#include "dynet_lite/expr.h"
+#include "dynet_lite/params/collection.h"
+#include "dynet_lite/params/init.h"
+#include "support/errors.h"
+
+namespace dynet {
+namespace {
+
+using testing::Each;
+using testing::ElementsAre;
+
+TEST(HeldTensors, SurviveForwardPassesToOtherNodes) {
+  ComputationGraph cg;
+  const Expression scores = input(cg, {2}, {3.F, 4.F}) * 2;
+  const Tensor copied = cg.forward(scores);
+  const Expression loss = sum_elems(square(scores + 1));
+  const Tensor& referenced = cg.forward(loss);
+  for (int pass = 0; pass < 3; ++pass) cg.forward(concatenate({scores, -loss, ones(cg, {9})}));
+  EXPECT_THAT(as_vector(copied), ElementsAre(6, 8));
+  EXPECT_EQ(as_scalar(referenced), 130);
+}
+
+TEST(HeldTensors, FollowEachForwardPassEvenIfFused) {
+  ComputationGraph cg;
+  float x = 1;
+  const Expression inner = input(cg, &x) * 2;
+  const Expression outer = inner + 1;
+  const float* first_address = cg.forward(outer).v;
+  const Tensor held = inner.value();
+  for (const float now : {2.F, 3.F, 4.F}) {
+    x = now;
+    EXPECT_EQ(cg.forward(outer).v, first_address);
+    EXPECT_EQ(*first_address, 2 * now + 1);
+    EXPECT_EQ(as_scalar(held), 2 * now);
+  }
+}
+
+TEST(HeldTensors, GrowWithABoundMinibatchAndLeaveWeightsInPlace) {
+  ParameterCollection model;
+  const LookupParameter table =
+      model.add_lookup_parameters(3, {1}, ParameterInitFromVector({5, 6, 7}));
+  ComputationGraph cg;
+  const Expression whole = parameter(cg, table);
+  std::vector<unsigned> rows{0};
+  const Expression picked = lookup(cg, table, &rows);
+  const Expression total = sum_batches(picked);
+  cg.forward(total);
+  EXPECT_THAT(as_vector(picked.value()), ElementsAre(5));
+  rows.assign(40, 2);
+  EXPECT_EQ(as_scalar(cg.forward(total)), 280);
+  EXPECT_EQ(as_vector(picked.value()), std::vector<float>(40, 7));
+  EXPECT_EQ(whole.value().v, table.get_storage().whole_values().v);
+}
+
+/// The number of 1 MB pages on which the trials of a search have their values.
+size_t pages_of_trials(bool reads_fused_state) {
+  constexpr unsigned kTrial = 1U << 16;
+  ComputationGraph cg;
+  Expression state = input(cg, 0.F);
+  std::set<uintptr_t> pages;
+  for (int step = 1; step <= 200; ++step) {
+    const Expression inner = state + 2;
+    state = inner - 1;
+    if (reads_fused_state) state.value();
+    cg.checkpoint();
+    const Expression large = ones(cg, {kTrial});
+    const Tensor& trial = (large + (reads_fused_state ? inner : state + 1)).value();
+    EXPECT_EQ(trial.v[kTrial - 1], step + 2);
+    pages.insert(reinterpret_cast<uintptr_t>(trial.v) >> 20);
+    cg.revert();
+  }
+  EXPECT_EQ(as_scalar(state.value()), 200);
+  return pages.size();
+}
+
+TEST(Revert, TakesBackTheMemoryOfEachTrialOfASearch) {
+  EXPECT_LE(pages_of_trials(false), 8U);
+  EXPECT_LE(pages_of_trials(true), 8U);
+}
+
+TEST(Batching, NeverCopiesALargeOperandForEachTaskThatPicksFromIt) {
+  ComputationGraph cg;
+  const Expression large = ones(cg, {100000});
+  std::vector<Expression> terms(50);
+  for (Expression& term : terms) {
+    const Expression small = ones(cg, {4});
+    term = small + pick_range(large, 8, 12);
+  }
+  const Expression total = sum(terms);
+  const detail::Plan& plan = cg.workspace().plan_forward(total.i + 1);
+  ASSERT_EQ(plan.steps.front().task_count, terms.size());
+  EXPECT_TRUE(runs_apart(plan.batch(plan.steps.front())));
+  EXPECT_THAT(as_vector(total.value()), Each(100));
+}
+
+TEST(ImmediateCompute, LeavesNoNodeBehindThatThrew) {
+  ComputationGraph cg;
+  cg.set_immediate_compute(true);
+  cg.set_check_validity(true);
+  const Expression x = input(cg, {2}, {-1.F, 4.F});
+  const unsigned out_of_range = 2;
+  EXPECT_ERROR(pick(x, &out_of_range), "out of range");
+  EXPECT_ERROR(sqrt(x), "NaN");
+  EXPECT_THAT(as_vector(cg.forward(x * 2)), ElementsAre(-2, 8));
+}
+
+/// Exits with 0 if an arena can fill most of the address space that the process is allowed.
+[[noreturn]] void allocate_near_the_limit() {
+  constexpr size_t kLarge = size_t{512} << 20;
+  detail::Arena arena(detail::host_device());
+  size_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  const rlim_t bytes = pages * sysconf(_SC_PAGESIZE) + kLarge + kLarge / 2;
+  const rlimit limit{bytes, bytes};
+  if (setrlimit(RLIMIT_AS, &limit) != 0) std::_Exit(1);
+  arena.allocate(kLarge);
+  arena.allocate(1024);
+  std::_Exit(test::throws_with([&] { arena.allocate(kLarge); }, {"cannot allocate"}) ? 0 : 1);
+}
+
+TEST(ArenaDeathTest, GivesUpRoomToGrowBeforeItRefusesASmallRequest) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(allocate_near_the_limit(), testing::ExitedWithCode(0), "");
+}
+
+}  // namespace
+}  // namespace dynet
