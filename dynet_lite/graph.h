@@ -4,6 +4,7 @@
 #include <iosfwd>
 #include <memory>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -65,7 +66,11 @@ struct ComputationGraph {
   template <class YourNode, class... Settings>
   VariableIndex add_function(const std::initializer_list<VariableIndex>& arguments,
                              Settings&&... settings) {
-    return adopt(std::make_unique<YourNode>(arguments, std::forward<Settings>(settings)...));
+    if constexpr (std::is_base_of_v<Node, YourNode>) {
+      return adopt(std::make_unique<YourNode>(arguments, std::forward<Settings>(settings)...));
+    } else {
+      return YourNode::add_to(*this, arguments);  // A name from dynet/nodes.h.
+    }
   }
   template <class YourNode, class Arguments, class = typename Arguments::value_type,
             class... Settings>

@@ -3,6 +3,7 @@
 
 #include <dynet/dict.h>
 #include <dynet/io.h>
+#include <dynet/nodes.h>
 #include <dynet/param-init.h>
 #include <dynet/pretrain.h>
 #include <dynet/timing.h>
@@ -92,6 +93,15 @@ TEST(Streams, ReadAndWriteVectors) {
   std::vector<int> two(2);
   text >> two;
   EXPECT_THAT(two, ElementsAre(1, 2));
+}
+
+TEST(NodeNames, AddTheirOps) {
+  ComputationGraph cg;
+  const Expression x = input(cg, {2}, {-3, -3});
+  EXPECT_THAT(as_vector(cg.forward(cg.add_function<Softmax>({x.i}))), ElementsAre(0.5, 0.5));
+  EXPECT_THAT(as_vector(cg.forward(cg.add_function<Negate>({x.i}))), ElementsAre(3, 3));
+  EXPECT_THAT(as_vector(cg.forward(cg.add_function<Identity>({x.i}))), ElementsAre(-3, -3));
+  EXPECT_ERROR(cg.add_function<Tanh>({x.i, x.i}), "add_function", "one argument");
 }
 
 TEST(Macros, ThrowTheirMessage) {
