@@ -73,8 +73,9 @@ TEST_F(GraphSurface, AUsersNodeThatThrowsLeavesTheGraphUsable) {
   g.set_immediate_compute(true);
   *token = -1;
   EXPECT_ERROR(g.add_function<Source>({x}, "source", token), "negative token");
+  EXPECT_EQ(token.use_count(), 1) << "the node that threw is gone";
   *token = 4;
-  const VariableIndex last = g.nodes.size() - 1;
+  const VariableIndex last = g.add_function<Source>({x}, "source", token);
   EXPECT_EQ(as_scalar(g.forward(last)), 4);
   EXPECT_ERROR(g.backward(last), "source", "no gradient");
 }
