@@ -2,7 +2,7 @@ find_package(benchmark REQUIRED)
 
 # NAME.cc becomes the program benchmarks/NAME and the target NAME_benchmark, or just NAME for a set
 # of workloads. A program without a main function gets Google Benchmark's.
-file(GLOB programs CONFIGURE_DEPENDS *.cc)
+file(GLOB programs CONFIGURE_DEPENDS *.cc primitives/*.cc)
 foreach(source IN LISTS programs)
   get_filename_component(name ${source} NAME_WE)
   set(target ${name}_benchmark)
@@ -12,7 +12,15 @@ foreach(source IN LISTS programs)
   add_executable(${target} ${source})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name})
   target_link_libraries(${target} PRIVATE dynet_lite benchmark::benchmark_main Eigen3::Eigen)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 endforeach()
+
+# This one reads its data as the examples do.
+if(TARGET example_support)
+  target_link_libraries(es_fashion_benchmark PRIVATE example_support)
+else()
+  set_target_properties(es_fashion_benchmark PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
 
 # Eigen is timed at its best. GCC 12 warns falsely inside its own AVX-512 headers.
 target_compile_options(gemm_benchmark PRIVATE -march=native -ffp-contract=fast

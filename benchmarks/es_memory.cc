@@ -12,7 +12,7 @@
 #include <dynet/training.h>
 #include <dynet_lite/es.h>
 
-#include "../examples/control/policy.h"
+#include "control/policy.h"
 
 int main(int argc, char** argv) {
   using namespace dynet;

@@ -17,8 +17,8 @@
 #include <dynet/training.h>
 #include <dynet_lite/es.h>
 
-#include "../examples/control/episodes.h"
-#include "../examples/control/policy.h"
+#include "control/episodes.h"
+#include "control/policy.h"
 
 namespace {
 

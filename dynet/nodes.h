@@ -1,7 +1,7 @@
 #pragma once
 
-// Node is the base of your own nodes. The built-in ones have no classes, but the commonest of one
-// argument have a name that add_function accepts, as in cg.add_function<Softmax>({x.i}).
+// Node is the base of your own nodes. The built-in ones have no classes, but the commonest
+// have a name that add_function accepts, as in cg.add_function<Softmax>({x.i}).
 
 #include "dynet/expr.h"
 #include "dynet_lite/node.h"
@@ -9,11 +9,27 @@
 namespace dynet {
 namespace detail {
 
+template <class... Settings>
+struct OfOneArgument {
+  template <Expression (*Function)(const Expression&, Settings...)>
+  struct Named {
+    static VariableIndex add_to(ComputationGraph& cg, std::initializer_list<VariableIndex> xs,
+                                Settings... settings) {
+      require(xs.size() == 1, "add_function: this node takes one argument, not ", xs.size());
+      return Function({&cg, *xs.begin()}, settings...).i;
+    }
+  };
+};
 template <Expression (*Function)(const Expression&)>
-struct NamedNode {
-  static VariableIndex add_to(ComputationGraph& cg, std::initializer_list<VariableIndex> xs) {
-    require(xs.size() == 1, "add_function: this node takes one argument, not ", xs.size());
-    return Function({&cg, *xs.begin()}).i;
+using NamedNode = OfOneArgument<>::Named<Function>;
+
+/// The second setting is 1 unless given, and the first 0.
+template <Expression (*Function)(ComputationGraph&, const NoiseShape&, float, float, Device*)>
+struct NamedRandomNode {
+  static VariableIndex add_to(ComputationGraph& cg, std::initializer_list<VariableIndex> xs,
+                              const Dim& d, float first = 0.F, float second = 1.F) {
+    require(xs.size() == 0, "add_function: this node takes no argument, not ", xs.size());
+    return Function(cg, d, first, second, default_device).i;
   }
 };
 
@@ -32,5 +48,12 @@ struct Rectify : detail::NamedNode<rectify> {};
 struct Softmax : detail::NamedNode<detail::softmax_of_columns> {};
 struct Square : detail::NamedNode<square> {};
 struct Tanh : detail::NamedNode<tanh> {};
+
+struct Dropout : detail::OfOneArgument<real>::Named<dropout> {};
+struct GaussianNoise : detail::OfOneArgument<real>::Named<noise> {};
+struct RandomBernoulli : detail::NamedRandomNode<random_bernoulli> {};
+struct RandomGumbel : detail::NamedRandomNode<random_gumbel> {};
+struct RandomNormal : detail::NamedRandomNode<random_normal> {};
+struct RandomUniform : detail::NamedRandomNode<random_uniform> {};
 
 }  // namespace dynet

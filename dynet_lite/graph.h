@@ -69,8 +69,12 @@ struct ComputationGraph {
     if constexpr (std::is_base_of_v<Node, YourNode>) {
       return adopt(std::make_unique<YourNode>(arguments, std::forward<Settings>(settings)...));
     } else {
-      return YourNode::add_to(*this, arguments);  // A name from dynet/nodes.h.
+      return YourNode::add_to(*this, arguments, settings...);  // A name from dynet/nodes.h.
     }
+  }
+  template <class NamedNode, class... Settings>
+  VariableIndex add_function(const Dim& d, Settings&&... settings) {
+    return NamedNode::add_to(*this, {}, d, settings...);
   }
   template <class YourNode, class Arguments, class = typename Arguments::value_type,
             class... Settings>

@@ -1,6 +1,5 @@
 // Teaches two nets to tell ten kinds of clothing apart: one by backpropagation, with noise as a
 // regulariser, and one by evolution, which never computes a derivative.
-#include <algorithm>
 #include <cstdio>
 #include <string>
 #include <vector>
@@ -9,6 +8,7 @@
 #include <dynet/training.h>
 #include <dynet_lite/es.h>
 
+#include "support/classification.h"
 #include "support/command_line.h"
 #include "support/images.h"
 #include "support/layer.h"
@@ -18,32 +18,6 @@ using namespace dynet;
 using namespace examples;
 
 namespace {
-
-// A whole minibatch is one expression.
-Expression pixels_of(ComputationGraph& cg, const Batch& batch) {
-  return input(cg, Dim({kPixels}, batch.size()), batch.pixels);
-}
-
-Expression cross_entropy(const Expression& scores, const Batch& batch) {
-  return mean_batches(pickneglogsoftmax(scores, batch.labels));
-}
-
-// A net is any function from pixels to the scores of the classes.
-template <class Net>
-void report_accuracy(const char* method, const Net& net, Images& test) {
-  constexpr unsigned kBatchSize = 500;
-  size_t right = 0;
-  for (size_t first = 0; first < test.size(); first += kBatchSize) {
-    const Batch& batch = test.slice(first, kBatchSize);
-    ComputationGraph cg;
-    const std::vector<float> scores = as_vector(net(pixels_of(cg, batch)).value());
-    for (unsigned i = 0; i < batch.size(); ++i) {
-      const float* own = &scores[i * kClasses];
-      if (std::max_element(own, own + kClasses) == own + batch.labels[i]) ++right;
-    }
-  }
-  std::printf("Test accuracy by %s: %.2f%%\n", method, 100.0 * right / test.size());
-}
 
 void train_by_backprop(Images& train, Images& test, unsigned epochs) {
   ParameterCollection model;
@@ -72,7 +46,7 @@ void train_by_backprop(Images& train, Images& test, unsigned epochs) {
     adam.learning_rate = kRate * (steps - step) / steps;
     adam.update();
   }
-  report_accuracy("backprop", net, test);
+  std::printf("Test accuracy by backprop: %.2f%%\n", accuracy(net, test));
 }
 
 void train_by_evolution(Images& train, Images& test, unsigned generations) {
@@ -95,7 +69,7 @@ void train_by_evolution(Images& train, Images& test, unsigned generations) {
         [&](ComputationGraph& cg) { return cross_entropy(net(pixels_of(cg, batch)), batch); });
     progress.step(losses.mean);
   }
-  report_accuracy("evolution", net, test);
+  std::printf("Test accuracy by evolution: %.2f%%\n", accuracy(net, test));
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "../support/layer.h"
+#include "support/layer.h"
 
 namespace control {
 

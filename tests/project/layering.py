@@ -48,6 +48,9 @@ def main():
     found = []
     for folder in [*LAYERS, "examples", "benchmarks"]:
         for path in sorted((root / folder).rglob("*")):
+            # These benchmarks time the device's primitives, which have no public name.
+            if path.parent == root / "benchmarks" / "primitives":
+                continue
             if path.suffix in {".h", ".cc", ".cu"}:
                 text = path.read_text(encoding="utf-8")
                 found += [f"{path.relative_to(root)}: {fault}" for fault in faults(folder, text)]
