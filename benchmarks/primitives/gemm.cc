@@ -10,10 +10,15 @@
 #include <Eigen/Core>
 #include <benchmark/benchmark.h>
 
+#include "dynet_lite/devices/buffer.h"
 #include "dynet_lite/devices/device_manager.h"
 #include "dynet_lite/devices/threads.h"
 
 namespace {
+
+/// Each figure is the best of this many rounds: on a shared machine, the rest measure the
+/// neighbours.
+constexpr int kRounds = 20;
 
 struct Shape {
   size_t m, n, k;
@@ -42,36 +47,53 @@ double peak_rate() {
   using Packet = Eigen::internal::packet_traits<float>::type;
   constexpr int kLanes = Eigen::internal::packet_traits<float>::size;
   constexpr int kChains = 12;
-  constexpr int kRounds = 10000;
-  return rate_of(2.0 * kChains * kRounds * kLanes, [] {
-    float seed = 0.5F;
-    benchmark::DoNotOptimize(seed);
+  constexpr int kSteps = 10000;
+  return rate_of(2.0 * kChains * kSteps * kLanes, [] {
+    static volatile float opaque = 0.5F;
+    const float seed = opaque;
     const Packet factor = Eigen::internal::pset1<Packet>(seed);
     Packet sums[kChains];
     for (int i = 0; i < kChains; ++i)
       sums[i] = Eigen::internal::pset1<Packet>(seed + static_cast<float>(i));
-    for (int round = 0; round < kRounds; ++round) {
+    for (int step = 0; step < kSteps; ++step) {
       for (Packet& sum : sums) sum = Eigen::internal::pmadd(sum, factor, factor);
     }
-    for (const Packet& sum : sums) seed += Eigen::internal::predux(sum);
-    benchmark::DoNotOptimize(seed);
+    // Every chain has converged on 1.
+    float total = 0;
+    for (const Packet& sum : sums) total += Eigen::internal::predux(sum);
+    opaque = total / (2 * kChains * kLanes);
   });
 }
 
-double median(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return values[values.size() / 2];
-}
+/// A random matrix in the library's kind of memory.
+struct Operand {
+  Operand(size_t rows, size_t columns)
+      : memory(dynet::detail::host_device(), rows * columns * sizeof(float)),
+        matrix(memory.floats(), static_cast<Eigen::Index>(rows),
+               static_cast<Eigen::Index>(columns)) {
+    matrix.setRandom();
+  }
 
-void compare(const Shape& shape) {
+  dynet::detail::Buffer memory;
+  Eigen::Map<Eigen::MatrixXf, Eigen::Aligned64> matrix;
+};
+
+struct Rates {
+  double ours = 0, eigen = 0;
+};
+
+void compare(const Shape& shape, Rates& best) {
   const size_t m = shape.m;
   const size_t n = shape.n;
   const size_t k = shape.k;
   const bool a_transposed = shape.transposed == 'A';
   const bool b_transposed = shape.transposed == 'B';
-  const Eigen::MatrixXf a = Eigen::MatrixXf::Random(a_transposed ? k : m, a_transposed ? m : k);
-  const Eigen::MatrixXf b = Eigen::MatrixXf::Random(b_transposed ? n : k, b_transposed ? k : n);
-  Eigen::MatrixXf c(m, n);
+  const Operand left(a_transposed ? k : m, a_transposed ? m : k);
+  const Operand right(b_transposed ? n : k, b_transposed ? k : n);
+  Operand result(m, n);
+  const auto& a = left.matrix;
+  const auto& b = right.matrix;
+  auto& c = result.matrix;
   const dynet::detail::Product product{m,
                                        n,
                                        k,
@@ -88,24 +110,15 @@ void compare(const Shape& shape) {
       c.noalias() = a * b;
     }
   };
-  std::vector<double> ours, eigen, peak;
   const auto flops = static_cast<double>(2 * m * n * k);
-  for (int round = 0; round < 9; ++round) {
-    ours.push_back(rate_of(flops, [&] { device.multiply(product); }));
-    eigen.push_back(rate_of(flops, with_eigen));
-    peak.push_back(peak_rate());
-  }
-  std::printf("%5zu %5zu %5zu %c %7.1f %7.1f %6.2fx %4.0f%%\n", m, n, k, shape.transposed,
-              median(ours), median(eigen), median(ours) / median(eigen),
-              100 * median(ours) / median(peak));
+  best.ours = std::max(best.ours, rate_of(flops, [&] { device.multiply(product); }));
+  best.eigen = std::max(best.eigen, rate_of(flops, with_eigen));
 }
 
 }  // namespace
 
 int main() {
   dynet::detail::set_thread_count(1);
-  std::printf("peak %.1f GFLOP/s\n    m     n     k T    ours   Eigen   ratio  peak\n",
-              peak_rate());
   const Shape shapes[] = {{1024, 1024, 1024, '-'}, {1024, 1024, 1024, 'A'}, {1024, 1024, 1024, 'B'},
                           {2000, 2000, 2000, '-'}, {777, 555, 999, '-'},    {10000, 320, 256, '-'},
                           {256, 320, 10000, 'A'},  {10000, 256, 320, 'B'},  {256, 64, 784, '-'},
@@ -116,5 +129,18 @@ int main() {
                           {32, 1, 32, '-'},        {32, 1, 32, 'A'},        {32, 32, 1, 'B'},
                           {10, 1, 128, '-'},       {1, 1, 512, '-'},        {1, 40, 128, '-'},
                           {16, 16, 16, '-'},       {7, 5, 9, '-'},          {4, 4, 4, '-'}};
-  for (const Shape& shape : shapes) compare(shape);
+  std::vector<Rates> best(std::size(shapes));
+  double peak = 0;
+  for (int round = 0; round < kRounds; ++round) {
+    for (size_t i = 0; i < best.size(); ++i) {
+      compare(shapes[i], best[i]);
+      peak = std::max(peak, peak_rate());
+    }
+  }
+  std::printf("peak %.1f GFLOP/s\n    m     n     k T    ours   Eigen   ratio  peak\n", peak);
+  for (size_t i = 0; i < best.size(); ++i) {
+    std::printf("%5zu %5zu %5zu %c %7.1f %7.1f %6.2fx %4.0f%%\n", shapes[i].m, shapes[i].n,
+                shapes[i].k, shapes[i].transposed, best[i].ours, best[i].eigen,
+                best[i].ours / best[i].eigen, 100 * best[i].ours / peak);
+  }
 }

@@ -80,4 +80,15 @@ float* thread_scratch(ScratchSlot slot, size_t count) {
   return scratch.memory;
 }
 
+void reserve_thread_scratch() noexcept {
+  constexpr size_t kFloats = 576 << 10;
+  try {
+    for (int slot = 0; slot < static_cast<int>(ScratchSlot::kCount); ++slot) {
+      thread_scratch(static_cast<ScratchSlot>(slot), kFloats);
+    }
+  } catch (const out_of_memory&) {
+    return;  // The kernel that needs it will ask again, and report that.
+  }
+}
+
 }  // namespace dynet::cpu

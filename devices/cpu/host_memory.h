@@ -17,10 +17,14 @@ class HostMemoryDevice : public Device {
 };
 
 /// A kernel that calls another takes a different slot from it.
-enum class ScratchSlot { kPackedA, kPackedB, kTile, kPartials, kCount };
+enum class ScratchSlot { kPackedA, kPackedB, kTile, kRegisters, kPartials, kCount };
 
 /// At least `count` floats that belong to the calling thread, aligned to 64 bytes. They are good
 /// until it asks for the slot again.
 float* thread_scratch(ScratchSlot slot, size_t count);
+
+/// Gives the calling thread all the scratch that ordinary sizes need, so that a worker whose first
+/// task of some kind comes late does not allocate then. Pages that go unused cost nothing.
+void reserve_thread_scratch() noexcept;
 
 }  // namespace dynet::cpu

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "dynet_lite/devices/cpu/cpu_quota.h"
+#include "dynet_lite/devices/cpu/host_memory.h"
 #include "dynet_lite/devices/error.h"
 #include "dynet_lite/devices/float_mode.h"
 #include "dynet_lite/devices/threads.h"
@@ -40,6 +41,7 @@ class Pool {
         break;  // The system allows no more threads; the others take these lanes' tasks.
       }
     }
+    while (started_ < workers_.size()) std::this_thread::yield();
   }
 
   ~Pool() {
@@ -123,6 +125,8 @@ class Pool {
 
   void serve(size_t lane) {
     const FloatModeScope mode;
+    cpu::reserve_thread_scratch();
+    ++started_;
     for (uint64_t seen = loops_; !stopping_;) {
       work(lane);
       await_loop(seen);
@@ -134,6 +138,7 @@ class Pool {
   alignas(64) std::atomic<uint64_t> loops_{0};
   TaskFunction task_ = nullptr;
   const void* context_ = nullptr;
+  std::atomic<size_t> started_{0};
   std::atomic<bool> stopping_{false};
   std::atomic<unsigned> sleepers_{0};
   alignas(64) std::atomic<size_t> unfinished_{0};
@@ -157,6 +162,7 @@ void forget_pool() {
 Pool& pool_of(unsigned threads) {
   [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, forget_pool);
   if (pool == nullptr || pool->threads() != threads) {
+    cpu::reserve_thread_scratch();
     delete std::exchange(pool, nullptr);
     pool = new Pool(threads);
   }

@@ -43,9 +43,12 @@ Expression input(ComputationGraph& g, const real* value, Device* /*device*/) {
 Expression input(ComputationGraph& g, const Dim& d, const std::vector<float>& values,
                  Device* /*device*/) {
   const size_t size = checked_size("input", d);
-  require(values.size() == size, "input: there are ", values.size(), " values but ", d, " needs ",
-          size, "; give one for each element");
-  return add_leaf<StoredOp>("input", g, keep<float>(g, values), d);
+  // Spare examples are fine: programs reuse a full buffer for a last, shorter minibatch.
+  const bool fits =
+      values.size() == size || (values.size() > size && values.size() % d.batch_size() == 0);
+  require(fits, "input: there are ", values.size(), " values but ", d, " needs ", size,
+          "; give one for each element");
+  return add_leaf<StoredOp>("input", g, keep<float>(g, {values.data(), size}), d);
 }
 
 Expression input(ComputationGraph& g, const Dim& d, const std::vector<float>* values,

@@ -12,13 +12,12 @@ namespace dynet::cpu::DYNET_ISA {
 namespace {
 
 constexpr size_t kMaxDepth = 512;
-/// Floats in a block of A: with the next one, about half of L2 on the CPUs of each vector width.
-constexpr size_t kBlockFloats = kLanes == 16 ? 98304 : 36864;
+/// Floats in a block of A: about half of L2 on the CPUs of each vector width.
+constexpr size_t kBlockFloats = kLanes == 16 ? 131072 : 36864;
 /// Columns of a transposed B that are packed at a time.
 constexpr size_t kPackedColumns = 170 * kTileColumns;
 /// Floats of A that stay in L1 as they lie, and so need no packing.
 constexpr size_t kSmallFactor = 6144;
-constexpr size_t kLine = 64 / sizeof(float);
 constexpr size_t kMultiplyAddsPerThread = 16384 * kLanes;
 
 struct Range {
@@ -90,50 +89,38 @@ void pack_b(const Product& p, Range columns, Range depth, float* packed) {
   }
 }
 
-/// Shares out the cache lines of the next block of A among the tiles of this one, so that it has
-/// arrived in L2 by the time it is packed.
-class Lookahead {
- public:
-  Lookahead() = default;
-  Lookahead(const Product& p, Range rows, Range depth)
-      : corner_(tile_at(p, rows.begin, 0, depth.begin).a),
-        stride_(p.a.column_stride),
-        runs_(p.a.transposed ? rows.size() : depth.size()),
-        run_length_(p.a.transposed ? depth.size() : rows.size()) {}
-
-  void assign(TileProduct& tile, bool is_due) {
-    const bool idle = !is_due || run_ >= runs_;
-    tile.ahead = idle ? tile.b : corner_ + run_ * stride_ + offset_;
-    tile.ahead_stride = idle ? 0 : stride_;
-    if (idle) return;
-    offset_ += kLine;
-    if (offset_ < run_length_) return;
-    offset_ = 0;
-    run_ += larger(1, tile.depth / kStepsAtOnce * kLinesAhead);
-  }
-
- private:
-  const float* corner_ = nullptr;
-  size_t stride_ = 0, runs_ = 0, run_length_ = 0;
-  size_t run_ = 0, offset_ = 0;
-};
-
 void move_down(TileProduct& tile, size_t rows, size_t a_step) {
   tile.a += a_step;
   tile.c += rows;
   if (tile.addend != nullptr) tile.addend += rows;
 }
 
+/// Whether a block of A of `size` floats should be packed for a product of that many columns. It is
+/// slower to read in place if its vectors straddle cache lines or its columns share cache sets.
+bool needs_packing(const Factor& a, size_t size, size_t columns) {
+  if (a.transposed) return true;
+  if (size <= kSmallFactor || a.column_stride == kPanelRows) return false;
+  const bool awkward = a.column_stride % kLanes != 0 || a.column_stride % 512 == 0;
+  return columns > (awkward ? 6 : 32) * kTileColumns;
+}
+
+/// Fetches the next tile of a result that is too large to be in L2.
+DYNET_FORMULA void prefetch_result(const float* corner, size_t stride) {
+  for (size_t j = 0; j < kTileColumns; ++j) {
+    for (size_t i = 0; i < kPanelRows; i += 64 / sizeof(float))
+      __builtin_prefetch(corner + j * stride + i, 0, 2);
+  }
+}
+
 /// `packed_b` is null unless B has been packed.
-void multiply_block(const Product& p, Range rows, Range columns, Range depth, const float* packed_b,
-                    Lookahead next_block) {
+void multiply_block(const Product& p, Range rows, Range columns, Range depth,
+                    const float* packed_b) {
   const size_t widest = widest_tile(divide_up(smaller(rows.size(), kPanelRows), kLanes));
   const size_t width = packed_b != nullptr ? kTileColumns : even_part(columns.size(), widest, 1);
-  const bool reused = columns.size() > 6 * width && rows.size() * depth.size() > kSmallFactor;
   TileProduct top = tile_at(p, rows.begin, columns.begin, depth.begin);
   top.depth = depth.size();
   size_t a_step = kPanelRows;
-  if (p.a.transposed || (reused && p.a.column_stride != kPanelRows)) {
+  if (needs_packing(p.a, rows.size() * depth.size(), columns.size())) {
     float* packed =
         thread_scratch(ScratchSlot::kPackedA, round_up(rows.size(), kPanelRows) * depth.size());
     pack_a(p, rows, depth, packed);
@@ -153,11 +140,9 @@ void multiply_block(const Product& p, Range rows, Range columns, Range depth, co
     TileProduct tile = top;
     for (size_t i = 0; i < rows.size(); i += kPanelRows) {
       tile.rows = smaller(kPanelRows, rows.size() - i);
-      // Not so early that the block would be evicted again.
-      next_block.assign(tile, columns.size() - j <= 16 * kTileColumns);
-      tile.next_c =
-          i + kPanelRows < rows.size() ? tile.c + kPanelRows : top.c + width * top.c_stride;
-      tile.b_ahead = i == 0 && !p.b.transposed ? b_step : 0;
+      const bool is_last = i + kPanelRows >= rows.size();
+      if (p.m * p.n > kBlockFloats / 2)
+        prefetch_result(is_last ? top.c + width * p.m : tile.c + kPanelRows, p.m);
       tile_kernel(tile.rows, tile_columns)(tile);
       move_down(tile, kPanelRows, a_step);
     }
@@ -168,7 +153,7 @@ void multiply_block(const Product& p, Range rows, Range columns, Range depth, co
 }
 
 void multiply_in_blocks(const Product& p, Range rows, Range columns) {
-  const size_t depth = even_part(p.k, kMaxDepth, kStepsAtOnce);
+  const size_t depth = even_part(p.k, kMaxDepth, 4);
   const size_t height = even_part(rows.size(), kBlockFloats / larger(depth, 96), kPanelRows);
   const bool packs_b =
       p.b.transposed && rows.size() > kPanelRows && depth * p.b.column_stride > kSmallFactor;
@@ -184,13 +169,7 @@ void multiply_in_blocks(const Product& p, Range rows, Range columns) {
     for (size_t k = 0; k < p.k; k += depth) {
       if (packs_b) pack_b(p, block_columns, depth_from(k), packed_b);
       for (size_t i = rows.begin; i < rows.end; i += height) {
-        Lookahead next;
-        if (i + height < rows.end) {
-          next = {p, rows_from(i + height), depth_from(k)};
-        } else if (k + depth < p.k) {
-          next = {p, rows_from(rows.begin), depth_from(k + depth)};
-        }
-        multiply_block(p, rows_from(i), block_columns, depth_from(k), packed_b, next);
+        multiply_block(p, rows_from(i), block_columns, depth_from(k), packed_b);
       }
     }
   }

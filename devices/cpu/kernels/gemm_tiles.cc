@@ -36,7 +36,7 @@ void multiply_tile(const TileProduct& tile) {
 
   const float* a = tile.a;
   const float* b = tile.b;
-  const auto step = [&]() DYNET_INLINE_LAMBDA {
+  for (size_t k = tile.depth; k > 0; --k, a += tile.a_stride, b += tile.b_row_stride) {
     Floats factors[kVectors];
     unrolled<kVectors>([&](size_t v) DYNET_INLINE_LAMBDA { factors[v] = load(a, v); });
     unrolled<kColumns>([&](size_t j) DYNET_INLINE_LAMBDA {
@@ -45,35 +45,7 @@ void multiply_tile(const TileProduct& tile) {
         sums[j][v] = mul_add(factors[v], element, sums[j][v]);
       });
     });
-    a += tile.a_stride;
-    b += tile.b_row_stride;
-  };
-  size_t steps_left = tile.depth;
-  if constexpr (kVectors == kPanelVectors && kColumns == kTileColumns && !kRagged) {
-    const auto fetch = [](const float* line)
-                           DYNET_INLINE_LAMBDA { __builtin_prefetch(line, 0, 2); };
-    const float* ahead = tile.ahead;
-    for (size_t round = 0; steps_left >= kStepsAtOnce && ahead != nullptr;
-         ++round, steps_left -= kStepsAtOnce) {
-      if (round < kColumns) {
-        unrolled<kVectors>(
-            [&](size_t v) { fetch(tile.next_c + round * tile.c_stride + v * kLanes); });
-      }
-      if (tile.b_ahead != 0) {
-        unrolled<kColumns>([&](size_t j) { fetch(b + tile.b_ahead + j * tile.b_column_stride); });
-      }
-#pragma GCC unroll 1
-      for (size_t i = 0; i < kStepsAtOnce / 2; ++i) {
-        if (i < kLinesAhead) {
-          fetch(ahead);
-          ahead += tile.ahead_stride;
-        }
-        step();
-        step();
-      }
-    }
   }
-  for (; steps_left > 0; --steps_left) step();
 
   float* const c = tile.c;
   const size_t c_stride = tile.c_stride;

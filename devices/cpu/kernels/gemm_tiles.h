@@ -15,9 +15,6 @@ inline constexpr size_t kTileColumns = 6;
 inline constexpr size_t kMaxTileVectors = 8;
 inline constexpr size_t kMaxTileColumns = 12;
 
-inline constexpr size_t kStepsAtOnce = 16;
-inline constexpr size_t kLinesAhead = 6;
-
 constexpr size_t widest_tile(size_t vectors) {
   if (vectors > kPanelVectors) return smaller(3, (kRegisters - 4) / vectors);
   return 2 * vectors <= kPanelVectors ? kMaxTileColumns : kTileColumns;
@@ -35,13 +32,6 @@ struct TileProduct {
   const float* addend;
   size_t addend_stride;
   size_t rows, depth;
-  /// What later tiles will need, which a full tile fetches into L2 as it goes: the next tile's
-  /// result; B this far on; and from `ahead` on, kLinesAhead lines for each kStepsAtOnce steps.
-  /// Nothing, if `ahead` is null.
-  const float* next_c;
-  size_t b_ahead;
-  const float* ahead;
-  size_t ahead_stride;
 };
 
 using TileKernel = void (*)(const TileProduct&);

@@ -133,7 +133,8 @@ class Interpreter {
   const ProgramOperand* operands_;
   const size_t tile_size_;
   const float* results_[Program::kMaxInstructions];
-  alignas(64) float registers_[Program::kMaxInstructions * kSmallestTile];
+  float* const registers_ =
+      thread_scratch(ScratchSlot::kRegisters, Program::kMaxInstructions* kSmallestTile);
 };
 
 /// The operands, as bits, in which two steps of a copy may write to one element.
