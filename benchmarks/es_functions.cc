@@ -44,7 +44,7 @@ double rosenbrock(const Point& x) {
 }
 
 void report(const char* name, const StrategyFactory& strategy, double (*function)(const Point&),
-            unsigned seeds) {
+            unsigned seeds, unsigned restarts = 0) {
   std::vector<double> evaluations;
   unsigned reached = 0;
   for (unsigned seed = 1; seed <= seeds; ++seed) {
@@ -53,7 +53,7 @@ void report(const char* name, const StrategyFactory& strategy, double (*function
     for (float& value : start) value = std::uniform_real_distribution<float>(-1, 1)(random);
     const FunctionSearchResult result = minimize_function(
         function, start, {.population = 0, .sigma = 0.5F, .strategy = strategy, .seed = seed},
-        {.target = kTarget});
+        {.target = kTarget, .restarts = restarts});
     const bool success = result.value <= kTarget;
     reached += success ? 1 : 0;
     evaluations.push_back(success ? result.evaluations : std::numeric_limits<double>::infinity());
@@ -73,4 +73,5 @@ int main(int argc, char** argv) {
   report("cma_es sphere", cma_es(), sphere, seeds);
   report("cma_es ellipsoid", cma_es(), ellipsoid, seeds);
   report("cma_es rosenbrock", cma_es(), rosenbrock, seeds);
+  report("cma_es rosenbrock_with_restarts", cma_es(), rosenbrock, seeds, 3);
 }

@@ -43,8 +43,9 @@ class Arena {
   /// For an arena in host memory.
   template <class T>
   T* copy_of(Span<T> items) {
-    void* memory = allocate(items.size() * sizeof(T));
-    if (!items.empty()) std::memcpy(memory, items.data(), items.size() * sizeof(T));
+    const size_t bytes = items.size() * sizeof(T);  // NOLINT(bugprone-sizeof-expression)
+    void* memory = allocate(bytes);
+    if (bytes > 0) std::memcpy(memory, items.data(), bytes);
     return static_cast<T*>(memory);
   }
 

@@ -108,7 +108,7 @@ int main(int argc, char** argv) {
     } else if (task == control::Acrobot::kName) {
       solve<control::Acrobot>({{16}, 64, 0.2F, 0.05F, 80, -100}, config, curve);
     } else if (task == control::MountainCar::kName) {
-      solve<control::MountainCar>({{16}, 64, 0.2F, 0.02F, 80, 90}, config, curve);
+      solve<control::MountainCar>({{16}, 192, 0.3F, 0.02F, 80, 90}, config, curve);
     } else if (task == control::SwingUp::kName) {
       solve<control::SwingUp>({{32, 32}, 256, 0.1F, 0.03F, 600, 0.7}, config, curve);
     } else {

@@ -75,7 +75,7 @@ struct Minimum {
   static constexpr const char* name = "min";
   template <class T>
   DYNET_FORMULA static T value(T a, T b) {
-    return select(b != b, b, min(a, b));
+    return select(is_nan(b), b, min(a, b));
   }
   template <class T>
   DYNET_FORMULA static T slope_a(T a, T b, T /*y*/) {
@@ -92,7 +92,7 @@ struct Maximum {
   static constexpr const char* name = "max";
   template <class T>
   DYNET_FORMULA static T value(T a, T b) {
-    return select(b != b, b, max(a, b));
+    return select(is_nan(b), b, max(a, b));
   }
   template <class T>
   DYNET_FORMULA static T slope_a(T a, T b, T /*y*/) {

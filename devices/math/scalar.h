@@ -41,6 +41,11 @@ DYNET_FORMULA float from_signed(uint32_t bits) {
   return static_cast<float>(static_cast<int32_t>(bits));
 }
 
+template <class T>
+DYNET_FORMULA auto is_nan(T x) {
+  return x != x;  // NOLINT(misc-redundant-expression)
+}
+
 /// If either is NaN, these give `a`.
 template <class T>
 DYNET_FORMULA T min(T a, T b) {

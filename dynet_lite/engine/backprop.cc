@@ -193,8 +193,9 @@ void Backprop::run_batch(const Batch& batch, bool defers) {
   BackwardCall call(*this, batch);
   call.run_for_nodes();
   if (op.shared_arguments == 0) return;
-  if (defers && op.gradient_columns > 0 &&
-      op.gradient_columns * batch.tasks.size() < kWideProduct) {
+  const bool is_thin =
+      op.gradient_columns > 0 && op.gradient_columns * batch.tasks.size() < kWideProduct;
+  if (defers && is_thin && tape_.node(batch.operand(0, 0)).uses > batch.tasks.size()) {
     defer(batch);
   } else {
     call.run_for_parameters();

@@ -240,6 +240,24 @@ double rosenbrock(const Point& x) {
   return sum;
 }
 
+TEST(FunctionSearch, RestartsEscapeALocalMinimum) {
+  // Two valleys, of which only the left one reaches 0.
+  const auto valleys = [](const Point& x) {
+    return std::min(std::pow(x[0] + 1.0, 2), std::pow(x[0] - 1.0, 2) + 0.01) + x[1] * x[1];
+  };
+  const auto solved = [&](unsigned restarts) {
+    unsigned count = 0;
+    for (uint64_t seed = 1; seed <= 12; ++seed) {
+      const ESOptions options{.population = 0, .sigma = 0.3F, .strategy = cma_es(), .seed = seed};
+      count += minimize_function(valleys, {0, 0}, options, {.target = 1e-8, .restarts = restarts})
+                   .value <= 1e-8;
+    }
+    return count;
+  };
+  EXPECT_LT(solved(0), 12);
+  EXPECT_EQ(solved(20), 12);
+}
+
 TEST(FunctionSearch, ReachesTheOptimumOfStandardFunctions) {
   const auto best = [](const StrategyFactory& strategy, double (*function)(const Point&),
                        size_t evaluations) {

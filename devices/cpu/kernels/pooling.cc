@@ -125,7 +125,7 @@ class Strip {
     return hn::TableLookupLanes(x.raw, hn::SetTableIndices(FloatTag(), lanes));
   }
   static DYNET_FORMULA Floats larger_or_nan(Floats a, Floats b) {
-    return select(b != b, b, max(a, b));
+    return select(math::is_nan(b), b, max(a, b));
   }
 
   size_t input_at(size_t column) const { return column * window_.rows.input + first_input_; }

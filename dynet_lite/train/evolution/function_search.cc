@@ -36,30 +36,29 @@ std::vector<double> evaluate_all(Function function, const ESTrainer& es,
   return values;
 }
 
-}  // namespace
-
-FunctionSearchResult minimize_function(Function function, const std::vector<float>& start,
-                                       const ESOptions& options,
-                                       const FunctionSearchSettings& settings) {
-  const auto finite = [](float x) { return std::isfinite(x); };
-  detail::require(!start.empty() && std::all_of(start.begin(), start.end(), finite),
-                  "minimize_function: the start must be one or more finite numbers");
+/// One search from the start, which adds to `result`. Returns whether another could do better.
+bool search(Function function, const std::vector<float>& start, const ESOptions& options,
+            const FunctionSearchSettings& settings, bool may_restart,
+            FunctionSearchResult& result) {
   ParameterCollection model(0.F);
   model.add_parameters({static_cast<unsigned>(start.size())}, ParameterInitFromVector(start));
   const std::unique_ptr<Trainer> trainer =
       settings.trainer ? settings.trainer(model) : std::make_unique<AdamTrainer>(model, 0.01F);
   ESTrainer es(*trainer, options);
 
-  FunctionSearchResult result{.x = start};
-  for (size_t flat_generations = 0; result.stopped.empty();) {
+  // Rounding keeps a search moving for ever at the bottom of a local minimum.
+  const size_t patience = 100 + 10 * start.size();
+  double best = std::numeric_limits<double>::infinity();
+  size_t stale_generations = 0;
+  for (size_t flat_generations = 0; flat_generations < kMaxFlatGenerations;) {
     const std::vector<Candidate> candidates = es.ask();
     if (candidates.empty()) {
       result.stopped = es.finish().stopped;
-      break;
+      return true;
     }
     if (candidates.size() > settings.max_evaluations - result.evaluations) {
       result.stopped = "max_evaluations is spent";
-      break;
+      return false;
     }
     const std::vector<double> values = evaluate_all(function, es, candidates, settings.parallel);
     for (size_t i = 0; i < values.size(); ++i) {
@@ -74,10 +73,31 @@ FunctionSearchResult minimize_function(Function function, const std::vector<floa
     flat_generations = stats.best < stats.worst ? 0 : flat_generations + 1;
     if (result.value <= settings.target) {
       result.stopped = "the target is reached";
-    } else if (flat_generations == kMaxFlatGenerations) {
-      result.stopped = detail::join("no member was better than another for ", kMaxFlatGenerations,
-                                    " generations");
+      return false;
     }
+    stale_generations = stats.best < best ? 0 : stale_generations + 1;
+    best = std::min(best, stats.best);
+    if (may_restart && stale_generations == patience) return true;
+  }
+  result.stopped =
+      detail::join("no member was better than another for ", kMaxFlatGenerations, " generations");
+  return true;
+}
+
+}  // namespace
+
+FunctionSearchResult minimize_function(Function function, const std::vector<float>& start,
+                                       const ESOptions& options,
+                                       const FunctionSearchSettings& settings) {
+  constexpr uint64_t kSeedStep = 0x9E3779B97F4A7C15;
+  const auto finite = [](float x) { return std::isfinite(x); };
+  detail::require(!start.empty() && std::all_of(start.begin(), start.end(), finite),
+                  "minimize_function: the start must be one or more finite numbers");
+  FunctionSearchResult result{.x = start};
+  ESOptions attempt = options;
+  for (unsigned left = settings.restarts;
+       search(function, start, attempt, settings, left > 0, result) && left > 0; --left) {
+    if (attempt.seed != 0) attempt.seed += kSeedStep;  // Seed 0 is a fresh one each time.
   }
   return result;
 }

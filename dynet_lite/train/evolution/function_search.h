@@ -22,6 +22,9 @@ struct FunctionSearchSettings {
   bool parallel = false;
   /// Makes the Trainer, for a strategy that yields a gradient. Null for Adam at a rate of 0.01.
   std::function<std::unique_ptr<Trainer>(ParameterCollection&)> trainer{};
+  /// How often to begin again from the start, with other noise, when a search settles above the
+  /// target, as it does in a local minimum.
+  unsigned restarts = 0;
 };
 
 struct FunctionSearchResult {
