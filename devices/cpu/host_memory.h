@@ -24,7 +24,8 @@ enum class ScratchSlot { kPackedA, kPackedB, kTile, kRegisters, kPartials, kCoun
 float* thread_scratch(ScratchSlot slot, size_t count);
 
 /// Gives the calling thread all the scratch that ordinary sizes need, so that a worker whose first
-/// task of some kind comes late does not allocate then. Pages that go unused cost nothing.
+/// task of some kind comes late does not allocate then. Pages that go unused cost nothing. Call it
+/// only while the thread holds no scratch.
 void reserve_thread_scratch() noexcept;
 
 }  // namespace dynet::cpu

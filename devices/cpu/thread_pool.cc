@@ -162,7 +162,6 @@ void forget_pool() {
 Pool& pool_of(unsigned threads) {
   [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, forget_pool);
   if (pool == nullptr || pool->threads() != threads) {
-    cpu::reserve_thread_scratch();
     delete std::exchange(pool, nullptr);
     pool = new Pool(threads);
   }

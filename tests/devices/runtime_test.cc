@@ -15,6 +15,7 @@
 
 #include "dynet_lite/devices/arena.h"
 #include "dynet_lite/devices/cpu/cpu_quota.h"
+#include "dynet_lite/devices/cpu/host_memory.h"
 #include "dynet_lite/devices/cpu/instruction_sets.h"
 #include "dynet_lite/devices/device_manager.h"
 #include "dynet_lite/devices/dim.h"
@@ -118,6 +119,15 @@ TEST_F(ThreadPool, RunsEveryTaskOnceFromSeveralCallersAndWhenNested) {
 TEST_F(ThreadPool, PassesAnExceptionOnAndCarriesOn) {
   EXPECT_ERROR(parallel_for(9, [](size_t i) { require(i != 7, "task ", i); }), "task 7");
   meet();
+}
+
+TEST_F(ThreadPool, StartingItLeavesTheCallersScratchInPlace) {
+  std::thread([] {
+    const float* held = cpu::thread_scratch(cpu::ScratchSlot::kPartials, 16);
+    set_thread_count(7);
+    meet();
+    EXPECT_EQ(cpu::thread_scratch(cpu::ScratchSlot::kPartials, 16), held);
+  }).join();
 }
 
 TEST_F(ThreadPool, SurvivesFork) {
