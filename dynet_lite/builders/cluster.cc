@@ -48,12 +48,12 @@ Expression Cluster::get_bias(ComputationGraph& cg) const {
   return detail::load(cg, bias_, update_);
 }
 
-Expression Cluster::logits(const Expression& rep, ComputationGraph& cg) const {
+Expression Cluster::logits(const Expression& rep, ComputationGraph& cg, bool update) const {
   const Dim one_score({1}, rep.dim().bd);
   if (num_choices() == 1) return zeros(cg, one_score, rep.device());
-  const Expression weights = get_weights(cg);
+  const Expression weights = detail::load(cg, weights_, update);
   const Expression scores =
-      bias_.p ? affine_transform({get_bias(cg), weights, rep}) : weights * rep;
+      bias_.p ? affine_transform({detail::load(cg, bias_, update), weights, rep}) : weights * rep;
   if (scores.dim().rows() == num_choices()) return scores;
   // The softmax of {z, 0} is {logistic(z), 1 - logistic(z)}, and its log cannot overflow.
   return concatenate({scores, zeros(cg, one_score, rep.device())});

@@ -27,7 +27,11 @@ class Cluster {
   void new_graph(ComputationGraph& cg, bool update = true);
 
   /// The scores of its choices.
-  Expression logits(const Expression& rep, ComputationGraph& cg) const;
+  Expression logits(const Expression& rep, ComputationGraph& cg) const {
+    return logits(rep, cg, update_);
+  }
+  /// The same whatever new_graph was told, so that builders can share a tree.
+  Expression logits(const Expression& rep, ComputationGraph& cg, bool update) const;
   Expression neg_log_softmax(Expression rep, unsigned choice, ComputationGraph& cg) const;
   unsigned sample(Expression rep, ComputationGraph& cg) const;
   Expression get_weights(ComputationGraph& cg) const;

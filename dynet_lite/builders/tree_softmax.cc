@@ -38,21 +38,6 @@ Entry parse_entry(const InputFile& file, size_t number, std::string_view line, b
   return entry;
 }
 
-/// Appends log p of the words below `node`, cluster by cluster, and those words' ids.
-void collect(const Cluster& node, const Expression& above, const Expression& rep,
-             ComputationGraph& cg, std::vector<Expression>& parts, std::vector<unsigned>& words) {
-  Expression here = log_softmax(node.logits(rep, cg));
-  if (present(above)) here = here + above;
-  if (node.num_children() == 0) parts.push_back(here);
-  for (unsigned choice = 0; choice < node.num_choices(); ++choice) {
-    if (node.num_children() == 0) {
-      words.push_back(node.get_word(choice));
-    } else {
-      collect(*node.get_child(choice), pick(here, choice), rep, cg, parts, words);
-    }
-  }
-}
-
 }  // namespace
 
 TreeSoftmaxBuilder::TreeSoftmaxBuilder(const std::string& cluster_file, Depth depth,
@@ -89,12 +74,16 @@ TreeSoftmaxBuilder::TreeSoftmaxBuilder(const std::string& cluster_file, Depth de
 
 void TreeSoftmaxBuilder::new_graph(ComputationGraph& cg, bool update) {
   graph_ = &cg;
-  root_->new_graph(cg, update);
+  update_ = update;
 }
 
 ComputationGraph& TreeSoftmaxBuilder::graph() const {
   require(graph_ != nullptr, "SoftmaxBuilder: there is no graph yet; call new_graph first");
   return *graph_;
+}
+
+Expression TreeSoftmaxBuilder::logits(const Cluster& node, const Expression& rep) const {
+  return node.logits(rep, graph(), update_);
 }
 
 const Cluster& TreeSoftmaxBuilder::leaf_of(unsigned word) const {
@@ -112,7 +101,7 @@ Expression TreeSoftmaxBuilder::loss_below(unsigned depth, const Expression& rep,
   for (size_t level = 0; level <= path.size(); ++level) {
     const unsigned choice = node->get_index(level < path.size() ? path[level] : word);
     if (level >= depth && node->num_choices() > 1) {
-      const Expression loss = node->neg_log_softmax(rep, choice, graph());
+      const Expression loss = pickneglogsoftmax(logits(*node, rep), choice);
       total = present(total) ? total + loss : loss;
     }
     if (level < path.size()) node = node->get_child(choice);
@@ -138,20 +127,36 @@ Expression TreeSoftmaxBuilder::neg_log_softmax(const Expression& rep,
     first_choices_.push_back(root_->get_index(leaf_of(words[i]).get_path().front()));
     losses_.push_back(loss_below(1, pick_batch_elem(rep, i), words[i]));
   }
-  const Expression first = pickneglogsoftmax(root_->logits(rep, graph()), first_choices_);
+  const Expression first = pickneglogsoftmax(logits(*root_, rep), first_choices_);
   return first + concatenate_to_batch(losses_);
 }
 
 unsigned TreeSoftmaxBuilder::sample(const Expression& rep) {
   const Cluster* node = root_.get();
-  while (node->num_children() > 0) node = node->get_child(node->sample(rep, graph()));
-  return node->get_word(node->sample(rep, graph()));
+  while (node->num_children() > 0) node = node->get_child(draw_from_logits(logits(*node, rep)));
+  return node->get_word(draw_from_logits(logits(*node, rep)));
+}
+
+/// Appends log p of the words below `node`, cluster by cluster, and those words' ids.
+void TreeSoftmaxBuilder::collect(const Cluster& node, const Expression& above,
+                                 const Expression& rep, std::vector<Expression>& parts,
+                                 std::vector<unsigned>& words) const {
+  Expression here = log_softmax(logits(node, rep));
+  if (present(above)) here = here + above;
+  for (unsigned choice = 0; choice < node.num_children(); ++choice) {
+    collect(*node.get_child(choice), pick(here, choice), rep, parts, words);
+  }
+  if (node.num_children() > 0) return;
+  parts.push_back(here);
+  for (unsigned choice = 0; choice < node.num_choices(); ++choice) {
+    words.push_back(node.get_word(choice));
+  }
 }
 
 Expression TreeSoftmaxBuilder::full_log_distribution(const Expression& rep) {
   std::vector<Expression> parts;
   std::vector<unsigned> words;
-  collect(*root_, {}, rep, graph(), parts, words);
+  collect(*root_, {}, rep, parts, words);
   parts.push_back(constant(graph(), Dim({1}, rep.dim().bd), kLogOfNothing, rep.device()));
   std::vector<unsigned> row_of_word(leaves_.size(), words.size());
   for (unsigned row = 0; row < words.size(); ++row) row_of_word[words[row]] = row;
@@ -170,7 +175,7 @@ ClassFactoredSoftmaxBuilder::ClassFactoredSoftmaxBuilder(unsigned rep_dim,
 }
 
 Expression ClassFactoredSoftmaxBuilder::class_logits(const Expression& rep) {
-  return root_->logits(rep, graph());
+  return logits(*root_, rep);
 }
 
 Expression ClassFactoredSoftmaxBuilder::class_log_distribution(const Expression& rep) {
@@ -180,7 +185,7 @@ Expression ClassFactoredSoftmaxBuilder::class_log_distribution(const Expression&
 Expression ClassFactoredSoftmaxBuilder::subclass_logits(const Expression& rep, unsigned cluster) {
   detail::require(cluster < root_->num_children(), "subclass_logits: class ", cluster,
                   " is out of range for ", root_->num_children(), " classes");
-  return root_->get_child(cluster)->logits(rep, graph());
+  return logits(*root_->get_child(cluster), rep);
 }
 
 Expression ClassFactoredSoftmaxBuilder::subclass_log_distribution(const Expression& rep,

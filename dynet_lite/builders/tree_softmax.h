@@ -28,18 +28,24 @@ class TreeSoftmaxBuilder : public SoftmaxBuilder {
   /// Changes the dictionary only if the whole file is sound.
   TreeSoftmaxBuilder(const std::string& cluster_file, Depth depth, Dict& word_dict);
 
-  ComputationGraph& graph() const;
+  /// The scores of a cluster's choices, in the current graph.
+  Expression logits(const Cluster& node, const Expression& rep) const;
 
+  /// Copies of the builder share it, so nothing about a graph is kept there.
   std::shared_ptr<Cluster> root_ = std::make_shared<Cluster>();
   ParameterCollection local_model_;
 
  private:
+  ComputationGraph& graph() const;
   const Cluster& leaf_of(unsigned word) const;
   Expression loss_below(unsigned depth, const Expression& rep, unsigned word) const;
+  void collect(const Cluster& node, const Expression& above, const Expression& rep,
+               std::vector<Expression>& parts, std::vector<unsigned>& words) const;
 
   /// By word; null for those that the file lacks.
   std::vector<const Cluster*> leaves_;
   ComputationGraph* graph_ = nullptr;
+  bool update_ = true;
   /// Scratch space for a minibatch.
   std::vector<unsigned> first_choices_;
   std::vector<Expression> losses_;

@@ -99,6 +99,18 @@ TEST_F(ClusterFile, ReadsAsPeopleSaveIt) {
   EXPECT_ERROR(builder.neg_log_softmax(zeros(cg, {2}), 0), "word 0", "no cluster");
 }
 
+TEST_F(ClusterFile, FreezingACopyLeavesTheOriginalTraining) {
+  HierarchicalSoftmaxBuilder training = read("0\ta\n1\tb\n");
+  HierarchicalSoftmaxBuilder frozen = training;
+  ComputationGraph cg;
+  training.new_graph(cg);
+  frozen.new_graph(cg, /*update=*/false);
+  const Expression loss = training.neg_log_softmax(ones(cg, {2}), 0);
+  cg.forward(loss);
+  cg.backward(loss);
+  EXPECT_GT(model.gradient_l2_norm(), 0);
+}
+
 TEST_F(ClusterFile, AFaultNamesTheLineAndChangesNothing) {
   EXPECT_ERROR(read("0\ta\n1\n"), "clusters", "line 2");
   EXPECT_ERROR(read("0\ta\n1\ta\n"), "line 2", "twice");
