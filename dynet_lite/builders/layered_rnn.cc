@@ -126,11 +126,17 @@ Expression LayeredRNNBuilder::append_step(const NextState& next_state) {
 
 Expression LayeredRNNBuilder::add_input_impl(int prev, const Expression& x) {
   Expression below = x;
-  return append_step([&](unsigned layer) {
-    const State state = step(layer, below, state_at(prev, layer));
-    below = state.h;
-    return state;
-  });
+  const bool had_masks = dropout_masks_valid;
+  try {
+    return append_step([&](unsigned layer) {
+      const State state = step(layer, below, state_at(prev, layer));
+      below = state.h;
+      return state;
+    });
+  } catch (...) {
+    dropout_masks_valid = had_masks;  // New ones have the minibatch of the refused input.
+    throw;
+  }
 }
 
 Expression LayeredRNNBuilder::or_zeros(const Expression& x, const Expression& like) const {

@@ -135,6 +135,13 @@ TYPED_TEST(EveryRnn, SurvivesMisuse) {
   EXPECT_ERROR(TypeParam(0, 2, 3, this->model), "0 layers");
 }
 
+TYPED_TEST(EveryRnn, ARefusedStepLeavesNoDropoutMasks) {
+  RNNBuilder& rnn = this->rnn;
+  rnn.set_dropout(0.5);
+  EXPECT_ERROR(rnn.add_input(zeros(this->cg, Dim({7}, 5))), "{7");
+  EXPECT_EQ(rnn.add_input(this->x).dim().bd, 1U);
+}
+
 using Lstm = EveryRnn<VanillaLSTMBuilder>;
 
 TEST_F(Lstm, KeepsOneMaskAnExampleAllAlongASequence) {
