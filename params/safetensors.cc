@@ -28,8 +28,10 @@ static_assert(std::endian::native == std::endian::little);
 
 using Shape = std::vector<uint64_t>;
 
+/// A table whose rows have no axes is stored as the vector that it is.
 bool is_table(const ParameterStorageBase& parameter) {
-  return dynamic_cast<const LookupParameterStorage*>(&parameter) != nullptr;
+  return dynamic_cast<const LookupParameterStorage*>(&parameter) != nullptr &&
+         parameter.whole_dim().nd > 1;
 }
 
 /// One item for each axis of a Dim, in the order of the file's axes.

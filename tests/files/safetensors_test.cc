@@ -64,6 +64,16 @@ TEST(Safetensors, KeepsTrueWeightsUnderAKey) {
   EXPECT_ERROR(TextFileLoader(folder.path("out")).populate(target.model), "SafetensorsLoader");
 }
 
+TEST(Safetensors, KeepsATableOfScalars) {
+  const test::ScratchFolder folder;
+  ParameterCollection model;
+  LookupParameter table = model.add_lookup_parameters(3, Dim(), ParameterInitFromVector({1, 2, 3}));
+  save_safetensors(folder.path("out"), model);
+  table.zero();
+  load_safetensors(folder.path("out"), model);
+  EXPECT_THAT(as_vector(table.get_storage().all_values), ElementsAre(1, 2, 3));
+}
+
 TEST(Safetensors, ABadFileChangesNothing) {
   const test::ScratchFolder folder;
   test::SmallModel target;
