@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "dynet_lite/builders/support.h"
-#include "dynet_lite/text/fields.h"
+#include "dynet_lite/params/files/fields.h"
 
 namespace dynet {
 namespace detail {

@@ -3,7 +3,7 @@
 #include <stdexcept>
 
 #include "dynet_lite/devices/error.h"
-#include "dynet_lite/text/fields.h"
+#include "dynet_lite/params/files/fields.h"
 
 namespace dynet {
 

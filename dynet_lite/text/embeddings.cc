@@ -6,8 +6,8 @@
 #include <string_view>
 #include <utility>
 
+#include "dynet_lite/params/files/fields.h"
 #include "dynet_lite/params/files/output_file.h"
-#include "dynet_lite/text/fields.h"
 
 namespace dynet {
 namespace {

@@ -1,8 +1,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "dynet_lite/params/files/input_file.h"
-#include "dynet_lite/params/files/number_file.h"
+#include "dynet_lite/params/files/fields.h"
 #include "dynet_lite/params/files/text_format.h"
 #include "dynet_lite/params/files/weights.h"
 #include "dynet_lite/params/io.h"
