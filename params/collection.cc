@@ -59,16 +59,21 @@ struct ParameterCollection::State : ParameterCollectionStorage,
     for (const auto& parameter : all_params) parameter->owner = nullptr;
   }
 
-  /// Enters a new parameter here and in every collection above.
-  template <class Storage>
-  void enter(const std::shared_ptr<Storage>& storage,
-             std::vector<std::shared_ptr<Storage>> ParameterCollectionStorage::*list) {
+  /// Makes a parameter, and enters it here and in every collection above.
+  template <class Storage, class... Arguments>
+  std::shared_ptr<Storage> add(
+      const char* op, std::vector<std::shared_ptr<Storage>> ParameterCollectionStorage::*list,
+      const std::string& own_name, Device* device, const Arguments&... arguments) {
+    auto storage =
+        std::make_shared<Storage>(arguments..., name + parameter_names.next(op, own_name), device);
+    parameter_names.take(own_name);
     storage->weight_decay = decay;
     for (State* state = this; state != nullptr; state = state->parent.get()) {
       state->all_params.push_back(storage);
       (state->*list).push_back(storage);
       storage->owner = &state->handle;
     }
+    return storage;
   }
 
   std::string name;
@@ -123,12 +128,7 @@ ParameterCollection::State& ParameterCollection::state() const {
 
 Parameter ParameterCollection::add_parameters(const Dim& dim, const ParameterInit& init,
                                               const std::string& name, Device* device) {
-  State& self = state();
-  const auto storage = std::make_shared<ParameterStorage>(
-      dim, init, self.name + self.parameter_names.next("add_parameters", name), device);
-  self.parameter_names.take(name);
-  self.enter(storage, &State::params);
-  return storage;
+  return state().add("add_parameters", &State::params, name, device, dim, init);
 }
 
 Parameter ParameterCollection::add_parameters(const Dim& dim, float scale, const std::string& name,
@@ -150,13 +150,7 @@ LookupParameter ParameterCollection::add_lookup_parameters(unsigned rows, const 
                                                            const ParameterInit& init,
                                                            const std::string& name,
                                                            Device* device) {
-  State& self = state();
-  const auto storage = std::make_shared<LookupParameterStorage>(
-      rows, dim, init, self.name + self.parameter_names.next("add_lookup_parameters", name),
-      device);
-  self.parameter_names.take(name);
-  self.enter(storage, &State::lookup_params);
-  return storage;
+  return state().add("add_lookup_parameters", &State::lookup_params, name, device, rows, dim, init);
 }
 
 LookupParameter ParameterCollection::add_lookup_parameters(unsigned rows, const Dim& dim,

@@ -64,10 +64,7 @@ void require_same_shapes(const std::vector<std::vector<Handle>>& target,
     require(target[layer].size() == source[layer].size(), "copy: the source has ",
             source[layer].size(), " parameters a layer and the target ", target[layer].size());
     for (size_t i = 0; i < target[layer].size(); ++i) {
-      const ParameterStorageBase& to = target[layer][i].get_storage();
-      const ParameterStorageBase& from = source[layer][i].get_storage();
-      require(to.whole_dim() == from.whole_dim(), "copy: ", from.name, " is ", from.whole_dim(),
-              " but ", to.name, " is ", to.whole_dim());
+      target[layer][i].get_storage().require_shape_of(source[layer][i].get_storage());
     }
   }
 }
