@@ -17,12 +17,14 @@ struct ParameterCollectionStorage {
 
   /// Scales all the weights down, if need be, so that their joint norm is at most `radius`.
   void project_weights(float radius = 1.F);
+  /// The joint norm of all the gradients.
   float gradient_l2_norm() const;
 
   /// All of them, the dense ones, and the tables.
   std::vector<std::shared_ptr<ParameterStorageBase>> all_params;
   std::vector<std::shared_ptr<ParameterStorage>> params;
   std::vector<std::shared_ptr<LookupParameterStorage>> lookup_params;
+  /// The collection's λ.
   L2WeightDecay& weight_decay;
 };
 
@@ -30,6 +32,7 @@ struct ParameterCollectionStorage {
 /// long as any handle to it or to one of its collections.
 class ParameterCollection {
  public:
+  /// A root, with the default weight decay or with its own.
   ParameterCollection() : ParameterCollection(default_weight_decay_lambda) {}
   ParameterCollection(float weight_decay_lambda);
   ParameterCollection(const ParameterCollection& other);

@@ -17,10 +17,12 @@ struct ParameterHandle {
   ParameterHandle() = default;
   ParameterHandle(std::shared_ptr<Storage> storage) : p(std::move(storage)) {}
 
+  /// Throws if the handle is empty, as do all the functions below.
   Storage& get_storage() const {
     if (!p) reject_empty_parameter();
     return *p;
   }
+  /// With its collections, as in "/encoder/w".
   std::string get_fullname() const { return get_storage().name; }
   /// For a table, the shape of one row.
   Dim dim() const { return get_storage().dim; }
@@ -35,6 +37,7 @@ struct ParameterHandle {
   void set_updated(bool updated) { get_storage().updated = updated; }
   bool is_updated() const { return get_storage().updated; }
 
+  /// Null in an empty handle.
   std::shared_ptr<Storage> p;
 };
 

@@ -10,6 +10,7 @@ namespace dynet::detail {
 
 /// Where a parameter's share of a direction lies.
 struct PerturbedPart {
+  /// The index of its first number.
   uint64_t first;
   /// 0: one number a weight, in storage order. Otherwise the weights are a matrix {m,n} (for a
   /// table, m is the size of a row) and the numbers are A {m,rank}, then B {n,rank}, which stand

@@ -35,6 +35,7 @@ struct ParameterStorageBase {
   /// The sum of the squares of the weights, and of the gradient.
   void squared_l2norm(float* result) const;
   void g_squared_l2norm(float* result) const;
+  /// `updated`, `nonzero_grad`, and the number of weights.
   bool is_updated() const { return updated; }
   bool has_grad() const { return nonzero_grad; }
   size_t size() const { return whole_dim().size(); }
@@ -62,6 +63,7 @@ struct ParameterStorageBase {
   std::string name;
   /// Whether trainers change it.
   bool updated = true;
+  /// Whether anything was added to the gradient since it was last cleared.
   bool nonzero_grad = false;
   /// Whether the gradient has had a share from a loss that was NaN.
   bool gradient_of_nan = false;
@@ -70,7 +72,9 @@ struct ParameterStorageBase {
   float pending_decay = 1;
   /// A handle to the root collection, or null once that is gone.
   ParameterCollection* owner = nullptr;
+  /// That of the collection it was added to.
   std::shared_ptr<const L2WeightDecay> weight_decay;
+  /// Where the weights and the gradient lie.
   Device* device;
   /// Whether forked processes share the weights. Each has its own gradient.
   const bool shared;
@@ -95,6 +99,7 @@ struct ParameterStorage final : ParameterStorageBase {
                    Device* where);
 
   void clear() override;
+  /// Set the weights: to those of `source`, to within the bounds, or in column-major order.
   void copy(const ParameterStorage& source) { blend(source, 1); }
   void clip(float left, float right);
   void set_value(const std::vector<float>& weights);
@@ -111,10 +116,12 @@ struct LookupParameterStorage final : ParameterStorageBase {
                          std::string full_name, Device* where);
 
   void clear() override;
+  /// Takes the weights of a table of the same shape.
   void copy(const LookupParameterStorage& source) { blend(source, 1); }
   /// Sets the weights of one row.
   void initialize(unsigned row, const std::vector<float>& weights);
   using ParameterStorageBase::accumulate_grad;
+  /// Adds to the gradient of one row.
   void accumulate_grad(unsigned row, const Tensor& gradient);
   void mark_whole_gradient() override { nonzero_grad = all_updated = true; }
   detail::UpdateTarget touched_part() const override;
@@ -126,6 +133,7 @@ struct LookupParameterStorage final : ParameterStorageBase {
   Tensor all_grads;
   /// The shape of a row.
   Dim dim;
+  /// The stored weights and the gradient, row by row.
   std::vector<Tensor> values;
   std::vector<Tensor> grads;
   /// The rows that have a gradient, unless `all_updated` says that any may.

@@ -15,6 +15,7 @@ class Cluster {
  public:
   /// The child under that symbol, made if need be.
   Cluster* add_child(unsigned symbol);
+  /// A cluster holds words or children, never both.
   void add_word(unsigned word);
 
   /// How a choice between two is parameterised: by one logistic unit, or by a softmax.
@@ -24,6 +25,7 @@ class Cluster {
                   bool bias = true);
   /// Makes them anew, in another collection.
   void initialize(ParameterCollection& model) { initialize(rep_dim_, model); }
+  /// Unless `update`, the weights here and below get no gradient from the graph.
   void new_graph(ComputationGraph& cg, bool update = true);
 
   /// The scores of its choices.
@@ -32,8 +34,10 @@ class Cluster {
   }
   /// The same whatever new_graph was told, so that builders can share a tree.
   Expression logits(const Expression& rep, ComputationGraph& cg, bool update) const;
+  /// -log p(choice), and a choice drawn by `rndeng`.
   Expression neg_log_softmax(Expression rep, unsigned choice, ComputationGraph& cg) const;
   unsigned sample(Expression rep, ComputationGraph& cg) const;
+  /// The parameters of this node, in the graph.
   Expression get_weights(ComputationGraph& cg) const;
   Expression get_bias(ComputationGraph& cg) const;
 
@@ -46,6 +50,7 @@ class Cluster {
   unsigned get_index(unsigned word) const { return choice_of_.at(word); }
   /// The symbols that lead here from the root.
   const std::vector<unsigned>& get_path() const { return path_; }
+  /// Those symbols, with spaces between them.
   std::string toString() const;
 
  private:

@@ -28,7 +28,7 @@ struct LayeredRNNBuilder : RNNBuilder {
   void set_dropout_masks(unsigned batch_size = 1);
 
   ParameterCollection local_model;
-  /// By layer.
+  /// By layer: the parameters, the same in the current graph, and the dropout masks.
   std::vector<std::vector<Parameter>> params;
   std::vector<std::vector<Expression>> param_vars;
   std::vector<std::vector<Expression>> masks;
@@ -36,12 +36,15 @@ struct LayeredRNNBuilder : RNNBuilder {
   std::vector<std::vector<Expression>> h, c;
   std::vector<Expression> h0, c0;
   bool has_initial_state = false;
+  /// The number of layers, and the sizes of the input and of each layer's output.
   unsigned layers = 0;
   unsigned input_dim = 0;
   unsigned hid = 0;
+  /// The rate for the recurrent output.
   float dropout_rate_h = 0;
   /// Only cells with peepholes drop their memory.
   float dropout_rate_c = 0;
+  /// Whether `masks` were drawn for this sequence.
   bool dropout_masks_valid = false;
 
  protected:

@@ -58,6 +58,7 @@ struct CompactVanillaLSTMBuilder : detail::FourGateLSTMBuilder {
   /// Adds Gaussian noise to the weights, drawn anew at each step.
   void set_weightnoise(float stddev);
 
+  /// The standard deviation of that noise.
   float weightnoise_std = 0;
 
  protected:

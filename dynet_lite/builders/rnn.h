@@ -17,6 +17,7 @@ enum RNNOp { new_graph, start_new_sequence, add_input };
 /// Holds a builder's caller to the order new_graph, start_new_sequence, add_input.
 class RNNStateMachine {
  public:
+  /// Throws if `op` comes too early.
   void transition(RNNOp op);
 
  private:
@@ -63,6 +64,7 @@ struct RNNBuilder {
   virtual unsigned num_h0_components() const = 0;
   /// Takes the parameters of a builder of the same kind and size; the two then share them.
   virtual void copy(const RNNBuilder& params) = 0;
+  /// The subcollection that holds its parameters.
   virtual ParameterCollection& get_parameter_collection() = 0;
 
  protected:

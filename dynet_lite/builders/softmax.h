@@ -24,6 +24,7 @@ class SoftmaxBuilder {
   virtual Expression full_log_distribution(const Expression& rep) = 0;
   /// Scores whose softmax is the distribution.
   virtual Expression full_logits(const Expression& rep) = 0;
+  /// The subcollection that holds its parameters.
   virtual ParameterCollection& get_parameter_collection() = 0;
 };
 

@@ -54,13 +54,16 @@ struct NaryTreeLSTMBuilder : TreeLSTMBuilder {
   /// By layer: the input's weights and the biases, and tables of matrices for the children.
   std::vector<std::vector<Parameter>> params;
   std::vector<std::vector<LookupParameter>> lparams;
+  /// The same in the current graph; a table's row is empty until it is used.
   std::vector<std::vector<Expression>> param_vars;
   std::vector<std::vector<std::vector<Expression>>> lparam_vars;
   /// Outputs and cells by node, then by layer.
   std::vector<std::vector<Expression>> h, c;
+  /// The initial state by layer, if one was given.
   std::vector<Expression> h0, c0;
   bool has_initial_state = false;
   unsigned layers = 0;
+  /// The most children that a node may have.
   unsigned N = 0;
 
  protected:

@@ -24,9 +24,11 @@ struct ChartOptions {
 /// Named series of numbers, such as a loss at each step and an accuracy at each epoch's last.
 class Metrics {
  public:
+  /// A value, and the step or epoch that it belongs to.
   struct Point {
     double x, value;
   };
+  /// All the values that were added under one name.
   struct Series {
     std::string name;
     /// Sorted by x.

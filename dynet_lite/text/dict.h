@@ -9,6 +9,7 @@ namespace dynet {
 /// Numbers words from 0, in the order that it first sees them.
 class Dict {
  public:
+  /// How many words it has, whether it has this one, and all of them by id.
   unsigned size() const { return static_cast<unsigned>(words_.size()); }
   bool contains(const std::string& word) const { return d_.count(word) > 0; }
   const std::vector<std::string>& get_words() const { return words_; }
@@ -16,6 +17,7 @@ class Dict {
   /// The word's id. A new word is added, unless the dictionary is frozen: then it gets the id of
   /// the unknown word, or throws if there is none.
   int convert(const std::string& word);
+  /// The word with that id. Throws if there is none.
   const std::string& convert(const int& id) const;
 
   /// Stops it from growing.
