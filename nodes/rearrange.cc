@@ -55,28 +55,25 @@ void RepeatBatchOp::backward(Call& call) const {
 }
 
 Dim SliceOp::dim_forward(Span<Dim> xs) {
-  check_axis(name, xs[0], axis_);
-  const AroundAxis x(xs[0], axis_);
-  check(begin_ < end_ && end_ <= x.extent, "the range ", begin_, " to ", end_,
-        " is empty or out of range for size ", x.extent, " along axis ", axis_, " of ", xs[0]);
-  layout_.offset = begin_ * x.inner;
-  layout_.add_loop((end_ - begin_) * x.inner, 1);
+  check_axis(name, xs[0], axis);
+  const AroundAxis x(xs[0], axis);
+  check(begin < end && end <= x.extent, "the range ", begin, " to ", end,
+        " is empty or out of range for size ", x.extent, " along axis ", axis, " of ", xs[0]);
+  layout_.offset = begin * x.inner;
+  layout_.add_loop((end - begin) * x.inner, 1);
   layout_.add_loop(x.outer, x.extent * x.inner);
   loop(layout_.size());
   read(0, layout_);
-  return axis_ < xs[0].nd ? with_extent(xs[0], axis_, end_ - begin_) : xs[0];
+  return axis < xs[0].nd ? with_extent(xs[0], axis, end - begin) : xs[0];
 }
 
 Dim PartOp::dim_forward(Span<Dim> xs) {
   const unsigned rows = xs[0].rows();
   check(rows % count_ == 0, xs[0], " does not split into ", count_,
         " parts; give it a multiple of ", count_, " rows");
-  layout_.offset = which_ * (rows / count_);
-  layout_.add_loop(rows / count_, 1);
-  layout_.add_loop(xs[0].size() / rows, rows);
-  loop(layout_.size());
-  read(0, layout_);
-  return with_extent(xs[0], 0, rows / count_);
+  begin = which_ * (rows / count_);
+  end = begin + rows / count_;
+  return SliceOp::dim_forward(xs);
 }
 
 Dim StridedSliceOp::dim_forward(Span<Dim> xs) {

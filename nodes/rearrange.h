@@ -52,25 +52,26 @@ class RepeatBatchOp final : public Op {
 };
 
 /// Elements `begin` to `end` along an axis.
-class SliceOp final : public ElementwiseOp {
+class SliceOp : public ElementwiseOp {
  public:
-  SliceOp(unsigned axis, unsigned begin, unsigned end) : axis_(axis), begin_(begin), end_(end) {}
+  SliceOp(unsigned along, unsigned from, unsigned to) : axis(along), begin(from), end(to) {}
   Dim dim_forward(Span<Dim> xs) override;
 
+ protected:
+  unsigned axis, begin, end;
+
  private:
-  unsigned axis_, begin_, end_;
   Layout layout_;
 };
 
 /// One of `count` equal parts along axis 0.
-class PartOp final : public ElementwiseOp {
+class PartOp final : public SliceOp {
  public:
-  PartOp(unsigned which, unsigned count) : which_(which), count_(count) {}
+  PartOp(unsigned which, unsigned count) : SliceOp(0, 0, 0), which_(which), count_(count) {}
   Dim dim_forward(Span<Dim> xs) override;
 
  private:
   unsigned which_, count_;
-  Layout layout_;
 };
 
 /// Every `step`-th element from `begin` to `end`, along each axis and then the minibatch.
