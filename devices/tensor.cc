@@ -1,10 +1,10 @@
 #include "dynet_lite/devices/tensor.h"
 
 #include <algorithm>
-#include <cmath>
 #include <iomanip>
 #include <ostream>
 
+#include "dynet_lite/devices/arrays.h"
 #include "dynet_lite/devices/device_manager.h"
 #include "dynet_lite/devices/error.h"
 
@@ -47,8 +47,7 @@ std::vector<Tensor> Tensor::batch_elems() const {
 }
 
 bool Tensor::is_valid() const {
-  const std::vector<real> values = as_vector(*this);
-  return std::all_of(values.begin(), values.end(), [](real x) { return std::isfinite(x); });
+  return v == nullptr || detail::all_finite(detail::device_of(*this), v, d.size());
 }
 
 std::ostream& operator<<(std::ostream& out, const Tensor& tensor) {

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "dynet_lite/nodes/leaves.h"
+#include "dynet_lite/devices/arrays.h"
 #include "dynet_lite/params/storage.h"
 
 namespace dynet::detail {

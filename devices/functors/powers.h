@@ -41,12 +41,8 @@ struct Sqrt {
 };
 
 /// The square root that ends a norm. Its slope at 0 is 0, which is a subgradient of the norm.
-struct RootOfSquares {
+struct RootOfSquares : Sqrt {
   static constexpr const char* name = "root_of_squares";
-  template <class T>
-  DYNET_FORMULA static T value(T x) {
-    return sqrt(x);
-  }
   template <class T>
   DYNET_FORMULA static T slope(T /*x*/, T y) {
     return select(y == 0.F, T(0.F), 0.5F / y);

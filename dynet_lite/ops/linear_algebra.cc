@@ -17,14 +17,6 @@ Expression contract_last(const char* name, const Expression& x, const Expression
   return regroup(name, product(name, matrix, y), {dim[0], dim[1]});
 }
 
-Expression contract_two(const Expression& x, const Expression& y, const Expression& z) {
-  const char* name = "contract3d_1d_1d";
-  const Expression matrix = contract_last(name, x, y);
-  require(same_axes(dim_of(name, z), Dim({x.dim()[1]})), name, ": cannot contract axis 1 of ",
-          x.dim(), " with ", z.dim(), "; give a vector of that length");
-  return product(name, matrix, z);
-}
-
 }  // namespace
 
 Expression inverse(const Expression& x) {
@@ -57,12 +49,16 @@ Expression contract3d_1d(const Expression& x, const Expression& y, const Express
 }
 
 Expression contract3d_1d_1d(const Expression& x, const Expression& y, const Expression& z) {
-  return contract_two(x, y, z);
+  const char* name = "contract3d_1d_1d";
+  const Expression matrix = contract_last(name, x, y);
+  require(same_axes(dim_of(name, z), Dim({x.dim()[1]})), name, ": cannot contract axis 1 of ",
+          x.dim(), " with ", z.dim(), "; give a vector of that length");
+  return product(name, matrix, z);
 }
 
 Expression contract3d_1d_1d(const Expression& x, const Expression& y, const Expression& z,
                             const Expression& bias) {
-  return map_alike("contract3d_1d_1d", "add", contract_two(x, y, z), bias);
+  return map_alike("contract3d_1d_1d", "add", contract3d_1d_1d(x, y, z), bias);
 }
 
 }  // namespace dynet
