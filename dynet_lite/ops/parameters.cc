@@ -15,10 +15,8 @@ std::optional<PerturbedPart> perturbed_part(ComputationGraph& g,
   return perturbation != nullptr ? perturbation->part_of(storage) : std::nullopt;
 }
 
-/// At low rank the weights are a matrix of `rows` rows.
 template <class Handle>
-Expression add_parameter(const char* name, ComputationGraph& g, const Handle& handle, bool trains,
-                         unsigned rows) {
+Expression add_parameter(const char* name, ComputationGraph& g, const Handle& handle, bool trains) {
   ParameterStorageBase* storage = &handle.get_storage();
   Tape& tape = g.workspace().tape;
   const Op& op = find_leaf<ParameterOp>(tape.table, name, storage, storage->id, trains);
@@ -28,7 +26,11 @@ Expression add_parameter(const char* name, ComputationGraph& g, const Handle& ha
     return {&g, part ? known + 1 : known};
   const Expression stored = add_leaf(g, op, nullptr);
   tape.remember(stored.i, handle.p);
-  return part ? add<MemberWeightsOp>(name, {stored}, part->first, part->rank, rows) : stored;
+  if (!part) return stored;
+  // At low rank the weights are a matrix, in which each entry of a table is a column.
+  const Dim& dim = handle.get_storage().dim;
+  const unsigned rows = std::is_same_v<Handle, LookupParameter> ? dim.size() : dim.rows();
+  return add<MemberWeightsOp>(name, {stored}, part->first, part->rank, rows);
 }
 
 template <class Rows>
@@ -47,16 +49,16 @@ Expression add_lookup(const char* name, ComputationGraph& g, const LookupParamet
 }  // namespace
 
 Expression parameter(ComputationGraph& g, const Parameter& p) {
-  return add_parameter("parameter", g, p, true, p.get_storage().dim.rows());
+  return add_parameter("parameter", g, p, true);
 }
 Expression parameter(ComputationGraph& g, const LookupParameter& p) {
-  return add_parameter("parameter", g, p, true, p.get_storage().dim.size());
+  return add_parameter("parameter", g, p, true);
 }
 Expression const_parameter(ComputationGraph& g, const Parameter& p) {
-  return add_parameter("const_parameter", g, p, false, p.get_storage().dim.rows());
+  return add_parameter("const_parameter", g, p, false);
 }
 Expression const_parameter(ComputationGraph& g, const LookupParameter& p) {
-  return add_parameter("const_parameter", g, p, false, p.get_storage().dim.size());
+  return add_parameter("const_parameter", g, p, false);
 }
 
 Expression lookup(ComputationGraph& g, const LookupParameter& p, unsigned row) {
