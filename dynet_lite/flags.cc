@@ -123,8 +123,12 @@ DynetParams extract_dynet_params(int& argc, char**& argv, bool shared_parameters
       read_gpus({flag.name, "1"}, params);
     } else {
       const FlagReader& reader = reader_of(flag.name);
-      require(equals != std::string::npos || i + 1 < argc, flag.name, ": a value must follow");
-      flag.value = equals != std::string::npos ? argument.substr(equals + 1) : argv[++i];
+      if (equals != std::string::npos) {
+        flag.value = argument.substr(equals + 1);
+      } else {
+        require(++i < argc && argv[i] != nullptr, flag.name, ": a value must follow");
+        flag.value = argv[i];
+      }
       reader.read(flag, params);
     }
   }

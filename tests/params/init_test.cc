@@ -188,6 +188,15 @@ TEST(Flags, BadOnesAreErrors) {
   EXPECT_ERROR(initialize_with({"--dynet-devices=TPU"}), "TPU");
 }
 
+TEST(Flags, ANullArgumentIsNoValue) {
+  std::string flag = "--dynet-seed";
+  char* pointers[] = {nullptr, flag.data(), nullptr, nullptr};
+  int argc = 3;
+  char** argv = pointers;
+  EXPECT_ERROR(extract_dynet_params(argc, argv), "--dynet-seed", "a value must follow");
+  EXPECT_EQ(argc, 3);
+}
+
 TEST(Flags, SayWhyThereIsNoGpu) {
   if (detail::gpu_count() > 0) GTEST_SKIP() << "there is one";
   detail::substitute_gpus().clear();
