@@ -13,6 +13,7 @@ extern Device* default_device;
 /// The devices in use: the GPUs that `initialize` was asked for, and then the CPU.
 class DeviceManager {
  public:
+  /// One device, how many there are, and all of them.
   Device* get(size_t index) const;
   size_t num_devices() const { return devices_.size(); }
   const std::vector<Device*>& get_devices() const { return devices_; }

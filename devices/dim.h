@@ -27,6 +27,7 @@ struct Dim {
   }
   /// The number of examples in the minibatch.
   unsigned batch_elems() const { return bd; }
+  /// The number of axes, and the extents of the first two.
   unsigned ndims() const { return nd; }
   unsigned rows() const { return (*this)[0]; }
   unsigned cols() const { return (*this)[1]; }
@@ -46,7 +47,9 @@ struct Dim {
 
   /// Sets the number of axes; new ones have extent 1.
   void resize(unsigned count);
+  /// Sets the extent of an axis. One past the last may only be set to 1.
   void set(unsigned axis, unsigned extent);
+  /// Adds an axis at the end, or before `axis`.
   void add_dim(unsigned extent) {
     if (nd == DYNET_MAX_TENSOR_DIM) reject_axis_count(nd + 1);
     d[nd++] = extent;
@@ -54,6 +57,7 @@ struct Dim {
   void insert_dim(unsigned axis, unsigned extent);
   /// Removes an axis. Removing the only one leaves {1}.
   void delete_dim(unsigned axis);
+  /// Removes those axes, and sets the minibatch to 1 if `reduce_batch`.
   void delete_dims(std::vector<unsigned> axes, bool reduce_batch);
 
   /// Prints the shape without its minibatch.

@@ -32,8 +32,9 @@ struct TensorTools {
   /// Sets every element.
   static void constant(Tensor& x, float value);
   static void zero(Tensor& x);
-  /// For a square matrix.
+  /// Makes a square matrix the identity.
   static void identity(Tensor& x);
+  /// Limits each element to that range.
   static void clip(Tensor& x, float left, float right);
   /// x = a * x + b.
   static void scale(Tensor& x, float a, float b);
@@ -51,8 +52,10 @@ struct TensorTools {
   static float access_element(const Tensor& x, int index);
   /// By a coordinate on each axis, as in {row, column}.
   static float access_element(const Tensor& x, const Dim& index);
+  /// These two go by position in memory.
   static void set_element(const Tensor& x, int index, float value);
   static void copy_element(const Tensor& from, int from_index, Tensor& to, int to_index);
+  /// Overwrites all the elements. The sizes must agree; the shapes and devices need not.
   static void set_elements(const Tensor& x, const std::vector<float>& values);
   static void copy_elements(Tensor& to, const Tensor& from);
   /// to += from.
@@ -87,7 +90,7 @@ struct Distribution;
 /// Fills x with fresh noise. An error names `op`.
 void randomize(const char* op, const Tensor& x, const Distribution& distribution);
 
-/// to = kept * to + added * from, for tensors of one size on one device.
+/// to = kept * to + added * from, for tensors of one size. It runs on the device of `to`.
 void mix(const Tensor& to, float kept, const Tensor& from, float added);
 
 }  // namespace detail

@@ -48,6 +48,7 @@ struct ComputationGraph {
   /// that depend on no parameter get a gradient too.
   void backward(const Expression& loss, bool full = false);
   void backward(VariableIndex loss, bool full = false) { backward({this, loss}, full); }
+  /// The gradient of the last backward()'s loss along a node.
   const Tensor& get_gradient(const Expression& x);
   const Tensor& get_gradient(VariableIndex x) { return get_gradient({this, x}); }
 
@@ -126,6 +127,7 @@ struct ComputationGraph {
 
   /// Differs from graph to graph, and changes with clear().
   unsigned get_id() const;
+  /// For the library's own use.
   detail::Workspace& workspace() const { return workspace_; }
 
   /// Read-only lists of all the nodes, and of those that train parameters.

@@ -22,6 +22,7 @@ class ESTrainer;
 
 namespace mpi {
 
+/// How the ranks exchange gradients and check that they agree.
 struct Settings {
   /// Steps from one comparison of the ranks' weights to the next.
   unsigned check_every = 100;
@@ -55,7 +56,7 @@ void initialize_on(Communicator communicator, DynetParams params = {},
 /// program in which `initialize` started MPI.
 void leave();
 
-/// 0 and 1 outside a job.
+/// This rank's number, and how many ranks there are: 0 and 1 outside a job.
 unsigned rank();
 unsigned size();
 

@@ -33,6 +33,7 @@ struct Timer {
 class NamedTimer {
  public:
   ~NamedTimer();
+  /// stop() adds the time since start() to the total of that name.
   void start(const std::string& name) { timers[name].start(); }
   void stop(const std::string& name) { cumtimes[name] += timers[name].stop(); }
   /// Prints the totals, shortest first, to standard output.

@@ -15,7 +15,7 @@ struct NoiseState {
   uint64_t draws = 0;
 };
 
-/// The calling thread's state.
+/// Gets and sets the calling thread's state.
 NoiseState noise_state();
 void set_noise_state(const NoiseState& state);
 

@@ -31,6 +31,7 @@ inline Expression cmult(const Expression& x, const Expression& y) {
 inline Expression cdiv(const Expression& x, const Expression& y) {
   return detail::map("cdiv", "cdiv", x, y);
 }
+/// x to the power y; the smaller; the larger. At a tie the gradient goes to y.
 inline Expression pow(const Expression& x, const Expression& y) {
   return detail::map("pow", "pow", x, y);
 }

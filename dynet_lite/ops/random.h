@@ -59,10 +59,12 @@ Expression random_bernoulli(ComputationGraph& g, const NoiseShape& d, real p, re
                             Device* device = default_device);
 Expression random_bernoulli(ComputationGraph& g, const NoiseShape& d, real p, real scale,
                             NoiseSeed seed);
+/// Uniform noise between `left` and `right`.
 Expression random_uniform(ComputationGraph& g, const NoiseShape& d, real left, real right,
                           Device* device = default_device);
 Expression random_uniform(ComputationGraph& g, const NoiseShape& d, real left, real right,
                           NoiseSeed seed);
+/// Gumbel noise with the mode `mu` and the scale `beta`.
 Expression random_gumbel(ComputationGraph& g, const NoiseShape& d, real mu = 0.F, real beta = 1.F,
                          Device* device = default_device);
 Expression random_gumbel(ComputationGraph& g, const NoiseShape& d, real mu, real beta,

@@ -11,7 +11,7 @@ namespace dynet {
 
 /// The same elements in another shape. If `d` is the size of one example, the minibatch is kept.
 Expression reshape(const Expression& x, const Dim& d);
-/// Axis i of the result is axis order[i] of x.
+/// Axis i of the result is axis order[i] of x. Without an order, rows and columns swap.
 Expression transpose(const Expression& x);
 Expression transpose(const Expression& x, const std::vector<unsigned>& order);
 
@@ -46,6 +46,7 @@ Expression select_cols(const Expression& x, const std::vector<unsigned>& columns
 Expression select_cols(const Expression& x, const std::vector<unsigned>* columns);
 Expression pick_batch_elems(const Expression& x, const std::vector<unsigned>& examples);
 Expression pick_batch_elems(const Expression& x, const std::vector<unsigned>* examples);
+/// One example, as a minibatch of 1.
 Expression pick_batch_elem(const Expression& x, unsigned example);
 Expression pick_batch_elem(const Expression& x, const unsigned* example);
 

@@ -32,11 +32,12 @@ Expression average_cols(const Expression& x);
 /// The running sum along an axis.
 Expression cumsum(const Expression& x, unsigned axis);
 
-// Over the elements of each example.
+/// sum(x * y) and sum(x * x). These and the rest give one number for each example.
 Expression dot_product(const Expression& x, const Expression& y);
 Expression squared_norm(const Expression& x);
-/// Its gradient at 0 is 0.
+/// The root of squared_norm. Its gradient at 0 is 0.
 Expression l2_norm(const Expression& x);
+/// sum((x - y)^2) and sum(|x - y|).
 Expression squared_distance(const Expression& x, const Expression& y);
 Expression l1_distance(const Expression& x, const Expression& y);
 
