@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <sstream>
 #include <stdexcept>
 #include <string>
@@ -32,6 +33,17 @@ template <class Error = std::invalid_argument, class... Parts>
 template <class Error = std::invalid_argument, class... Parts>
 void require(bool condition, const Parts&... parts) {
   if (!condition) fail<Error>(parts...);
+}
+
+/// What an exception says. `error` is not null.
+inline std::string message_of(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const std::exception& exception) {
+    return exception.what();
+  } catch (...) {
+    return "an exception that is no std::exception";
+  }
 }
 
 }  // namespace detail

@@ -105,12 +105,10 @@ void ForkedWorkers::serve(int socket, const Work& work) {
     try {
       reply += work(order.front() == kLearn, next);
       reply.front() = kResult;
-    } catch (const std::exception& error) {
-      reply += error.what();
     } catch (...) {
-      reply += "it threw something that is not an exception";
+      reply += message_of(std::current_exception());
+      queue_->next = queue_->count;
     }
-    if (reply.front() == kFailure) queue_->next = queue_->count;
     flush_output();
     send_message(socket, reply);
   }

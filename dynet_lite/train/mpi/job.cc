@@ -47,16 +47,6 @@ std::shared_ptr<Job>& current_job() {
   return *job;
 }
 
-std::string message_of(const std::exception_ptr& error) {
-  try {
-    std::rethrow_exception(error);
-  } catch (const std::exception& exception) {
-    return exception.what();
-  } catch (...) {
-    return "an exception that is no std::exception";
-  }
-}
-
 Job::Job(std::unique_ptr<Network> network)
     : random(network->rank),
       network_(std::move(network)),

@@ -3,7 +3,6 @@
 #include <sys/types.h>
 
 #include <chrono>
-#include <exception>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -115,8 +114,5 @@ class Job {
 
 /// The job of this process, or null if there is none or it has one rank.
 std::shared_ptr<Job>& current_job();
-
-/// What an exception says.
-std::string message_of(const std::exception_ptr& error);
 
 }  // namespace dynet::detail
