@@ -6,8 +6,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdio>
-#include <iostream>
 #include <new>
 #include <optional>
 #include <system_error>
@@ -16,6 +14,7 @@
 #include "dynet_lite/devices/tensor_tools.h"
 #include "dynet_lite/devices/threads.h"
 #include "dynet_lite/init.h"
+#include "dynet_lite/train/flush_output.h"
 
 namespace dynet::detail {
 namespace {
@@ -39,11 +38,6 @@ std::string receive_message(int socket) {
   } while (size < 0 && errno == EINTR);
   message.resize(std::max<ssize_t>(size, 0));
   return message;
-}
-
-void flush_output() {
-  std::cout.flush();
-  std::fflush(nullptr);
 }
 
 [[noreturn]] void fail_to_start(int error) {
@@ -75,7 +69,7 @@ void ForkedWorkers::spawn(const Work& work) {
   const auto seed = static_cast<unsigned>((*rndeng)());
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) fail_to_start(errno);
-  flush_output();  // Or the worker would print what is waiting a second time.
+  flush_output();
   const pid_t pid = fork();
   const int error = errno;
   if (pid == 0) {

@@ -1,10 +1,14 @@
 #include <unistd.h>
 
+#include <fstream>
+#include <iostream>
+
 #include <gtest/gtest.h>
 
 #include <dynet/mp.h>
 
 #include "support/errors.h"
+#include "support/files.h"
 
 namespace dynet {
 namespace {
@@ -72,6 +76,23 @@ TEST_F(Multiprocess, AWorkersFailureReachesTheParent) {
   };
   EXPECT_ERROR(run({1, 0, 1}), "a bad datum");
   EXPECT_ERROR(run({1, -1, 1}), "its process ended");
+}
+
+TEST_F(Multiprocess, ABufferedLogGetsEachLineOnce) {
+  struct Logger : Learner {
+    float LearnFromDatum(const float& x, bool learn) override {
+      std::clog << "worker\n";
+      return Learner::LearnFromDatum(x, learn);
+    }
+  } learner;
+  const test::ScratchFolder folder;
+  std::ofstream log(folder.path("log"), std::ios::app);
+  std::streambuf* const usual = std::clog.rdbuf(log.rdbuf());
+  std::clog << "parent\n";
+  EXPECT_NO_THROW((mp::run_mp_minibatch_trainer<float, float>(2, &learner, &learner.trainer, {1})));
+  std::clog.rdbuf(usual);
+  log.close();
+  EXPECT_EQ(test::read_file(folder.path("log")), "parent\nworker\n");
 }
 
 TEST_F(Multiprocess, NeedsSharedWeights) {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <iostream>
 
 #include "dynet_lite/devices/error.h"
+#include "dynet_lite/train/flush_output.h"
 #include "dynet_lite/train/mpi/message.h"
 
 namespace dynet::detail {
@@ -30,13 +30,6 @@ std::string_view take_line(std::string_view& text) {
   const std::string_view line = text.substr(0, text.find('\n'));
   text.remove_prefix(std::min(text.size(), line.size() + 1));
   return line;
-}
-
-/// What a rank has printed is lost if another ends the job first.
-void flush_output() {
-  std::cout.flush();
-  std::clog.flush();
-  std::fflush(nullptr);
 }
 
 }  // namespace
@@ -81,7 +74,7 @@ unsigned Job::start(const mpi::Settings& settings, unsigned seed) {
 
 void Job::leave() {
   thread_ = std::this_thread::get_id();  // MPI may be finalized by another.
-  flush_output();
+  flush_output();                        // Another rank may end the job first.
   without_fail([&] { meet(Meeting::kLeave); });
   open_ = false;
   network_->close();
