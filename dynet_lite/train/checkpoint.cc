@@ -12,7 +12,7 @@
 #include <boost/archive/binary_oarchive.hpp>
 
 #include "dynet_lite/devices/arrays.h"
-#include "dynet_lite/devices/noise/streams.h"
+#include "dynet_lite/devices/noise/random_state.h"
 #include "dynet_lite/devices/tensor_tools.h"
 #include "dynet_lite/params/files/weights.h"
 #include "dynet_lite/train/checkpoint_frame.h"
@@ -25,6 +25,7 @@ using boost::archive::binary_oarchive;
 using detail::excerpt;
 using detail::InputFile;
 using detail::join;
+using detail::RandomState;
 
 namespace {
 
@@ -171,8 +172,9 @@ const Item& find_item(const std::map<std::string_view, Item>& items, const char*
 struct Checkpoint::Contents {
   explicit Contents(std::string_view payload) {
     Reader reader(payload);
-    noise = {reader.number<uint64_t>(), reader.number<uint32_t>(), reader.number<uint64_t>()};
-    populate_from(reader.bytes(), [&](std::istream& in) { in >> engine; });
+    random.noise = {reader.number<uint64_t>(), reader.number<uint32_t>(),
+                    reader.number<uint64_t>()};
+    populate_from(reader.bytes(), [&](std::istream& in) { in >> random.engine; });
     for (auto count = reader.number<uint64_t>(); count > 0; --count) {
       const std::string_view name = reader.bytes();
       models[name] = read_model(reader);
@@ -183,8 +185,7 @@ struct Checkpoint::Contents {
     }
   }
 
-  NoiseState noise;
-  std::mt19937 engine;
+  RandomState random;
   std::map<std::string_view, std::vector<SavedParameter>> models;
   std::map<std::string_view, std::string_view> objects;
 };
@@ -255,21 +256,21 @@ void Checkpoint::populate_objects(const Contents& contents) {
 std::string Checkpoint::read(const std::string& path, const char* extra_object) {
   const InputFile file(path);
   const std::string_view payload = detail::verified_payload(file);
-  const NoiseState old_noise = noise_state();
+  const RandomState old_random = RandomState::current();
   try {
     const Contents contents(payload);
     for (const auto& [name, model] : models_) {
       check_model(model, find_item(contents.models, "model", name));
     }
-    set_noise_state(contents.noise);  // Here only to be checked: an object may draw as it loads.
+    // Set here only to be checked, and again below, as an object may draw while it loads.
+    set_noise_state(contents.random.noise);
     populate_objects(contents);
     for (const auto& [name, model] : models_) restore_model(model, contents.models.at(name));
-    set_noise_state(contents.noise);
-    *rndeng = contents.engine;
+    contents.random.make_current();
     if (extra_object == nullptr || !contents.objects.contains(extra_object)) return {};
     return std::string(contents.objects.at(extra_object));
   } catch (const std::exception& error) {
-    set_noise_state(old_noise);
+    old_random.make_current();
     file.fail(error.what());
   }
 }

@@ -139,6 +139,20 @@ TEST_F(Checkpoints, AnItemThatDoesNotFitUndoesTheOthers) {
   EXPECT_ERROR(checkpoint.load(path_), "/extra");
 }
 
+TEST_F(Checkpoints, AFailedLoadUndoesTheDrawsOfItsItems) {
+  struct Drawing {
+    void save(std::ostream& /*out*/) const {}
+    void populate(std::istream& /*in*/) const { rndeng->discard(1); }
+  };
+  Job source;
+  source.checkpoint.add("drawing", Drawing{}).save(path_);
+  MomentumSGDTrainer momentum(source.model);
+  const std::mt19937 before = *rndeng;
+  EXPECT_ERROR(Checkpoint().add("drawing", Drawing{}).add("adam", momentum).load(path_),
+               "MomentumSGDTrainer");
+  EXPECT_TRUE(*rndeng == before);
+}
+
 TEST_F(Checkpoints, AProcessKilledWhileSavingLeavesAWholeFile) {
   ParameterCollection model;
   // On the CPU, as a forked process cannot use its parent's GPU.
