@@ -182,7 +182,8 @@ void Trainer::populate(std::istream& in) {
   const bool sparse = read<uint8_t>(in) != 0;
   std::vector<ShadowParameters> parameters[std::tuple_size_v<Moments>];
   std::vector<ShadowLookupParameters> tables[std::tuple_size_v<Moments>];
-  for (size_t i = 0; i < targets.size() && targets[i].parameters != nullptr; ++i) {
+  for (size_t i = 0; i < targets.size(); ++i) {
+    if (targets[i].parameters == nullptr) continue;
     parameters[i] = read_shadows<ShadowParameters>(in, model->parameters_list());
     tables[i] = read_shadows<ShadowLookupParameters>(in, model->lookup_parameters_list());
   }
@@ -192,7 +193,8 @@ void Trainer::populate(std::istream& in) {
   assign(own.counters, saved_counters);
   clipping_enabled = clipping;
   sparse_updates_enabled = sparse;
-  for (size_t i = 0; i < targets.size() && targets[i].parameters != nullptr; ++i) {
+  for (size_t i = 0; i < targets.size(); ++i) {
+    if (targets[i].parameters == nullptr) continue;
     *targets[i].parameters = std::move(parameters[i]);
     *targets[i].tables = std::move(tables[i]);
   }

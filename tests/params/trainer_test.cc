@@ -318,6 +318,24 @@ TEST(TrainerState, ResumesExactly) {
   expect_exact_resume<EGTrainer>();
 }
 
+/// Steps by the sum of all gradients so far, and leaves its first moment null.
+struct SummingTrainer : Trainer {
+  explicit SummingTrainer(ParameterCollection& collection) : Trainer(collection, 0.125F) {}
+  void restart() override { zero_moments(); }
+  Moments moments() override { return {Moment{}, Moment{&sums, &table_sums}}; }
+  void update_rule(real /*gscale*/, const std::vector<Tensor*>& values) override {
+    for (unsigned i = 0; i < values[0]->d.size(); ++i) {
+      values[2]->v[i] += values[1]->v[i];
+      values[0]->v[i] -= learning_rate * values[2]->v[i];
+    }
+  }
+
+  std::vector<ShadowParameters> sums;
+  std::vector<ShadowLookupParameters> table_sums;
+};
+
+TEST(TrainerState, HoldsAMomentThatFollowsANullOne) { expect_exact_resume<SummingTrainer>(); }
+
 TEST(TrainerState, AFailedPopulateChangesNothing) {
   SmallModel small;
   AdamTrainer trained(small.model, 0.5F);
