@@ -14,35 +14,23 @@ class FunctionRef<Result(Arguments...)> {
  public:
   template <class F, class = std::enable_if_t<std::is_invocable_r_v<Result, F&, Arguments...> &&
                                               !std::is_same_v<std::decay_t<F>, FunctionRef>>>
-  FunctionRef(F&& function) {  // NOLINT(bugprone-forwarding-reference-overload): constrained above
-    using Target = std::remove_reference_t<F>;
-    if constexpr (std::is_function_v<Target>) {
-      target_.function = reinterpret_cast<void (*)()>(&function);
-      call_ = [](Pointer target, Arguments... arguments) {
-        return static_cast<Result>(
-            reinterpret_cast<Target*>(target.function)(std::forward<Arguments>(arguments)...));
-      };
-    } else {
-      target_.object = const_cast<std::remove_const_t<Target>*>(&function);
-      call_ = [](Pointer target, Arguments... arguments) {
-        return static_cast<Result>(
-            (*static_cast<Target*>(target.object))(std::forward<Arguments>(arguments)...));
-      };
-    }
-  }
+  FunctionRef(F&& function)  // NOLINT(bugprone-forwarding-reference-overload): constrained above
+      : target_(const_cast<void*>(reinterpret_cast<const void*>(&function))), call_(call<F>) {}
 
   Result operator()(Arguments... arguments) const {
     return call_(target_, std::forward<Arguments>(arguments)...);
   }
 
  private:
-  union Pointer {
-    void* object;
-    void (*function)();
-  };
+  template <class F>
+  static Result call(void* target, Arguments... arguments) {
+    auto& function = *reinterpret_cast<std::remove_reference_t<F>*>(target);
+    return static_cast<Result>(function(std::forward<Arguments>(arguments)...));
+  }
 
-  Pointer target_{};
-  Result (*call_)(Pointer, Arguments...);
+  /// An object or, as POSIX allows, a function.
+  void* target_;
+  Result (*call_)(void*, Arguments...);
 };
 
 }  // namespace dynet
