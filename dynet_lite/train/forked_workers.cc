@@ -94,7 +94,9 @@ void ForkedWorkers::serve(int socket, const Work& work) {
     if (position < queue_->count) item = queue_->items()[position];
     return position < queue_->count;
   };
-  for (std::string order; !(order = receive_message(socket)).empty();) {
+  while (true) {
+    const std::string order = receive_message(socket);
+    if (order.empty()) return;
     std::string reply(1, kFailure);
     try {
       reply += work(order.front() == kLearn, next);

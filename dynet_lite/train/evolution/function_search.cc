@@ -97,12 +97,12 @@ FunctionSearchResult minimize_function(Function function, const std::vector<floa
                   "minimize_function: the start must be one or more finite numbers");
   FunctionSearchResult result{.x = start};
   ESOptions attempt = options;
-  for (unsigned left = settings.restarts;
-       search(function, start, attempt, settings, left > 0, result) && left > 0; --left) {
+  for (unsigned left = settings.restarts;; --left) {
+    const bool could_improve = search(function, start, attempt, settings, left > 0, result);
+    if (!could_improve || left == 0) return result;
     // Seed 0 is a fresh one each time.
     if (attempt.seed != 0) attempt.seed = detail::keyed_word(attempt.seed, detail::kRestartSeed);
   }
-  return result;
 }
 
 }  // namespace dynet

@@ -155,7 +155,8 @@ class GuidedEs : public Strategy {
     const double square = detail::dot(guide, guide, size_);
     if (square > 0 && std::isfinite(square)) {
       detail::scale_vector(guide, size_, 1 / std::sqrt(square));
-      std::copy_n(guide, size_, guides_.data() + guides_seen_++ % settings_.subspace * size_);
+      const size_t oldest = guides_seen_++ % settings_.subspace;
+      std::copy_n(guide, size_, guides_.data() + oldest * size_);
     }
     orthonormalize();
   }

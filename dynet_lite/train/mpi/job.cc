@@ -150,9 +150,11 @@ void Job::gather_messages(std::string_view own) {
   for (const Header& header : headers_) total += header.message_bytes;
   message_bytes_.resize(total);
   char* const all = message_bytes_.data();
-  for (size_t r = 0, offset = 0; r < size(); offset += headers_[r++].message_bytes) {
-    if (r == rank()) own.copy(all + offset, own.size());
-    messages_[r] = {all + offset, headers_[r].message_bytes};
+  char* next = all;
+  for (size_t r = 0; r < size(); ++r) {
+    if (r == rank()) own.copy(next, own.size());
+    messages_[r] = {next, headers_[r].message_bytes};
+    next += headers_[r].message_bytes;
   }
   // A bucket at a time, since MPI counts in ints.
   for (size_t start = 0; start < total; start += settings_.bucket_bytes) {
