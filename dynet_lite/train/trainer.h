@@ -34,12 +34,14 @@ struct Trainer {
 
   /// Forgets the rule's running state, such as momentum.
   virtual void restart() = 0;
+  /// Likewise, and sets the learning rate.
   void restart(real rate);
 
   /// Writes the settings, counters, running state and moving average, in a binary form.
   virtual void save(std::ostream& out);
   /// Reads what the same kind of trainer saved for the same shapes. A failure changes nothing.
   virtual void populate(std::istream& in);
+  /// Likewise, with `rate` in place of the saved learning rate.
   void populate(std::istream& in, real rate);
 
   /// The factor, at most 1, that brings the gradient's norm within `clip_threshold`.
@@ -53,6 +55,7 @@ struct Trainer {
   MovingAverage moving_average() const { return average_.kind; }
   /// Keeps an average of the weights after every `update_freq`th update. Call before any update.
   void exponential_moving_average(float beta, unsigned update_freq = 1);
+  /// Likewise, with all samples counting alike.
   void cumulative_moving_average(unsigned update_freq = 1);
   /// Puts the average in place of the weights. Unless they are saved, training cannot go on.
   /// An exponential average starts from 0, which `bias_correction` makes up for.
@@ -75,6 +78,7 @@ struct Trainer {
   /// How many parameters, and tables, have their running state.
   unsigned aux_allocated = 0;
   unsigned aux_allocated_lookup = 0;
+  /// The collection that it trains.
   ParameterCollection* model = nullptr;
 
  protected:
@@ -102,12 +106,13 @@ struct Trainer {
 
   /// What these two list is saved and populated. Moments are also allocated and passed to the rule.
   virtual Moments moments() { return {}; }
+  virtual Settings settings() { return {"Trainer"}; }
   /// Whether `update_rule` takes tensors on any device. If not, those on a GPU go through the host.
   virtual bool rule_runs_on_devices() const { return false; }
-  virtual Settings settings() { return {"Trainer"}; }
   /// Make running state for new parameters, and tables, and return how many have it now.
   virtual unsigned alloc_impl();
   virtual unsigned alloc_lookup_impl();
+  /// Sets every moment to 0, which is all that most rules need of `restart`.
   void zero_moments();
 
   /// `values` are the weights, their gradient and each moment. `gscale` comes from clipping.

@@ -16,6 +16,7 @@ struct ClipUpTrainer : Trainer {
   void restart() override { zero_moments(); }
   using Trainer::restart;
 
+  /// The longest step, and the share of the velocity that each update keeps.
   real max_speed;
   real momentum;
 

@@ -34,10 +34,12 @@ class ColumnSampler {
   ColumnSampler(unsigned columns, const ColumnFractions& fractions, std::vector<float> weights = {},
                 uint64_t seed = 0);
 
+  /// How many there are to draw from.
   unsigned columns() const { return columns_; }
 
   /// Draws the set of another run. A new sampler is in run 0.
   void start_run(uint64_t run);
+  /// The columns of the current run, of one of its steps, and of an example in that step.
   const std::vector<unsigned>& run_set() const { return run_set_; }
   const std::vector<unsigned>& step_set(uint64_t step);
   const std::vector<unsigned>& example_set(uint64_t step, uint64_t example);

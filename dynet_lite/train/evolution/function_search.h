@@ -33,6 +33,7 @@ struct FunctionSearchResult {
   /// The best point evaluated, and its value. The start and infinity if none gave a finite value.
   std::vector<float> x;
   double value = std::numeric_limits<double>::infinity();
+  /// Calls of the function, over all restarts.
   size_t evaluations = 0;
   /// Evaluations that threw or gave no finite value.
   size_t failed = 0;

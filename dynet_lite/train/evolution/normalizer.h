@@ -20,6 +20,7 @@ class ObservationNormalizer {
   void observe(Span<float> observation);
   /// Adds all that another has observed.
   void merge(const ObservationNormalizer& other);
+  /// Forgets all observations, and their size.
   void clear();
 
   /// Writes (x - mean) / deviation. A number that has not yet varied is only centered, and before

@@ -21,6 +21,7 @@ SigmaSchedule linear_decay(uint64_t generations, float last);
 
 /// The settings of an ESTrainer.
 struct ESOptions {
+  /// The largest `population`.
   static constexpr unsigned kMaxPopulation = 1U << 24;
 
   /// Members a generation. 0 stands for 4 + 3 ln(weights), which suits SNES and CMA-ES.
@@ -29,6 +30,7 @@ struct ESOptions {
   float sigma = 0.02F;
   /// If above 0, a matrix is perturbed by A * B' / sqrt(rank), where that takes fewer numbers.
   unsigned rank = 0;
+  /// One from strategies.h, or strategy_of<Yours>().
   StrategyFactory strategy = openai_es();
   /// Null for the strategy's own.
   FitnessShaping shaping{};

@@ -24,6 +24,7 @@ class SamplingMethod {
 
   /// Applies the settings and restarts the sequence of keys. An override calls this first.
   virtual void load_config(const SamplingConfig& config);
+  /// The settings last loaded.
   const SamplingConfig& config() const { return config_; }
 
   /// Writes fresh noise, and returns its key.
@@ -53,6 +54,7 @@ class GaussianSampling : public SamplingMethod {
 /// Normal noise copied from a table that is filled once. A key is an offset into the table.
 class CachedGaussianSampling : public SamplingMethod {
  public:
+  /// The largest `cache_size`.
   static constexpr size_t kMaxCacheSize = 0x7FFFFFFF;
 
   explicit CachedGaussianSampling(const SamplingConfig& config = {});

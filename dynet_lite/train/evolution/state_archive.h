@@ -11,6 +11,7 @@ namespace dynet {
 /// members serves for both.
 class StateArchive {
  public:
+  /// One that writes, and one that reads. The stream must outlive it.
   explicit StateArchive(std::ostream& out) : out_(&out) {}
   explicit StateArchive(std::istream& in) : in_(&in) {}
 

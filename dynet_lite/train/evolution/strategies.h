@@ -4,6 +4,7 @@
 
 namespace dynet {
 
+/// For openai_es.
 struct OpenAiSettings {
   /// Whether members come in pairs, with opposite noise.
   bool mirrored = true;
@@ -12,6 +13,7 @@ struct OpenAiSettings {
 /// A gradient from isotropic noise and centered ranks (arXiv 1703.03864). It keeps no state.
 StrategyFactory openai_es(const OpenAiSettings& settings = {});
 
+/// For pgpe.
 struct PgpeSettings {
   /// The learning rate of the sigmas.
   float sigma_rate = 0.1F;
@@ -22,6 +24,7 @@ struct PgpeSettings {
 /// A gradient, and a learned sigma for each weight. ClipUpTrainer is its usual optimizer.
 StrategyFactory pgpe(const PgpeSettings& settings = {});
 
+/// For ars.
 struct ArsSettings {
   /// How many of the best pairs count. 0 stands for half of them.
   unsigned best_pairs = 0;
@@ -31,6 +34,7 @@ struct ArsSettings {
 /// deviation. Use it with SimpleSGDTrainer and Rollout::normalized_input.
 StrategyFactory ars(const ArsSettings& settings = {});
 
+/// For guided_es.
 struct GuidedSettings {
   /// How many recent gradients span the subspace.
   unsigned subspace = 4;

@@ -49,6 +49,7 @@ class Generation {
 struct StrategyTraits {
   /// For messages and checkpoints.
   std::string name{};
+  /// Whether members come in pairs, with opposite directions.
   bool mirrored = true;
   /// Whether it calls ascend or ascend_along rather than move.
   bool yields_gradient = true;
