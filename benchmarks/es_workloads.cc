@@ -28,11 +28,10 @@ using control::Perceptron;
 
 constexpr unsigned kPixels = 784, kClasses = 10, kPictures = 4096;
 
+bool on_gpu() { return default_device != nullptr && default_device->type == DeviceType::GPU; }
+
 /// A GPU gets sixteen times the population, as it does in peers/peer_jax_es.py.
-unsigned scaled(unsigned population) {
-  const bool on_gpu = default_device != nullptr && default_device->type == DeviceType::GPU;
-  return on_gpu ? 16 * population : population;
-}
+unsigned scaled(unsigned population) { return on_gpu() ? 16 * population : population; }
 
 /// Noisy copies of a prototype for each class.
 struct Pictures {
@@ -76,6 +75,38 @@ void measure(const char* name, const char* unit, double units, double seconds,
   std::fflush(stdout);
 }
 
+/// An episode of control::SwingUp in the graph's own ops, so that a GPU need not wait for the host
+/// at each step. It gives the mean reward.
+Expression swing_up_episode(ComputationGraph& cg, const Perceptron& policy) {
+  using control::SwingUp;
+  constexpr float kTick = 0.02F;
+  constexpr auto kPi = static_cast<float>(control::kPi);
+  Expression x = random_normal(cg, {1}, 0, 0.1F);
+  Expression speed = random_normal(cg, {1}, 0, 0.1F);
+  Expression angle = random_normal(cg, {1}, kPi, 0.1F);
+  Expression spin = random_normal(cg, {1}, 0, 0.1F);
+  const Expression edge = input(cg, 1.F);
+  std::vector<Expression> rewards;
+  for (unsigned step = 0; step < SwingUp::kMaxSteps; ++step) {
+    const Expression sine = sin(angle);
+    const Expression cosine = cos(angle);
+    const Expression action = tanh(policy(concatenate({x, speed, cosine, sine, spin})));
+    const Expression centred = cos(min(abs(x / 2.4F), edge) * (kPi / 2));
+    rewards.push_back(cmult((cosine + 1.F) / 2.F, centred));
+    const Expression push = 10.F * action - 0.1F * speed;
+    const Expression whirl = cmult(square(spin), sine);
+    const Expression speed_rate =
+        cdiv(4.F * push - 0.6F * whirl + 14.73F * cmult(sine, cosine), 4.F - 1.5F * square(cosine));
+    const Expression spin_rate = cdiv(cmult(6.F * push - 0.9F * whirl, cosine) + 58.92F * sine,
+                                      2.4F - 0.9F * square(cosine));
+    x = x + kTick * speed;
+    angle = angle + kTick * spin;
+    speed = speed + kTick * speed_rate;
+    spin = spin + kTick * spin_rate;
+  }
+  return average(rewards);
+}
+
 /// The mean reward over 200 steps of cart-pole swing-up.
 void swing_up(double seconds) {
   using control::SwingUp;
@@ -86,6 +117,8 @@ void swing_up(double seconds) {
   ESTrainer es(adam, {.population = population, .sigma = 0.1F});
 
   measure("es_swingup", "env-steps", population * SwingUp::kMaxSteps, seconds, [&] {
+    if (on_gpu())
+      return es.maximize([&](ComputationGraph& cg) { return swing_up_episode(cg, policy); });
     return es.simulate([&](Rollout& rollout) {
       const MemberInput observations = rollout.input({SwingUp::kObservations});
       const Expression action = tanh(policy(observations.expression));
@@ -128,17 +161,23 @@ void low_rank(double seconds) {
   AdamTrainer adam(model, 0.005F);
   ESTrainer es(adam, {.population = population, .sigma = 0.02F, .rank = 1});
 
+  ParameterCollection data;
+  const LookupParameter pixels =
+      data.add_lookup_parameters(kPictures, {kPixels}, ParameterInitFromVector(pictures.pixels));
+  std::vector<float> one_hot(kPictures * kClasses);
+  for (unsigned i = 0; i < kPictures; ++i) one_hot[i * kClasses + pictures.labels[i]] = 1;
+  const LookupParameter labels =
+      data.add_lookup_parameters(kPictures, {kClasses}, ParameterInitFromVector(one_hot));
+
   std::vector<unsigned> drawn(population / 2);
   measure("es_lowrank", "members", population, seconds, [&] {
     for (unsigned& picture : drawn) picture = pictures.draw();
     return es.simulate([&](Rollout& rollout) {
       const unsigned* own = &drawn[rollout.first() / 2];
-      const MemberInput x = rollout.pair_input({kPixels});
-      for (size_t pair = 0; pair < rollout.size() / 2; ++pair) pictures.copy(own[pair], x[pair]);
-      const MemberValues log_probabilities = rollout.forward(log_softmax(network(x.expression)));
-      for (size_t i = 0; i < rollout.size(); ++i) {
-        rollout.reward(i) = log_probabilities[i][pictures.labels[own[i / 2]]];
-      }
+      const Expression scores = log_softmax(network(rollout.pair_lookup(pixels, own)));
+      const MemberValues fitness =
+          rollout.forward(dot_product(scores, rollout.pair_lookup(labels, own)));
+      for (size_t i = 0; i < rollout.size(); ++i) rollout.reward(i) = *fitness[i];
     });
   });
 }

@@ -2,7 +2,7 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 set(public_headers ${headers})
-list(FILTER public_headers EXCLUDE REGEX "^devices/(cpu|cuda)/|^params/files/|checkpoint_frame|text/fields|report/text|/mpi/|^dynet_lite/engine/")
+list(FILTER public_headers EXCLUDE REGEX "^devices/(cpu|cuda)/|^params/files/|checkpoint_frame|report/text|/mpi/|^dynet_lite/engine/")
 foreach(header IN LISTS public_headers)
   include_name_of(${header} name)
   get_filename_component(folder ${name} DIRECTORY)

@@ -10,14 +10,8 @@ namespace dynet::detail {
 
 void copy_between(Device& to_device, float* to, Device& from_device, const float* from,
                   size_t count) {
-  const size_t bytes = count * sizeof(float);
-  if (to_device.type == DeviceType::CPU) return from_device.copy(to, from, bytes);
-  if (from_device.type == DeviceType::CPU || &from_device == &to_device)
-    return to_device.copy(to, from, bytes);
-  thread_local std::vector<float> passing;
-  passing.resize(count);
-  from_device.copy(passing.data(), from, bytes);
-  to_device.copy(to, passing.data(), bytes);
+  Device& carrier = to_device.type == DeviceType::CPU ? from_device : to_device;
+  carrier.copy(to, from, count * sizeof(float));
 }
 
 void scale(Device& device, const float* from, float factor, float* to, size_t count) {

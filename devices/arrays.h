@@ -27,7 +27,7 @@ class HostView {
   std::vector<T> copy_;
 };
 
-/// Copies `count` elements between any two devices. From one GPU to another they pass the host.
+/// Copies `count` elements between any two devices.
 void copy_between(Device& to_device, float* to, Device& from_device, const float* from,
                   size_t count);
 

@@ -33,7 +33,7 @@ class Device {
   /// Throws out_of_memory.
   virtual void* allocate(size_t bytes, bool shared) = 0;
   virtual void release(void* memory, size_t bytes, bool shared) = 0;
-  /// Either side may be host memory.
+  /// Either side may be host memory; for a GPU, `from` may also be another GPU's.
   virtual void copy(void* to, const void* from, size_t bytes) = 0;
 
   virtual void fill(float* to, size_t count, float value) = 0;
@@ -88,7 +88,7 @@ class Device {
   virtual void squared_gradient_norms(Span<detail::UpdateTarget> targets, double* sums);
   virtual void update_all(Span<detail::Update> updates);
 
-  /// Its number, its kind, and a name such as "CPU" or "GPU:0".
+  /// Its number and its kind.
   const int device_id;
   const DeviceType type;
   /// "CPU" or "GPU:0".

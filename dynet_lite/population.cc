@@ -8,6 +8,7 @@
 #include "dynet_lite/devices/threads.h"
 #include "dynet_lite/engine/building.h"
 #include "dynet_lite/nodes/perturbed.h"
+#include "dynet_lite/params/parameter.h"
 
 namespace dynet::detail {
 namespace {
@@ -136,6 +137,19 @@ Expression member_input(ComputationGraph& graph, const Dim& dim, const float* va
   require(values != nullptr && members_per_value > 0, "member_input: there are no values");
   return add_leaf<MemberInputOp>("member_input", graph, values, dim, members.first,
                                  members_per_value, &device_or_default(nullptr));
+}
+
+Expression member_lookup(const char* name, ComputationGraph& graph, const LookupParameter& table,
+                         const unsigned* rows, unsigned members_per_value) {
+  const Workspace& workspace = with_population(name, graph.workspace());
+  const LookupParameterStorage& storage = table.get_storage();
+  require(rows != nullptr, name, ": the pointer to the rows is null");
+  require(!workspace.perturbation->part_of(storage), name, ": the table ", storage.name,
+          " is being searched; keep data in a collection of its own, or call set_updated(false)");
+  const Expression indices =
+      add_leaf<MemberInputOp>(name, graph, rows, Dim({1}), workspace.values.members().first,
+                              members_per_value, static_cast<uint32_t>(storage.values.size()));
+  return add_rows(name, table, indices, false);
 }
 
 const float* member_values(const Expression& x) {

@@ -22,6 +22,11 @@ void evaluate_population(const Expression& scalar, float* fitness);
 Expression member_input(ComputationGraph& graph, const Dim& dim, const float* values,
                         unsigned members_per_value);
 
+/// Likewise for the rows of a table that is not perturbed. `name` is the function that the user
+/// called.
+Expression member_lookup(const char* name, ComputationGraph& graph, const LookupParameter& table,
+                         const unsigned* rows, unsigned members_per_value);
+
 /// Every member's value, one after the other in host memory, computing what has none yet. Good
 /// until the graph computes anything else.
 const float* member_values(const Expression& x);

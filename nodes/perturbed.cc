@@ -202,13 +202,24 @@ void MemberKeysOp::forward(Call& call) const {
 
 const float* MemberInputOp::load(const Load& load) const {
   const Members members = load.population->members();
-  const auto* source = static_cast<const float*>(load.source);
   const size_t first = members.first - first_member_;
+  const size_t sharers = members_per_value_;
+  const size_t count = ((first + members.count - 1) / sharers - first / sharers + 1) * size();
+  const float* source = static_cast<const float*>(load.source) + first / sharers * size();
+  if (index_limit > 0)
+    check_in_range(name, {reinterpret_cast<const unsigned*>(source), count}, index_limit);
+  if (sharers == 1 || load.device.type != DeviceType::CPU) {
+    float* copy = load.values.floats(count);
+    load.device.copy(copy, source, count * sizeof(float));
+    if (sharers == 1) return copy;
+    source = copy;
+  }
   float* values = load.values.floats(members.count * size());
-  const size_t at_once = members_per_value_ == 1 ? members.count : 1;
-  for (size_t i = 0; i < members.count; i += at_once) {
-    load.device.copy(values + i * size(), source + (first + i) / members_per_value_ * size(),
-                     at_once * size() * sizeof(float));
+  for (size_t member = 0; member < std::min(sharers, members.count); ++member) {
+    const float* from = source + (first % sharers + member) / sharers * size();
+    const size_t values_left = (members.count - member + sharers - 1) / sharers;
+    load.device.move(
+        {from, size(), {values + member * size()}, sharers * size(), size(), values_left});
   }
   return values;
 }

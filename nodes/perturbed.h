@@ -76,11 +76,13 @@ struct MemberKeysOp final : Op {
   void forward(Call& call) const override;
 };
 
-/// The source is the user's floats: a value for each `members_per_value` members from
+/// The source is the user's floats or indices: a value for each `members_per_value` members from
 /// `first_member` on.
 class MemberInputOp final : public LeafOp {
  public:
-  MemberInputOp(const Dim& dim, size_t first_member, unsigned members_per_value, Device* where)
+  /// `where` is a device for floats, or a limit for indices.
+  template <class Where>
+  MemberInputOp(const Dim& dim, size_t first_member, unsigned members_per_value, Where where)
       : LeafOp(dim, where), first_member_(first_member), members_per_value_(members_per_value) {
     makes_members = true;
   }

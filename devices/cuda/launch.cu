@@ -17,8 +17,15 @@ struct GpuBlock {
   size_t index;
 };
 
+/// It caps the registers of a thread at 64, so that enough loads are in flight.
+#ifndef MINB
+#define MINB 4
+#endif
+constexpr int kBlocksPerMultiprocessor = MINB;
+
 template <class Kernel>
-__global__ void __launch_bounds__(kThreads) together(const Command* commands, uint32_t count) {
+__global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
+    together(const Command* commands, uint32_t count) {
   __shared__ SharedMemory shared;
   GpuBlock block{shared, 0};
   run_together<Kernel>(commands, count, block, blockIdx.x, gridDim.x);

@@ -10,6 +10,8 @@ namespace {
 
 /// Multiply-adds that take a GPU less time than a launch does, even without tiling.
 constexpr size_t kSmallProduct = size_t{1} << 20;
+/// A team takes its terms in turn, where cuBLAS spreads a longer sum over the whole GPU.
+constexpr size_t kLongestSmallSum = 2048;
 /// Patches are made for as many pictures at a time as fit in this many floats.
 constexpr size_t kPatchFloats = size_t{16} << 20;
 /// Finding repeats compares every two picks, so a long list is added in pieces.
@@ -26,7 +28,8 @@ void add_product(Queue& queue, const Product& p) {
   const size_t size = p.m * p.n * p.batch;
   if (size == 0) return;
   // With a column or two for each matrix of a batch, tiles have nothing to reuse.
-  const bool small = p.m * p.n * p.k * (p.n > 2 ? p.batch : 1) <= kSmallProduct;
+  const bool small =
+      p.k <= kLongestSmallSum && p.m * p.n * p.k * (p.n > 2 ? p.batch : 1) <= kSmallProduct;
   const std::optional<Gemm> gemm = small ? std::nullopt : Gemm::of(p);
   if (!gemm) {
     const Region addend = Region::of(p.addend, p.addend_stride > 0 ? size : p.m * p.batch);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bitset>
 #include <numeric>
+#include <span>
 
 #include "dynet_lite/devices/cuda/cuda_device.h"
 #include "dynet_lite/devices/error.h"
@@ -75,6 +76,29 @@ struct Loops {
   Layout target;
 };
 
+/// Renames each use of the latest result, and takes its slot from a result with no other use.
+void keep_in_registers(std::span<DeviceInstruction> instructions) {
+  constexpr uint8_t kLatest = DeviceInstruction::kLatest;
+  Instructions waits;
+  uint8_t latest = kLatest;
+  for (DeviceInstruction& step : instructions) {
+    const auto rename = [&](uint8_t& input, bool is_read) {
+      if (!is_read || input == latest) input = kLatest;
+      if (input != kLatest) waits.set(input);
+    };
+    const bool is_slope = step.opcode == Opcode::kGradientA || step.opcode == Opcode::kGradientB;
+    const bool is_functor = is_slope || step.opcode == Opcode::kValue;
+    rename(step.a, is_functor || step.opcode == Opcode::kWrite);
+    rename(step.b, is_functor);
+    rename(step.y, is_slope);
+    rename(step.dy, is_slope);
+    if (step.opcode != Opcode::kWrite) latest = step.slot;
+  }
+  for (DeviceInstruction& step : instructions) {
+    if (!waits[step.slot]) step.slot = kLatest;
+  }
+}
+
 class PassWriter {
  public:
   PassWriter(Queue& queue, const Program& program) : queue_(queue), program_(program) {}
@@ -103,7 +127,8 @@ class PassWriter {
  private:
   void add_held() {
     if (held_.none()) return;
-    add_pass(held_, {Teams(program_.steps * program_.copies, 1, true), program_.steps}, nullptr);
+    add_pass(held_, {Teams(program_.steps * program_.copies, 1, true), Divisor(program_.steps)},
+             nullptr);
     held_.reset();
   }
 
@@ -120,8 +145,8 @@ class PassWriter {
     const Teams teams(results, per_part, write.layout->stride[0] == 0);
     for (size_t turn = 0; turn < loops.turns.size(); ++turn) {
       loops.owned.offset = locate(&loops.turns, turn);
-      add_pass(Instructions().set(position), {teams, outputs, terms, parts, per_part, partial_sums},
-               &loops);
+      add_pass(Instructions().set(position),
+               {teams, Divisor(outputs), terms, Divisor(parts), per_part, partial_sums}, &loops);
       if (parts == 1) continue;
       Layout target = loops.target;
       target.offset = locate(write.layout, loops.owned.offset);
@@ -150,15 +175,18 @@ class PassWriter {
       }
     }
     queue_.make_room(kMostStagedByAPass);
-    DeviceInstruction instructions[Program::kMaxInstructions];
-    for (size_t i = 0; i < program_.instruction_count; ++i) {
-      if (needed[i]) instructions[pass.count++] = translate(i);
-    }
-    pass.instructions = queue_.stage<DeviceInstruction>({instructions, pass.count});
+    const size_t staged_before = queue_.staged_bytes();
     if (loops != nullptr) {
       pass.owned = stage(&loops->owned);
       pass.summed = stage(&loops->summed);
     }
+    DeviceInstruction instructions[Program::kMaxInstructions];
+    for (size_t i = 0; i < program_.instruction_count; ++i) {
+      if (needed[i]) instructions[pass.count++] = translate(i);
+    }
+    keep_in_registers({instructions, pass.count});
+    pass.instructions = queue_.stage<DeviceInstruction>({instructions, pass.count});
+    pass.staged_bytes = static_cast<uint32_t>(queue_.staged_bytes() - staged_before);
     // Passes that write to different operands share a launch.
     const bool independent = (written & written_in_launch_).none();
     written_in_launch_ = independent ? written_in_launch_ | written : written;

@@ -15,10 +15,15 @@ constexpr size_t kStageBytes = kDataBytes + kMostCommands * sizeof(Command);
 /// A long step is sent in parts, so that the GPU works while the host records.
 constexpr size_t kMostGroups = 128;
 /// One block does this many blocks' work in about the time of a launch.
-constexpr uint32_t kMostBlocksInOrder = 4;
+constexpr uint32_t kMostBlocksInOrder = 2;
+constexpr size_t kInboxBytes = kItemsPerBlock;
 /// Enough blocks to fill any GPU. Beyond it, each does the work of several.
 constexpr uint32_t kLargestGrid = 8192;
 constexpr size_t kMostBlocks = size_t{1} << 31;
+
+bool runs_in_order(const Launch& group) {
+  return !group.product && group.grid <= kMostBlocksInOrder;
+}
 
 cudaStream_t open_stream(int gpu) {
   check(cudaSetDevice(gpu), gpu, "start");
@@ -45,6 +50,7 @@ Queue::Queue(int gpu) : gpu_(gpu), stream_(open_stream(gpu)), launcher_(gpu, str
         "make a memory pool");
   device_middle_ = static_cast<std::byte*>(allocate(kStageBytes)) + kDataBytes;
   check(cudaEventCreateWithFlags(&handover_, cudaEventDisableTiming), gpu, "make an event");
+  check(cudaMallocHost(&inbox_, kInboxBytes), gpu, "pin host memory");
   for (Stage& stage : stages_) {
     void* memory = nullptr;
     check(cudaMallocHost(&memory, kStageBytes), gpu, "pin host memory");
@@ -147,7 +153,7 @@ void Queue::plan_launches() {
   for (Launch group : groups_) {
     if (group.product) {
       launches_.push_back(group);
-    } else if (group.grid > kMostBlocksInOrder) {
+    } else if (!runs_in_order(group)) {
       // Rounded, so that a graph still fits when a list is a little longer than last time.
       group.grid = std::min(std::bit_ceil(group.grid), kLargestGrid);
       launches_.push_back(group);
@@ -192,9 +198,17 @@ void Queue::send() {
 }
 
 void Queue::read(void* host, const void* from, size_t bytes) {
+  // Small work is one launch however much there is of it, and that launch can deliver too.
+  const bool by_kernel = bytes <= kInboxBytes && !groups_.empty() && runs_in_order(groups_.back());
+  if (by_kernel)
+    add(CopyBytes{static_cast<std::byte*>(inbox_), static_cast<const std::byte*>(from), bytes});
   flush();
-  check(cudaMemcpyAsync(host, from, bytes, cudaMemcpyDeviceToHost, stream_), gpu_, "read a value");
+  if (!by_kernel) {
+    check(cudaMemcpyAsync(host, from, bytes, cudaMemcpyDeviceToHost, stream_), gpu_,
+          "read a value");
+  }
   check(cudaStreamSynchronize(stream_), gpu_, "finish its work");
+  if (by_kernel) std::memcpy(host, inbox_, bytes);
 }
 
 void Queue::receive(void* to, Queue& source, const void* from, size_t bytes) {

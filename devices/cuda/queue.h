@@ -43,6 +43,9 @@ class Queue {
     return static_cast<const T*>(stage_bytes(items.data(), bytes));
   }
 
+  /// Each array is staged below the one before.
+  size_t staged_bytes() const { return staged_bytes_; }
+
   /// The kernel shares a launch with those just before it, if they are of its kind and the
   /// footprints show no dependence.
   template <class Kernel>
@@ -102,6 +105,8 @@ class Queue {
   /// commands up, so that they make one copy and yet no list's length moves a command.
   Stage stages_[2];
   bool stage_is_free_ = true;
+  /// Pinned memory that a kernel can write a small result to.
+  void* inbox_ = nullptr;
   std::byte* device_middle_ = nullptr;
   size_t staged_bytes_ = 0;
   uint32_t command_count_ = 0;

@@ -4,6 +4,8 @@
 #include <bit>
 
 #include "dynet_lite/nodes/rearrange.h"
+#include "dynet_lite/nodes/selection.h"
+#include "dynet_lite/params/parameter.h"
 
 namespace dynet::detail {
 namespace {
@@ -110,6 +112,15 @@ Expression add_indices(const char* name, ComputationGraph& graph,
   return shape == IndexShape::kList
              ? add_bound_indices<IndexShape::kList>(name, graph, indices, limit)
              : add_bound_indices<IndexShape::kPerExample>(name, graph, indices, limit);
+}
+
+Expression add_rows(const char* name, const LookupParameter& table, const Expression& indices,
+                    bool trains) {
+  LookupParameterStorage* storage = &table.get_storage();
+  const Expression rows = add<LookupOp>(name, {indices}, storage, storage->id, trains);
+  Tape& tape = rows.workspace->tape;
+  if (tape.first_with(tape.op(rows.i)) >= rows.i) tape.remember(rows.i, table.p);
+  return rows;
 }
 
 Expression with_batch(const char* name, const Expression& x, unsigned batch) {

@@ -94,6 +94,10 @@ Expression add_indices(const char* name, ComputationGraph& graph,
                        const std::vector<unsigned>* indices, unsigned limit,
                        IndexShape shape = IndexShape::kPerExample);
 
+/// The stored rows of a table that a node of indices names.
+Expression add_rows(const char* name, const LookupParameter& table, const Expression& indices,
+                    bool trains);
+
 /// `x`, repeated if its minibatch is 1 and `batch` is not.
 Expression with_batch(const char* name, const Expression& x, unsigned batch);
 

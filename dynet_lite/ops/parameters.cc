@@ -1,7 +1,7 @@
 #include "dynet_lite/engine/building.h"
 #include "dynet_lite/nodes/perturbed.h"
-#include "dynet_lite/nodes/selection.h"
 #include "dynet_lite/ops/inputs.h"
+#include "dynet_lite/params/parameter.h"
 
 namespace dynet {
 
@@ -39,9 +39,7 @@ Expression add_lookup(const char* name, ComputationGraph& g, const LookupParamet
   LookupParameterStorage* table = &p.get_storage();
   const Expression indices =
       add_indices(name, g, rows, static_cast<unsigned>(table->values.size()));
-  const Expression stored = add<LookupOp>(name, {indices}, table, table->id, trains);
-  Tape& tape = g.workspace().tape;
-  if (tape.first_with(tape.op(stored.i)) >= stored.i) tape.remember(stored.i, p.p);
+  const Expression stored = add_rows(name, p, indices, trains);
   const std::optional<PerturbedPart> part = perturbed_part(g, *table);
   return part ? add<PerturbedRowsOp>(name, {stored, indices}, part->first, part->rank) : stored;
 }

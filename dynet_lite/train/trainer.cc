@@ -189,9 +189,12 @@ unsigned Trainer::alloc_lookup_impl() {
 
 void Trainer::zero_moments() {
   for (const Moment& moment : moments()) {
-    if (moment.parameters == nullptr) continue;
-    for (ShadowParameters& shadow : *moment.parameters) TensorTools::zero(shadow.h);
-    for (ShadowLookupParameters& shadow : *moment.tables) TensorTools::zero(shadow.all_h);
+    if (moment.parameters != nullptr) {
+      for (ShadowParameters& shadow : *moment.parameters) TensorTools::zero(shadow.h);
+    }
+    if (moment.tables != nullptr) {
+      for (ShadowLookupParameters& shadow : *moment.tables) TensorTools::zero(shadow.all_h);
+    }
   }
 }
 

@@ -160,9 +160,8 @@ void Trainer::save(std::ostream& out) {
   write<uint8_t>(out, clipping_enabled);
   write<uint8_t>(out, sparse_updates_enabled);
   for (const Moment& moment : moments()) {
-    if (moment.parameters == nullptr) continue;
-    write_shadows(out, *moment.parameters);
-    write_shadows(out, *moment.tables);
+    if (moment.parameters != nullptr) write_shadows(out, *moment.parameters);
+    if (moment.tables != nullptr) write_shadows(out, *moment.tables);
   }
   write_average(out, average_);
   detail::require<std::runtime_error>(!out.flush().fail(),
@@ -183,9 +182,10 @@ void Trainer::populate(std::istream& in) {
   std::vector<ShadowParameters> parameters[std::tuple_size_v<Moments>];
   std::vector<ShadowLookupParameters> tables[std::tuple_size_v<Moments>];
   for (size_t i = 0; i < targets.size(); ++i) {
-    if (targets[i].parameters == nullptr) continue;
-    parameters[i] = read_shadows<ShadowParameters>(in, model->parameters_list());
-    tables[i] = read_shadows<ShadowLookupParameters>(in, model->lookup_parameters_list());
+    if (targets[i].parameters != nullptr)
+      parameters[i] = read_shadows<ShadowParameters>(in, model->parameters_list());
+    if (targets[i].tables != nullptr)
+      tables[i] = read_shadows<ShadowLookupParameters>(in, model->lookup_parameters_list());
   }
   average_ = read_average(in, *model);
 
@@ -194,9 +194,8 @@ void Trainer::populate(std::istream& in) {
   clipping_enabled = clipping;
   sparse_updates_enabled = sparse;
   for (size_t i = 0; i < targets.size(); ++i) {
-    if (targets[i].parameters == nullptr) continue;
-    *targets[i].parameters = std::move(parameters[i]);
-    *targets[i].tables = std::move(tables[i]);
+    if (targets[i].parameters != nullptr) *targets[i].parameters = std::move(parameters[i]);
+    if (targets[i].tables != nullptr) *targets[i].tables = std::move(tables[i]);
   }
   aux_allocated = alloc_impl();
   aux_allocated_lookup = alloc_lookup_impl();

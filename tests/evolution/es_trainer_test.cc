@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <atomic>
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <random>
 #include <set>
 #include <thread>
 
@@ -355,6 +357,62 @@ TEST(Simulation, GivesEachMemberItsOwnInputAndOutput) {
   };
   es.simulate(simulation, Step::kAccumulate);
   EXPECT_EQ(seen, 10);
+}
+
+TEST(Simulation, LooksUpARowForEachMemberOrPair) {
+  ParameterCollection model;
+  const LookupParameter searched = model.add_lookup_parameters(3, {2});
+  ParameterCollection data;
+  const LookupParameter table =
+      data.add_lookup_parameters(3, {2}, ParameterInitFromVector({0, 1, 10, 11, 20, 21}));
+  ESTrainer es(model, {.population = 10, .slice = 6});
+  std::vector<unsigned> rows = {2, 0, 1, 1, 0, 2, 2, 1, 0, 0};
+
+  const auto simulation = [&](Rollout& rollout) {
+    const unsigned* own = &rows[rollout.first()];
+    const MemberValues values =
+        rollout.forward(concatenate({rollout.lookup(table, own), rollout.pair_lookup(table, own)}));
+    for (size_t i = 0; i < rollout.size(); ++i) {
+      const float single = 10.F * own[i];
+      const float pair = 10.F * own[i / 2];
+      EXPECT_EQ(Point(values[i], values[i] + 4), (Point{single, single + 1, pair, pair + 1}));
+    }
+  };
+  EXPECT_EQ(es.simulate(simulation, Step::kAccumulate).failed, 0U);
+
+  rows[9] = 3;
+  EXPECT_THAT(es.simulate(simulation, Step::kAccumulate).error, HasSubstr("3 is out of range"));
+  const auto of_searched = [&](Rollout& rollout) { rollout.lookup(searched, rows.data()); };
+  EXPECT_ERROR(es.simulate(of_searched, Step::kAccumulate), "is being searched");
+}
+
+TEST(ESTrainer, AThrowLeavesNoGenerationOpen) {
+  Network network;
+  AdamTrainer adam(network.model);
+  ESTrainer es(adam, {.population = 4});
+  EXPECT_ERROR(es.simulate([](Rollout&) { throw std::runtime_error("a bug"); }), "a bug");
+  EXPECT_EQ(es.ask(Goal::kMinimize).size(), 4U);
+  EXPECT_ERROR(es.maximize([](auto&) -> Expression { throw std::runtime_error("a bug"); }),
+               "a bug");
+  EXPECT_EQ(es.ask(Goal::kMinimize).size(), 4U);
+}
+
+TEST(RankedFitness, OrdersALargePopulationAsAStableSortDoes) {
+  std::mt19937 random(1);
+  std::vector<double> fitness(5000);
+  for (double& value : fitness) value = std::normal_distribution<>()(random);
+  for (size_t i = 0; i < fitness.size(); i += 3) fitness[i] = std::round(fitness[i]);
+  fitness[1] = std::numeric_limits<double>::lowest();
+  std::vector<unsigned> expected(fitness.size());
+  std::iota(expected.begin(), expected.end(), 0);
+  std::ranges::stable_sort(expected, std::greater(), [&](unsigned i) { return fitness[i]; });
+  RankedFitness ranked;
+  ranked.assign(fitness);
+  EXPECT_EQ(std::vector(ranked.order().begin(), ranked.order().end()), expected);
+
+  fitness[2] = std::nan("");
+  ranked.assign(fitness);
+  EXPECT_EQ(ranked.fitness(2), fitness[1]);
 }
 
 TEST(Simulation, ASliceThatThrowsFails) {

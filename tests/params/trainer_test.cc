@@ -336,6 +336,25 @@ struct SummingTrainer : Trainer {
 
 TEST(TrainerState, HoldsAMomentThatFollowsANullOne) { expect_exact_resume<SummingTrainer>(); }
 
+TEST(TrainerState, HoldsAMomentThatTablesLack) {
+  struct DenseOnly : SummingTrainer {
+    using SummingTrainer::SummingTrainer;
+    Moments moments() override { return {Moment{&sums, nullptr}}; }
+  };
+  ParameterCollection model;
+  ParameterStorage& weights = model.add_parameters({2}).get_storage();
+  weights.accumulate_grad(weights.values);
+  DenseOnly trained(model);
+  trained.update();
+  std::stringstream state;
+  trained.save(state);
+  DenseOnly resumed(model);
+  resumed.populate(state);
+  EXPECT_EQ(as_vector(resumed.sums[0].h), as_vector(trained.sums[0].h));
+  resumed.restart();
+  EXPECT_NE(as_vector(resumed.sums[0].h), as_vector(trained.sums[0].h));
+}
+
 TEST(TrainerState, AFailedPopulateChangesNothing) {
   SmallModel small;
   AdamTrainer trained(small.model, 0.5F);

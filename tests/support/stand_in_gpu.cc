@@ -120,7 +120,9 @@ void StandInGpu::copy(void* to, const void* from, size_t bytes) {
     counts.bytes_read += bytes;
   }
   if (is_host(from)) counts.bytes_written += bytes;
-  launch().copy(is_host(to) ? to : real(to), is_host(from) ? from : real(from), bytes);
+  const StandInGpu& source = get(get(0).owns(from) ? 0 : 1);
+  abort_unless(!is_host(to) || is_host(from) || &source == this, *this, "another GPU's memory");
+  launch().copy(is_host(to) ? to : real(to), is_host(from) ? from : source.real(from), bytes);
 }
 
 void StandInGpu::fill(float* to, size_t count, float value) {

@@ -1,19 +1,11 @@
 #include "dynet_lite/devices/cpu/kernels/simd_device.h"
 #include "dynet_lite/devices/cpu/kernels/vectors.h"
-#include "dynet_lite/devices/math/exponential.h"
+#include "dynet_lite/devices/math/normaliser.h"
 
 namespace dynet::cpu::DYNET_ISA {
 namespace {
 
-/// exp(x - shift) sums to `total` over a column.
-struct Normaliser {
-  float log_total() const { return math::log(total); }
-  /// A column that is all -inf has probabilities of 0 rather than NaN.
-  float reciprocal() const { return total == 0 ? 0 : 1 / total; }
-
-  float shift;
-  float total;
-};
+using math::Normaliser;
 
 /// Leaves each exp(x - shift) in `powers`, unless that is null. The powers take long enough to
 /// fetch the next column meanwhile, and the column `out` that is written next.
@@ -21,7 +13,7 @@ Normaliser normalise(const float* x, size_t rows, float* powers, const float* ou
   const auto element = [=](size_t i, auto lanes) DYNET_INLINE_LAMBDA { return lanes.load(x + i); };
   const float largest = max_of_lanes(
       fold(rows, -math::kInfinity, element, [](Floats a, Floats b) { return max(a, b); }));
-  const float shift = __builtin_isinf(largest) ? 0 : largest;
+  const float shift = Normaliser::shift_for(largest);
   const float total = sum_of(rows, [=](size_t i, auto lanes) DYNET_INLINE_LAMBDA {
     __builtin_prefetch(x + rows + i, 0, 2);
     __builtin_prefetch(out + i, 0, 2);
@@ -51,16 +43,15 @@ void column_value(const Softmax& softmax, size_t column, float* y) {
   }
   const Normaliser norm = normalise(
       x, rows, nullptr, softmax.kind == SoftmaxKind::kLogProbabilities ? y + column * rows : x);
-  const float log_total = norm.log_total();
   if (softmax.kind == SoftmaxKind::kLogSumExp) {
-    y[column] = norm.shift + log_total;
+    y[column] = norm.log_sum();
     return;
   }
-  const float offset = norm.total == 0 ? 0 : log_total;
   if (softmax.kind == SoftmaxKind::kPickNegLog) {
-    y[column] = offset - (x[softmax.labels[column]] - norm.shift);
+    y[column] = norm.loss_of(x[softmax.labels[column]]);
     return;
   }
+  const float offset = norm.offset();
   put_column(rows, {y + column * rows},
              [=](size_t i, auto lanes) { return lanes.load(x + i) - norm.shift - offset; });
 }

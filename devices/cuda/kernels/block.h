@@ -13,6 +13,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "dynet_lite/devices/cuda/kernels/divisor.h"
 #include "dynet_lite/devices/math/scalar.h"
 #include "dynet_lite/devices/primitives.h"
 
@@ -23,25 +24,62 @@ using namespace detail;
 inline constexpr uint32_t kThreadBits = 8;
 inline constexpr uint32_t kThreads = 1U << kThreadBits;
 
+/// What a thread takes at a time. It loads all of them before it uses any, since memory answers
+/// four requests in the time of one.
+inline constexpr uint32_t kAtOnce = 4;
+
+struct alignas(16) Quad {
+  DYNET_FORMULA float& operator[](uint32_t i) { return v[i]; }
+  DYNET_FORMULA float operator[](uint32_t i) const { return v[i]; }
+  DYNET_FORMULA Quad operator+(const Quad& other) const {
+    return {{v[0] + other[0], v[1] + other[1], v[2] + other[2], v[3] + other[3]}};
+  }
+
+  float v[kAtOnce];
+};
+
 struct SharedMemory {
   float floats[3][kThreads];
   uint32_t indices[kThreads];
   double doubles[kThreads];
+  Quad quads[kThreads];
 };
 
 DYNET_FORMULA size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 DYNET_FORMULA size_t divide_up(size_t a, size_t b) { return (a + b - 1) / b; }
 
+/// A value and where it is to go.
+struct Store {
+  float* to;
+  float value;
+};
+
+DYNET_FORMULA Store store_of(Output out, size_t i, float value) {
+  return {out.v + i, out.accumulate ? out.v[i] + value : value};
+}
+
 DYNET_FORMULA void put(Output out, size_t i, float value) {
-  if (out.accumulate) {
-    out.v[i] += value;
-  } else {
-    out.v[i] = value;
+  out.v[i] = store_of(out, i, value).value;
+}
+
+/// Makes the Store that compute(i) gives for i = first, first + step, ... below `end`.
+template <class Compute>
+DYNET_FORMULA void store_each(size_t first, size_t step, size_t end, const Compute& compute) {
+  for (; first < end; first += kAtOnce * step) {
+    Store stores[kAtOnce];
+    // Past the end it repeats its own first item, as a branch would hold up the loads.
+    DYNET_UNROLL(4)
+    for (uint32_t i = 0; i < kAtOnce; ++i)
+      stores[i] = compute(first + i * step < end ? first + i * step : first);
+    DYNET_UNROLL(4)
+    for (uint32_t i = 0; i < kAtOnce; ++i) {
+      if (first + i * step < end) *stores[i].to = stores[i].value;
+    }
   }
 }
 
 /// Light items that a block takes, so that finding its arguments is a small part of its work.
-inline constexpr size_t kItemsPerBlock = 4 * kThreads;
+inline constexpr size_t kItemsPerBlock = kAtOnce * kThreads;
 
 DYNET_FORMULA size_t blocks_for(size_t items) { return divide_up(items, kItemsPerBlock); }
 
@@ -56,76 +94,12 @@ DYNET_FORMULA void each_item(Block& block, size_t count, const Visit& visit) {
   });
 }
 
-/// A thread's place in a team. The team's result is in the slot of its `leader`.
-struct Seat {
-  size_t team;
-  uint32_t lane, thread, leader;
-};
-
-/// Threads that share the terms of one result, for each of `count` results. They combine them in a
-/// fixed tree, so that a result is the same on every run and whatever the others are.
-struct Teams {
-  /// If `terms_adjacent` the terms of a result lie side by side in memory, else the results do.
-  /// Threads that run together are seated to read memory that lies together.
-  Teams(size_t results, size_t terms, bool terms_adjacent)
-      : count(results), lanes_adjacent(terms_adjacent) {
-    constexpr size_t kTermsPerLane = 4;
-    constexpr uint32_t kSectorBits = 3;  // Memory is fetched eight floats at a time.
-    const uint32_t most = terms_adjacent ? kThreadBits : kThreadBits - kSectorBits;
-    while (width_bits < most && (kTermsPerLane << width_bits) < terms) ++width_bits;
-  }
-
-  DYNET_FORMULA uint32_t width() const { return 1U << width_bits; }
-  DYNET_FORMULA uint32_t per_block() const { return kThreads >> width_bits; }
-  size_t blocks() const { return divide_up(count, per_block()); }
-
-  /// Calls visit(seat) on each thread of the block that has a team.
-  template <class Block, class Visit>
-  DYNET_FORMULA void each_seat(Block& block, const Visit& visit) const {
-    block.each_thread([&](uint32_t thread) {
-      const uint32_t place = lanes_adjacent ? thread >> width_bits : thread & (per_block() - 1);
-      const uint32_t lane =
-          lanes_adjacent ? thread & (width() - 1) : thread >> (kThreadBits - width_bits);
-      const size_t team = block.index * per_block() + place;
-      if (team < count) visit(Seat{team, lane, thread, thread - lane * lane_step()});
-    });
-  }
-
-  /// Leaves in each leader's slot the combination of share(seat) over its team.
-  template <class Block, class T, class Share, class Combine>
-  DYNET_FORMULA void reduce(Block& block, T* slots, const Share& share,
-                            const Combine& combine) const {
-    each_seat(block, [&](const Seat& seat) { slots[seat.thread] = share(seat); });
-    for (uint32_t half = width() / 2; half > 0; half /= 2) {
-      each_seat(block, [&](const Seat& seat) {
-        if (seat.lane >= half) return;
-        slots[seat.thread] =
-            combine(seat, slots[seat.thread], slots[seat.thread + half * lane_step()]);
-      });
-    }
-  }
-
-  template <class Block, class T, class Share>
-  DYNET_FORMULA void sum(Block& block, T* slots, const Share& share) const {
-    reduce(block, slots, share, [](const Seat& /*seat*/, T a, T b) { return a + b; });
-  }
-
-  /// Calls finish(team, sum) once for each team.
-  template <class Block, class Share, class Finish>
-  DYNET_FORMULA void sum_then(Block& block, const Share& share, const Finish& finish) const {
-    float* sums = block.shared.floats[0];
-    sum(block, sums, share);
-    each_seat(block, [&](const Seat& seat) {
-      if (seat.lane == 0) finish(seat.team, sums[seat.leader]);
-    });
-  }
-
-  size_t count;
-  uint32_t width_bits = 0;
-  bool lanes_adjacent;
-
- private:
-  DYNET_FORMULA uint32_t lane_step() const { return lanes_adjacent ? 1 : per_block(); }
-};
+/// Likewise for items that each make one Store.
+template <class Block, class Compute>
+DYNET_FORMULA void store_items(Block& block, size_t count, const Compute& compute) {
+  const size_t begin = block.index * kItemsPerBlock;
+  const size_t end = smaller(begin + kItemsPerBlock, count);
+  block.each_thread([&](uint32_t thread) { store_each(begin + thread, kThreads, end, compute); });
+}
 
 }  // namespace dynet::cuda

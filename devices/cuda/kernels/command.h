@@ -52,7 +52,7 @@ struct Command {
   uint32_t kind;
   /// Its blocks, among those of the commands that run together with it.
   uint32_t first_block, blocks;
-  alignas(16) std::byte arguments[144];
+  alignas(16) std::byte arguments[192];
 };
 
 /// Runs the share that falls to block `own` of `grid`, of commands that are independent.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dynet_lite/devices/cuda/kernels/block.h"
+#include "dynet_lite/devices/cuda/kernels/teams.h"
 
 namespace dynet::cuda {
 
@@ -34,14 +34,14 @@ struct MoveRuns {
   size_t blocks() const { return blocks_for(runs.length * runs.count); }
   template <class Block>
   DYNET_FORMULA void run(Block& block) const {
-    each_item(block, runs.length * runs.count, [&](size_t item) {
-      const size_t run = runs.count == 1 ? 0 : item / runs.length;
-      const size_t i = item - run * runs.length;
-      put(runs.to, run * runs.to_stride + i, runs.from[run * runs.from_stride + i]);
+    store_items(block, runs.length * runs.count, [&](size_t item) {
+      const auto [run, i] = length.divide(item);
+      return store_of(runs.to, run * runs.to_stride + i, runs.from[run * runs.from_stride + i]);
     });
   }
 
   Runs runs;
+  Divisor length{runs.length};
 };
 
 /// Runs with a target stride of 0.
@@ -50,13 +50,12 @@ struct SumRuns {
   template <class Block>
   DYNET_FORMULA void run(Block& block) const {
     const auto share = [&](const Seat& seat) {
-      float sum = 0;
-      for (size_t run = seat.lane; run < runs.count; run += teams.width()) {
-        sum += runs.from[run * runs.from_stride + seat.team];
-      }
-      return sum;
+      return teams.share_of_sum(seat, runs.count, [&](size_t run) {
+        return runs.from[run * runs.from_stride + seat.team];
+      });
     };
-    teams.sum_then(block, share, [&](size_t i, float sum) { put(runs.to, i, sum); });
+    teams.sum_then(block, block.shared.floats[0], share,
+                   [&](size_t i, float sum) { put(runs.to, i, sum); });
   }
 
   Runs runs;
@@ -65,50 +64,66 @@ struct SumRuns {
 
 /// Fills {inner, repeats, outer} from {inner, period}, starting over after each period.
 struct Spread {
-  size_t blocks() const { return blocks_for(inner * repeats * outer); }
+  Spread(float* target, const float* source, size_t inner_size, size_t repeats, size_t outer,
+         size_t outer_period)
+      : to(target),
+        from(source),
+        count(inner_size * repeats * outer),
+        inner(inner_size),
+        repeated(inner_size * repeats),
+        period(outer_period) {}
+
+  size_t blocks() const { return blocks_for(count); }
   template <class Block>
   DYNET_FORMULA void run(Block& block) const {
-    each_item(block, inner * repeats * outer,
-              [&](size_t i) { to[i] = from[i % inner + i / (inner * repeats) % period * inner]; });
+    store_items(block, count, [&](size_t i) {
+      const size_t column = period.divide(repeated.divide(i).quotient).remainder;
+      return Store{to + i, from[column * inner.value() + inner.divide(i).remainder]};
+    });
   }
 
   float* to;
   const float* from;
-  size_t inner, repeats, outer, period;
+  size_t count;
+  Divisor inner, repeated, period;
 };
 
 struct Gather {
-  size_t blocks() const { return blocks_for(count * length); }
+  size_t blocks() const { return blocks_for(count * length.value()); }
   template <class Block>
   DYNET_FORMULA void run(Block& block) const {
-    each_item(block, count * length,
-              [&](size_t i) { packed[i] = sources[i / length][i % length]; });
+    store_items(block, count * length.value(), [&](size_t item) {
+      const auto [source, i] = length.divide(item);
+      return Store{packed + item, sources[source][i]};
+    });
   }
 
   const float* const* sources;
-  size_t count, length;
+  size_t count;
+  Divisor length;
   float* packed;
 };
 
 /// Targets that are the same memory must be listed together, and others must not overlap. The
 /// threads of the first of them do the work of all, in order.
 struct Scatter {
-  size_t blocks() const { return blocks_for(count * length); }
+  size_t blocks() const { return divide_up(count * length.value(), kThreads); }
   template <class Block>
   DYNET_FORMULA void run(Block& block) const {
-    each_item(block, count * length, [&](size_t item) {
-      const size_t first = item / length;
-      const size_t i = item % length;
+    block.each_thread([&](uint32_t thread) {
+      const auto [first, i] = length.divide(block.index * kThreads + thread);
+      if (first >= count) return;
       const float* memory = targets[first].memory.v;
       if (first > 0 && targets[first - 1].memory.v == memory) return;
       for (size_t t = first; t < count && targets[t].memory.v == memory; ++t) {
-        put(targets[t].memory, i, packed[targets[t].position * length + i]);
+        put(targets[t].memory, i, packed[targets[t].position * length.value() + i]);
       }
     });
   }
 
   const detail::Block* targets;
-  size_t count, length;
+  size_t count;
+  Divisor length;
   const float* packed;
 };
 
@@ -117,17 +132,19 @@ struct AddOffsets {
   size_t blocks() const { return blocks_for(size()); }
   template <class Block>
   DYNET_FORMULA void run(Block& block) const {
-    each_item(block, size(), [&](size_t item) {
-      const size_t member = item / of.length;
-      const size_t i = item % of.length;
-      const size_t offset = of.per_member ? member : member / of.group_size;
-      y[item] = math::mul_add(of.offsets[offset * of.length + i], of.scales[member],
-                              of.base[member * of.base_stride + i]);
+    store_items(block, size(), [&](size_t item) {
+      const auto [member, i] = length.divide(item);
+      const float offset = of.offsets[sharers.divide(member).quotient * of.length + i];
+      return Store{y + item,
+                   math::mul_add(offset, of.scales[member], of.base[member * of.base_stride + i])};
     });
   }
 
   Offsets of;
   float* y;
+  Divisor length{of.length};
+  /// The members that have one offset.
+  Divisor sharers{of.per_member ? 1 : of.group_size};
 };
 
 }  // namespace dynet::cuda

@@ -38,29 +38,21 @@ DYNET_FORMULA void draw(const Distribution& distribution, const NoiseKey& key, u
   }
 }
 
-DYNET_FORMULA float noise_element(const Distribution& distribution, const NoiseKey& key,
-                                  uint64_t element) {
-  using math::kNoiseCounters;
-  using math::kNoiseGroup;
-  float samples[4] = {};
-  draw(distribution, key, element / kNoiseGroup * kNoiseCounters + element % kNoiseCounters,
-       samples);
-  return samples[element % kNoiseGroup / kNoiseCounters];
+/// The counter that one of a key's elements comes from.
+DYNET_FORMULA uint64_t counter_of(uint64_t element) {
+  return element / math::kNoiseGroup * math::kNoiseCounters + element % math::kNoiseCounters;
 }
 
 /// Elements `first` to `first + count` of a key's noise, with a thread for each counter.
 struct FillNoise {
-  DYNET_FORMULA size_t counters() const {
-    return divide_up(first % math::kNoiseGroup + count, math::kNoiseGroup) * math::kNoiseCounters;
-  }
-  size_t blocks() const { return blocks_for(copies * counters()); }
+  size_t blocks() const { return count > 0 ? blocks_for(copies * counters.value()) : 0; }
   template <class Block>
   DYNET_FORMULA void run(Block& block) const {
     using math::kNoiseCounters;
     using math::kNoiseGroup;
-    each_item(block, copies * counters(), [&](size_t item) {
-      const size_t copy = copies == 1 ? 0 : item / counters();
-      const uint64_t counter = first / kNoiseGroup * kNoiseCounters + (item - copy * counters());
+    each_item(block, copies * counters.value(), [&](size_t item) {
+      const auto [copy, place] = counters.divide(item);
+      const uint64_t counter = first / kNoiseGroup * kNoiseCounters + place;
       float samples[4] = {};
       const NoiseKey own = keys != nullptr ? key_at(keys + copy * key_stride)
                                            : NoiseKey{key.seed, key.stream + copy};
@@ -82,6 +74,9 @@ struct FillNoise {
   size_t copies;
   const float* keys = nullptr;
   size_t key_stride = 0;
+  /// In one copy.
+  Divisor counters{divide_up(first % math::kNoiseGroup + count, math::kNoiseGroup) *
+                   math::kNoiseCounters};
 };
 
 }  // namespace dynet::cuda

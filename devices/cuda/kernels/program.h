@@ -1,136 +1,102 @@
 #pragma once
 
-#include "all_functors.h"
-#include "dynet_lite/devices/cuda/kernels/noise.h"
-#include "dynet_lite/devices/layout.h"
-#include "dynet_lite/devices/program.h"
+#include "dynet_lite/devices/cuda/kernels/interpreter.h"
+#include "dynet_lite/devices/cuda/kernels/teams.h"
 
 namespace dynet::cuda {
 
-/// An Instruction, with all that it points to in the GPU's memory.
-struct DeviceInstruction {
-  Opcode opcode;
-  /// Where it stood in the whole program, which is how others name its result.
-  uint8_t position;
-  uint8_t a, b, y, dy;
-  bool accumulate;
-  uint16_t functor;
-  float constant;
-  Distribution distribution;
-  ProgramOperand operand;
-  const Layout* layout;
-};
-
-/// Where a step of a layout's loops falls. Without a layout, at the step itself.
-DYNET_FORMULA size_t locate(const Layout* layout, size_t step) {
-  if (layout == nullptr) return step;
-  size_t offset = layout->offset;
-  auto rest = static_cast<uint32_t>(step);
-  uint32_t loop = 0;
-  for (; loop + 1 < layout->rank; ++loop) {
-    offset += size_t{rest % layout->extent[loop]} * layout->stride[loop];
-    rest /= layout->extent[loop];
-  }
-  return offset + size_t{rest} * layout->stride[loop];
-}
-
-template <class F>
-DYNET_FORMULA float apply_functor(Opcode opcode, float constant, float a, float b, float y) {
-  const F functor = make_functor<F>(constant);
-  if (opcode == Opcode::kValue) return evaluate_part<FunctorPart::kValue>(functor, a, b, y);
-  if (opcode == Opcode::kGradientA || !kIsBinary<F>) {
-    return evaluate_part<FunctorPart::kSlopeA>(functor, a, b, y);
-  }
-  return evaluate_part<FunctorPart::kSlopeB>(functor, a, b, y);
-}
-
-template <class... Functors>
-DYNET_FORMULA float apply_any(math::FunctorList<Functors...> /*list*/,
-                              const DeviceInstruction& step, const float* results) {
-  const bool is_value = step.opcode == Opcode::kValue;
-  const float a = results[step.a];
-  const float b = results[step.b];
-  const float y = is_value ? 0.F : results[step.y];
-  const uint32_t wanted = step.functor;
-  uint32_t index = 0;
-  float result = 0;
-  static_cast<void>(
-      ((index++ == wanted &&
-        (result = apply_functor<Functors>(step.opcode, step.constant, a, b, y), true)) ||
-       ...));
-  return is_value ? result : result * results[step.dy];
-}
-
-/// Runs `count` instructions at one step of one copy, and returns the result at `wanted`. It holds
-/// every functor, so it is compiled once rather than into each caller.
-[[gnu::noinline]] DYNET_HOST_DEVICE inline float interpret(const DeviceInstruction* instructions,
-                                                           uint32_t count, size_t copy, size_t step,
-                                                           uint8_t wanted) {
-  float results[Program::kMaxInstructions];
-  for (uint32_t i = 0; i < count; ++i) {
-    const DeviceInstruction& instruction = instructions[i];
-    float* operand = instruction.operand.v + copy * instruction.operand.size;
-    float& result = results[instruction.position];
-    switch (instruction.opcode) {
-      case Opcode::kRead:
-        result = operand[locate(instruction.layout, step)];
-        break;
-      case Opcode::kNoise:
-        result = noise_element(instruction.distribution, key_at(operand), step);
-        break;
-      case Opcode::kWrite:
-        put({operand, instruction.accumulate}, locate(instruction.layout, step),
-            results[instruction.a]);
-        break;
-      default:
-        result = apply_any(math::AllFunctors{}, instruction, results);
-    }
-  }
-  return results[wanted];
-}
-
 /// A part of a program in which each element that is written has one team to itself. The team of
 /// output o takes the steps locate(owned, o) + locate(summed, term). If there are several terms,
-/// only the last instruction is a write, and it gets their sum.
+/// only the last instruction is a write, and it gets the sum of the results before it.
 struct ProgramPass {
-  size_t blocks() const { return teams.blocks(); }
+  size_t blocks() const { return terms == 1 ? blocks_for(teams.count) : teams.blocks(); }
   template <class Block>
   DYNET_FORMULA void run(Block& block) const {
-    const DeviceInstruction& write = instructions[count - 1];
+    fetch_instructions(block);
     if (terms == 1) {
-      return teams.each_seat(block, [&](const Seat& seat) {
-        interpret(instructions, count, copy_of(seat.team), first_step_of(seat.team), write.a);
-      });
+      return block.each_thread(
+          [&](uint32_t thread) { run_outputs(block.index * kItemsPerBlock, thread); });
     }
-    const auto share = [&](const Seat& seat) {
-      const size_t copy = copy_of(seat.team);
-      const size_t first_step = first_step_of(seat.team);
-      const size_t begin = seat.team / outputs % parts * terms_per_part;
-      const size_t end = smaller(begin + terms_per_part, terms);
-      float sum = 0;
-      for (size_t term = begin + seat.lane; term < end; term += teams.width()) {
-        sum += interpret(instructions, count - 1, copy, first_step + locate(summed, term), write.a);
-      }
-      return sum;
-    };
-    teams.sum_then(block, share, [&](size_t team, float sum) {
-      if (parts > 1) return put({partial_sums}, team, sum);
-      put({write.operand.v + copy_of(team) * write.operand.size, true},
-          locate(write.layout, first_step_of(team)), sum);
+    const DeviceInstruction& write = instructions[count - 1];
+    const auto share = [&](const Seat& seat) { return sum_terms(seat); };
+    teams.sum_then(block, block.shared.floats[0], share, [&](size_t team, float sum) {
+      if (parts.value() > 1) return put({partial_sums}, team, sum);
+      const auto [copy, output] = outputs.divide(team);
+      put({write.operand.v + copy * write.operand.size, true},
+          locate(write.layout, locate(owned, output)), sum);
     });
   }
 
-  DYNET_FORMULA size_t copy_of(size_t team) const { return team / (outputs * parts); }
-  DYNET_FORMULA size_t first_step_of(size_t team) const { return locate(owned, team % outputs); }
+  /// Brings them and their layouts into the cache at once, where running them would miss one by
+  /// one.
+  template <class Block>
+  DYNET_FORMULA void fetch_instructions(Block& block) const {
+    constexpr uint32_t kSector = 32;
+    block.each_thread([&](uint32_t thread) {
+      const auto* bytes = reinterpret_cast<const uint8_t*>(instructions);
+      if (thread * kSector < staged_bytes)
+        block.shared.indices[thread] = bytes[size_t{thread} * kSector];
+    });
+  }
+
+  /// The first of a lane's items, which lie `spacing` apart. At 16 they share a counter of noise.
+  DYNET_FORMULA static uint32_t first_item_of(uint32_t lane, uint32_t spacing) {
+    const uint32_t place = lane & (spacing - 1);
+    return (lane - place) * kAtOnce + place;
+  }
+
+  DYNET_FORMULA void run_outputs(size_t begin, uint32_t thread) const {
+    const size_t first = begin + first_item_of(thread, math::kNoiseCounters);
+    if (first >= teams.count) return;
+    Steps at{};
+    DYNET_UNROLL(4)
+    for (uint32_t i = 0; i < kAtOnce; ++i) {
+      const size_t item = first + size_t{i} * math::kNoiseCounters;
+      const auto [copy, output] = outputs.divide(item < teams.count ? item : first);
+      at.copy[i] = copy;
+      at.step[i] = locate(owned, output);
+      at.count += item < teams.count ? 1 : 0;
+    }
+    interpret(instructions, count, at);
+  }
+
+  DYNET_FORMULA float sum_terms(const Seat& seat) const {
+    const auto [piece, output] = outputs.divide(seat.team);
+    const auto [copy, part] = parts.divide(piece);
+    const size_t first_step = locate(owned, output);
+    const size_t end = smaller((part + 1) * terms_per_part, terms);
+    const size_t spacing = smaller(teams.width(), math::kNoiseCounters);
+    float sum = 0;
+    for (size_t first = part * terms_per_part + first_item_of(seat.lane, spacing); first < end;
+         first += size_t{kAtOnce} * teams.width()) {
+      Steps at{};
+      DYNET_UNROLL(4)
+      for (uint32_t i = 0; i < kAtOnce; ++i) {
+        const size_t term = first + i * spacing;
+        at.copy[i] = copy;
+        at.step[i] = first_step + locate(summed, term < end ? term : first);
+        at.count += term < end ? 1 : 0;
+      }
+      const Quad results = interpret(instructions, count - 1, at);
+      DYNET_UNROLL(4)
+      for (uint32_t i = 0; i < kAtOnce; ++i) {
+        if (i < at.count) sum += results[i];
+      }
+    }
+    return sum;
+  }
 
   Teams teams;
-  size_t outputs;
+  Divisor outputs;
   size_t terms = 1;
   /// A long sum is cut into parts, which go to `partial_sums` as {outputs, parts, copies}.
-  size_t parts = 1, terms_per_part = 1;
+  Divisor parts{1};
+  size_t terms_per_part = 1;
   float* partial_sums = nullptr;
   const DeviceInstruction* instructions = nullptr;
   uint32_t count = 0;
+  /// From `instructions` on: they, and then their layouts.
+  uint32_t staged_bytes = 0;
   const Layout* owned = nullptr;
   const Layout* summed = nullptr;
 };

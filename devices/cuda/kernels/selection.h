@@ -1,18 +1,26 @@
 #pragma once
 
-#include "dynet_lite/devices/cuda/kernels/block.h"
+#include "dynet_lite/devices/cuda/kernels/teams.h"
 
 namespace dynet::cuda {
 
 /// An element of the picked array {inner, picks, outer}.
 struct Pick {
-  /// Item `item` of those whose pick is from `first` to `first + count`.
-  DYNET_FORMULA Pick(const Selection& s, size_t item, size_t first, size_t count) {
-    const size_t i = item % s.inner;
-    const size_t pick = first + item / s.inner % count;
-    const size_t outer = item / (s.inner * count);
+  /// The elements whose pick is from `first` to `first + count`.
+  struct Grid {
+    Grid(const Selection& s, size_t first_pick, size_t count)
+        : inner(s.inner), picks(count), group(s.group), first(first_pick) {}
+
+    Divisor inner, picks, group;
+    size_t first;
+  };
+
+  DYNET_FORMULA Pick(const Selection& s, const Grid& grid, size_t item) {
+    const auto [line, i] = grid.inner.divide(item);
+    const auto [outer, place] = grid.picks.divide(line);
+    const size_t pick = grid.first + place;
     picked = (outer * s.picks + pick) * s.inner + i;
-    entry = s.per_element ? picked : outer / s.group * s.picks + pick;
+    entry = s.per_element ? picked : grid.group.divide(outer).quotient * s.picks + pick;
     source = (outer * s.extent + s.indices[entry]) * s.inner + i;
   }
 
@@ -25,13 +33,15 @@ struct Select {
   size_t blocks() const { return blocks_for(size()); }
   template <class Block>
   DYNET_FORMULA void run(Block& block) const {
-    each_item(block, size(),
-              [&](size_t i) { picked[i] = source[Pick(of, i, 0, of.picks).source]; });
+    store_items(block, size(), [&](size_t i) {
+      return Store{picked + i, source[Pick(of, grid, i).source]};
+    });
   }
 
   Selection of;
   const float* source;
   float* picked;
+  Pick::Grid grid{of, 0, of.picks};
 };
 
 /// How a pick stands to others in its list with the same index.
@@ -75,7 +85,7 @@ struct AddSelected {
   template <class Block>
   DYNET_FORMULA void run(Block& block) const {
     each_item(block, size(), [&](size_t item) {
-      Pick pick(of, item, first, count);
+      Pick pick(of, grid, item);
       Repeat repeat = count > 1 ? repeats[pick.entry] : Repeat{0, true};
       if (!repeat.is_first) return;
       float sum = source[pick.source] + picked[pick.picked];
@@ -94,6 +104,7 @@ struct AddSelected {
   const Repeat* repeats;
   const float* picked;
   float* source;
+  Pick::Grid grid{of, first, count};
 };
 
 /// A team finds the best of its line, then the best of those behind that one, and so on.

@@ -1,51 +1,49 @@
 #pragma once
 
-#include "dynet_lite/devices/cuda/kernels/block.h"
-#include "dynet_lite/devices/math/exponential.h"
+#include "dynet_lite/devices/cuda/kernels/teams.h"
+#include "dynet_lite/devices/math/normaliser.h"
 
 namespace dynet::cuda {
 
 /// The columns of a softmax, a team to each.
 struct Columns {
-  /// exp(x - shift) sums to `total` over a column.
-  struct Normaliser {
-    /// A column that is all -inf has probabilities of 0 rather than NaN.
-    DYNET_FORMULA float reciprocal() const { return total == 0 ? 0 : 1 / total; }
-    DYNET_FORMULA float power(float x) const { return math::exp(x - shift); }
+  /// The seat's share of the sum of term_at(offset) over its column.
+  template <class TermAt>
+  DYNET_FORMULA float share_of_sum(const Seat& seat, const TermAt& term_at) const {
+    return teams.share_of_sum(seat, of.rows,
+                              [&](size_t row) { return term_at(seat.team * of.rows + row); });
+  }
 
-    float shift, total;
-  };
-
-  /// Calls visit(offset) for the seat's share of its column.
-  template <class Visit>
-  DYNET_FORMULA void each_row(const Seat& seat, const Visit& visit) const {
-    for (size_t row = seat.lane; row < of.rows; row += teams.width())
-      visit(seat.team * of.rows + row);
+  /// Puts value_at(offset) in `out`, for the seat's share of its column.
+  template <class ValueAt>
+  DYNET_FORMULA void put_share(const Seat& seat, Output out, const ValueAt& value_at) const {
+    const size_t top = seat.team * of.rows;
+    store_each(top + seat.lane, teams.width(), top + of.rows,
+               [&](size_t i) { return store_of(out, i, value_at(i)); });
   }
 
   /// Takes the first two arrays of shared floats.
   template <class Block>
   DYNET_FORMULA void normalise(Block& block) const {
     const auto largest = [&](const Seat& seat) {
-      float most = -math::kInfinity;
-      each_row(seat, [&](size_t i) { most = math::max(most, of.x[i]); });
-      return most;
+      return teams.fold(
+          seat, of.rows, -math::kInfinity,
+          [&](size_t row) { return of.x[seat.team * of.rows + row]; },
+          [](float a, float b) { return math::max(a, b); });
     };
     teams.reduce(block, block.shared.floats[0], largest,
                  [](const Seat& /*seat*/, float a, float b) { return math::max(a, b); });
     teams.sum(block, block.shared.floats[1], [&](const Seat& seat) {
       const float shift = shift_of(block.shared, seat);
-      float total = 0;
-      each_row(seat, [&](size_t i) { total += math::exp(of.x[i] - shift); });
-      return total;
+      return share_of_sum(seat, [&](size_t i) { return math::exp(of.x[i] - shift); });
     });
   }
 
   DYNET_FORMULA static float shift_of(const SharedMemory& shared, const Seat& seat) {
-    const float largest = shared.floats[0][seat.leader];
-    return math::abs(largest) == math::kInfinity ? 0 : largest;
+    return math::Normaliser::shift_for(shared.floats[0][seat.leader]);
   }
-  DYNET_FORMULA static Normaliser normaliser_of(const SharedMemory& shared, const Seat& seat) {
+  DYNET_FORMULA static math::Normaliser normaliser_of(const SharedMemory& shared,
+                                                      const Seat& seat) {
     return {shift_of(shared, seat), shared.floats[1][seat.leader]};
   }
   DYNET_FORMULA size_t label_of(const Seat& seat) const {
@@ -64,18 +62,17 @@ struct SoftmaxValue {
     const float* x = columns.of.x;
     columns.normalise(block);
     columns.teams.each_seat(block, [&](const Seat& seat) {
-      const Columns::Normaliser norm = Columns::normaliser_of(block.shared, seat);
-      const float log_total = math::log(norm.total);
-      const float offset = norm.total == 0 ? 0 : log_total;
+      const math::Normaliser norm = Columns::normaliser_of(block.shared, seat);
       if (kind == SoftmaxKind::kProbabilities) {
         const float scale = norm.reciprocal();
-        columns.each_row(seat, [&](size_t i) { y[i] = norm.power(x[i]) * scale; });
+        columns.put_share(seat, {y},
+                          [&](size_t i) { return math::exp(x[i] - norm.shift) * scale; });
       } else if (kind == SoftmaxKind::kLogProbabilities) {
-        columns.each_row(seat, [&](size_t i) { y[i] = x[i] - norm.shift - offset; });
+        const float offset = norm.offset();
+        columns.put_share(seat, {y}, [&](size_t i) { return x[i] - norm.shift - offset; });
       } else if (seat.lane == 0) {
-        y[seat.team] = kind == SoftmaxKind::kLogSumExp
-                           ? norm.shift + log_total
-                           : offset - (x[columns.label_of(seat)] - norm.shift);
+        y[seat.team] = kind == SoftmaxKind::kLogSumExp ? norm.log_sum()
+                                                       : norm.loss_of(x[columns.label_of(seat)]);
       }
     });
   }
@@ -94,28 +91,28 @@ struct SoftmaxGradient {
     columns.normalise(block);
     if (kind == SoftmaxKind::kProbabilities || kind == SoftmaxKind::kLogProbabilities) {
       columns.teams.sum(block, sums, [&](const Seat& seat) {
-        const Columns::Normaliser norm = Columns::normaliser_of(block.shared, seat);
-        float sum = 0;
-        columns.each_row(seat, [&](size_t i) {
-          sum += kind == SoftmaxKind::kProbabilities ? norm.power(x[i]) * dy[i] : dy[i];
+        const float shift = Columns::shift_of(block.shared, seat);
+        return columns.share_of_sum(seat, [&](size_t i) {
+          return kind == SoftmaxKind::kProbabilities ? math::exp(x[i] - shift) * dy[i] : dy[i];
         });
-        return sum;
       });
     }
     columns.teams.each_seat(block, [&](const Seat& seat) {
-      const Columns::Normaliser norm = Columns::normaliser_of(block.shared, seat);
+      const math::Normaliser norm = Columns::normaliser_of(block.shared, seat);
       const float scale = norm.reciprocal();
-      columns.each_row(seat, [&](size_t i) {
-        const float probability = norm.power(x[i]) * scale;
-        if (kind == SoftmaxKind::kProbabilities) {
-          put(dx, i, probability * (dy[i] - sums[seat.leader] * scale));
-        } else if (kind == SoftmaxKind::kLogProbabilities) {
-          put(dx, i, dy[i] - probability * sums[seat.leader]);
-        } else {
-          const bool picked = kind == SoftmaxKind::kPickNegLog && i == columns.label_of(seat);
-          put(dx, i, (probability - (picked ? 1.F : 0.F)) * dy[seat.team]);
-        }
-      });
+      const auto probability = [&](size_t i) { return math::exp(x[i] - norm.shift) * scale; };
+      if (kind == SoftmaxKind::kProbabilities) {
+        const float mean = sums[seat.leader] * scale;
+        columns.put_share(seat, dx, [&](size_t i) { return probability(i) * (dy[i] - mean); });
+      } else if (kind == SoftmaxKind::kLogProbabilities) {
+        const float sum = sums[seat.leader];
+        columns.put_share(seat, dx, [&](size_t i) { return dy[i] - probability(i) * sum; });
+      } else {
+        const size_t label = kind == SoftmaxKind::kPickNegLog ? columns.label_of(seat) : SIZE_MAX;
+        columns.put_share(seat, dx, [&](size_t i) {
+          return (probability(i) - (i == label ? 1.F : 0.F)) * dy[seat.team];
+        });
+      }
     });
   }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dynet_lite/devices/cuda/kernels/block.h"
+#include "dynet_lite/devices/cuda/kernels/teams.h"
 #include "dynet_lite/devices/update_rules.h"
 
 namespace dynet::cuda {
@@ -23,19 +23,16 @@ struct SquaredNorm {
   size_t blocks() const { return divide_up(size_of(target), kElementsPerBlock); }
   template <class Block>
   DYNET_FORMULA void run(Block& block) const {
-    teams.sum(block, block.shared.doubles, [&](const Seat& seat) {
+    const auto share = [&](const Seat& seat) {
       const size_t begin = seat.team * kElementsPerBlock;
-      const size_t end = smaller(begin + kElementsPerBlock, size_of(target));
-      double sum = 0;
-      for (size_t item = begin + seat.lane; item < end; item += kThreads) {
-        const double gradient = target.gradient[offset_of(target, item)];
-        sum += gradient * gradient;
-      }
-      return sum;
-    });
-    teams.each_seat(block, [&](const Seat& seat) {
-      if (seat.lane == 0) sums[seat.team] = block.shared.doubles[seat.leader];
-    });
+      const size_t count = smaller(kElementsPerBlock, size_of(target) - begin);
+      return teams.share_of_sum(seat, count, [&](size_t i) {
+        const double gradient = target.gradient[offset_of(target, begin + i)];
+        return gradient * gradient;
+      });
+    };
+    teams.sum_then(block, block.shared.doubles, share,
+                   [&](size_t i, double sum) { sums[i] = sum; });
   }
 
   UpdateTarget target;

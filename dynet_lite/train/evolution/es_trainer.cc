@@ -93,7 +93,12 @@ ESStats ESTrainer::run(Objective objective, Goal goal, Step step) {
     detail::set_population(graph, search_->view(), members);
     detail::evaluate_population(objective(graph), graph_values_.data());
   };
-  ranks_ ? ranks_->evaluate(score) : score();
+  try {
+    ranks_ ? ranks_->evaluate(score) : score();
+  } catch (...) {
+    abandon();
+    throw;
+  }
   std::copy(graph_values_.begin(), graph_values_.end(), fitness_.begin() + members.first);
   std::fill(told_.begin(), told_.end(), 1);
   return finish(step);
@@ -129,6 +134,7 @@ ESStats ESTrainer::simulate(Simulation simulation, Step step) {
   ranks_ ? ranks_->simulate(slice, run_slice) : detail::parallel_for(rollouts_.size(), run_slice);
 
   if (std::count(slice_errors_.begin(), slice_errors_.end(), nullptr) == 0) {
+    abandon();
     std::rethrow_exception(slice_errors_.front());
   }
   for (size_t i = 0; i < rollouts_.size(); ++i) {
@@ -248,6 +254,12 @@ bool ESTrainer::open(Goal goal) {
   goal_ = goal;
   open_ = true;
   return true;
+}
+
+void ESTrainer::abandon() {
+  const std::unique_lock population_lock(population_mutex_);
+  const std::lock_guard results_lock(results_mutex_);
+  open_ = false;
 }
 
 void ESTrainer::check_step(Step step) const {

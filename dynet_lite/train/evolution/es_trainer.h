@@ -75,13 +75,13 @@ class ESTrainer {
   explicit ESTrainer(ParameterCollection& model, const ESOptions& options = {});
   ~ESTrainer();
 
-  /// Runs one generation, calling `objective` once.
+  /// Runs one generation, calling `objective` once. Like simulate, it starts an open one anew.
   ESStats minimize(Objective objective);
   ESStats maximize(Objective objective);
   /// Adds the estimate of the gradient of `loss` to the parameters' gradient, and updates nothing.
   ESStats accumulate_gradient(Objective loss);
   /// Runs one generation that maximises the rewards. If a slice throws, its members fail; if all
-  /// slices do, the exception is passed on and nothing changes.
+  /// slices do, the exception is passed on and the weights do not change.
   ESStats simulate(Simulation simulation, Step step = Step::kUpdate);
 
   /// Opens a generation if none is open, and lists its candidates that have no result yet. There
@@ -120,6 +120,8 @@ class ESTrainer {
 
   /// Opens the current generation anew. False if the search has stopped.
   bool open(Goal goal);
+  /// Closes the open generation without counting it.
+  void abandon();
   void check_step(Step step) const;
   ESStats run(Objective objective, Goal goal, Step step);
   /// Those that this process scores.

@@ -49,6 +49,15 @@ MemberInput Rollout::normalized_input(const Dim& dim) {
   return {normalized_.expression, raw, normalized_.size};
 }
 
+Expression Rollout::lookup(const LookupParameter& table, const unsigned* rows) {
+  return detail::member_lookup("Rollout::lookup", *graph_, table, rows, 1);
+}
+
+Expression Rollout::pair_lookup(const LookupParameter& table, const unsigned* rows) {
+  detail::require(mirrored_, "pair_lookup: this strategy draws no mirrored pairs; use lookup");
+  return detail::member_lookup("pair_lookup", *graph_, table, rows, 2);
+}
+
 MemberValues Rollout::forward(const Expression& output) {
   if (job_ != nullptr) job_->offer_tasks();
   for (size_t member = 0; raw_observations_ != nullptr && member < size(); ++member) {

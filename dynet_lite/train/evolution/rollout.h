@@ -52,6 +52,11 @@ class Rollout {
   /// Like input, but the graph sees it through the trainer's normalizer. What running members
   /// observe joins its statistics when the generation ends. There is at most one.
   MemberInput normalized_input(const Dim& dim);
+  /// Row rows[i] of a table for member i, read at each forward. The table holds data, which then
+  /// stays on its device; it must not be among the parameters that are searched.
+  Expression lookup(const LookupParameter& table, const unsigned* rows);
+  /// Likewise with a row for each mirrored pair.
+  Expression pair_lookup(const LookupParameter& table, const unsigned* rows);
 
   /// Runs the graph on the inputs as they are now.
   MemberValues forward(const Expression& output);

@@ -1,6 +1,7 @@
 #include "dynet_lite/train/evolution/shaping.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -19,7 +20,37 @@ double fitness_of_failure(Span<double> fitness, Span<uint8_t> present) {
     const bool counts = std::isfinite(fitness[i]) && (present.empty() || present[i] != 0);
     if (counts) worst = std::min(worst, fitness[i]);
   }
-  return std::isfinite(worst) ? worst - 1e-6 * (1 + std::abs(worst)) : 0;
+  if (!std::isfinite(worst)) return 0;
+  return std::max(worst - 1e-6 * (1 + std::abs(worst)), std::numeric_limits<double>::lowest());
+}
+
+/// An integer that is in the order of finite doubles, with both zeros alike.
+uint64_t sort_key(double value) {
+  constexpr uint64_t kSign = uint64_t{1} << 63;
+  const auto bits = std::bit_cast<uint64_t>(value);
+  return (bits & kSign) != 0 ? -bits : bits | kSign;
+}
+
+using Entries = std::vector<std::pair<double, unsigned>>;
+
+/// Sorts entries that are in order of their second halves. A GPU scores 65,000 members in less time
+/// than std::sort or Boost's spreadsort takes to rank them, so a long list gets a radix sort.
+void sort_entries(Entries& entries, Entries& spare) {
+  constexpr unsigned kDigitBits = 11;
+  constexpr size_t kDigits = size_t{1} << kDigitBits;
+  if (entries.size() < kDigits) return std::sort(entries.begin(), entries.end());
+  spare.resize(entries.size());
+  uint64_t varying = 0;
+  for (const auto& entry : entries) varying |= sort_key(entry.first) ^ sort_key(entries[0].first);
+  for (auto shift = static_cast<unsigned>(std::countr_zero(varying)); shift < 64;
+       shift += kDigitBits) {
+    const auto digit_of = [shift](double value) { return (sort_key(value) >> shift) % kDigits; };
+    unsigned places[kDigits] = {};
+    for (const auto& entry : entries) ++places[digit_of(entry.first)];
+    std::exclusive_scan(places, places + kDigits, places, 0U);
+    for (const auto& entry : entries) spare[places[digit_of(entry.first)]++] = entry;
+    entries.swap(spare);
+  }
 }
 
 }  // namespace
@@ -69,7 +100,7 @@ void RankedFitness::assign(Span<double> fitness, Span<uint8_t> present) {
     if (!std::isfinite(fitness_[member])) fitness_[member] = failure;
     entries_.emplace_back(-fitness_[member], member);
   }
-  std::sort(entries_.begin(), entries_.end());
+  sort_entries(entries_, spare_entries_);
   order_.clear();
   sorted_.clear();
   for (const auto& [cost, member] : entries_) {

@@ -44,7 +44,7 @@ class RankedFitness {
 
  private:
   std::vector<double> fitness_;
-  std::vector<std::pair<double, unsigned>> entries_;
+  std::vector<std::pair<double, unsigned>> entries_, spare_entries_;
   std::vector<unsigned> order_;
   std::vector<double> sorted_;
   mutable std::vector<float> by_place_;

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "dynet_lite/devices/math/exponential.h"
+
+namespace dynet::math {
+
+/// What a softmax knows of a column: exp(x - shift) sums to `total` over it. A column that is all
+/// -inf has probabilities of 0, and log-probabilities of -inf, rather than NaN.
+struct Normaliser {
+  DYNET_FORMULA static float shift_for(float largest) {
+    return largest == kInfinity || largest == -kInfinity ? 0 : largest;
+  }
+
+  DYNET_FORMULA float reciprocal() const { return total == 0 ? 0 : 1 / total; }
+  DYNET_FORMULA float log_sum() const { return shift + log(total); }
+  /// A log-probability is x - shift - offset().
+  DYNET_FORMULA float offset() const { return total == 0 ? 0 : log(total); }
+  DYNET_FORMULA float loss_of(float x) const { return offset() - (x - shift); }
+
+  float shift, total;
+};
+
+}  // namespace dynet::math
