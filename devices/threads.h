@@ -16,6 +16,9 @@ unsigned free_thread_count();
 
 void run_tasks(size_t count, void (*task)(const void* context, size_t index), const void* context);
 
+void run_ranges(size_t count, size_t parts,
+                void (*task)(const void* context, size_t begin, size_t end), const void* context);
+
 /// Calls task(i) for each i below `count`, on the pool's threads, and rethrows an exception if one
 /// throws. Each thread starts on its own stretch of indices, the same from call to call, so that it
 /// finds its data still in its cache. If the pool is busy the caller does all the work.
@@ -27,7 +30,7 @@ void parallel_for(size_t count, const Task& task) {
 }
 
 /// Calls task(begin, end) on stretches that cover `count` items: one a thread, as long as each gets
-/// `grain` items.
+/// `grain` items. A faster thread gets a longer one, so no result may depend on where they end.
 template <class Task>
 void parallel_ranges(size_t count, size_t grain, const Task& task) {
   size_t parts = 1;
@@ -37,7 +40,10 @@ void parallel_ranges(size_t count, size_t grain, const Task& task) {
     parts = threads < most ? threads : most;
   }
   if (parts == 1) return task(size_t{0}, count);
-  parallel_for(parts, [&](size_t i) { task(count * i / parts, count * (i + 1) / parts); });
+  const auto call = [](const void* context, size_t begin, size_t end) {
+    (*static_cast<const Task*>(context))(begin, end);
+  };
+  run_ranges(count, parts, call, &task);
 }
 
 }  // namespace dynet::detail

@@ -12,6 +12,7 @@
 
 #include "dynet_lite/devices/cpu/cpu_quota.h"
 #include "dynet_lite/devices/cpu/host_memory.h"
+#include "dynet_lite/devices/cpu/work_shares.h"
 #include "dynet_lite/devices/error.h"
 #include "dynet_lite/devices/float_mode.h"
 #include "dynet_lite/devices/threads.h"
@@ -20,6 +21,8 @@ namespace dynet::detail {
 namespace {
 
 using TaskFunction = void (*)(const void*, size_t);
+using RangeFunction = void (*)(const void*, size_t, size_t);
+using Clock = std::chrono::steady_clock;
 
 void relax() {
 #if defined(__x86_64__)
@@ -33,7 +36,7 @@ void relax() {
 /// waits for a worker that has not begun: whoever is running takes over its tasks.
 class Pool {
  public:
-  explicit Pool(unsigned threads) : lanes_(threads) {
+  explicit Pool(unsigned threads) : lanes_(threads), shares_(threads), seconds_(threads) {
     for (unsigned lane = 1; lane < threads; ++lane) {
       try {
         workers_.emplace_back([this, lane] { serve(lane); });
@@ -73,13 +76,35 @@ class Pool {
     if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
   }
 
+  /// One stretch for each thread, as long as suits its speed.
+  void run_shares(size_t count, RangeFunction task, const void* context) {
+    const auto own_share = [=, this](size_t lane) {
+      const size_t begin = shares_.begin(lane, count);
+      const size_t end = shares_.begin(lane + 1, count);
+      if (begin < end) task(context, begin, end);
+    };
+    const Clock::time_point start = Clock::now();
+    run(
+        threads(),
+        [](const void* share, size_t lane) { (*static_cast<decltype(&own_share)>(share))(lane); },
+        &own_share);
+    for (size_t lane = 0; lane < threads(); ++lane) {
+      seconds_[lane] = std::chrono::duration<double>(lanes_[lane].finish - start).count();
+      if (seconds_[lane] <= 0) return;  // Another thread took its share.
+    }
+    shares_.learn(seconds_);
+  }
+
  private:
   static constexpr unsigned kSpinsBeforeYield = 2000;
-  static constexpr std::chrono::microseconds kSpinTime{500};
+  /// Long enough to span the building of a large graph, as waking a thread is slow.
+  static constexpr std::chrono::milliseconds kSpinTime{4};
 
   /// A thread's tasks: the end in the high half and the next in the low, claimed by one exchange.
   struct alignas(64) Lane {
     std::atomic<uint64_t> range{0};
+    /// When the thread last finished a task of its own.
+    Clock::time_point finish;
   };
 
   void announce() {
@@ -97,6 +122,8 @@ class Pool {
       while (static_cast<uint32_t>(seen) < seen >> 32) {
         if (!range.compare_exchange_weak(seen, seen + 1, std::memory_order_acquire)) continue;
         perform(static_cast<uint32_t>(seen++));
+        if (i == 0) lanes_[own_lane].finish = Clock::now();
+        unfinished_.fetch_sub(1, std::memory_order_release);
       }
     }
   }
@@ -108,14 +135,15 @@ class Pool {
       const std::lock_guard lock(mutex_);
       if (!error_) error_ = std::current_exception();
     }
-    unfinished_.fetch_sub(1, std::memory_order_release);
   }
 
   void await_loop(uint64_t seen) {
-    const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
+    const auto deadline = Clock::now() + kSpinTime;
     for (unsigned spins = 1; loops_ == seen; ++spins) {
       relax();
-      if (spins % 64 != 0 || std::chrono::steady_clock::now() < deadline) continue;
+      if (spins % 64 != 0) continue;
+      if (spins > kSpinsBeforeYield) std::this_thread::yield();
+      if (Clock::now() < deadline) continue;
       std::unique_lock lock(mutex_);
       ++sleepers_;
       wake_.wait(lock, [&] { return loops_ != seen; });
@@ -135,6 +163,8 @@ class Pool {
   }
 
   std::vector<Lane> lanes_;
+  cpu::WorkShares shares_;
+  std::vector<double> seconds_;
   alignas(64) std::atomic<uint64_t> loops_{0};
   TaskFunction task_ = nullptr;
   const void* context_ = nullptr;
@@ -200,6 +230,18 @@ void run_tasks(size_t count, TaskFunction task, const void* context) {
   }
   const PoolRelease release;
   pool_of(threads).run(count, task, context);
+}
+
+void run_ranges(size_t count, size_t parts, RangeFunction task, const void* context) {
+  // A few large items say more about their own number than about the threads.
+  constexpr size_t kFewestItems = 8;
+  if (parts == thread_count() && count >= kFewestItems * parts &&
+      !pool_busy.exchange(true, std::memory_order_acquire)) {
+    const FloatModeScope mode;
+    const PoolRelease release;
+    return pool_of(parts).run_shares(count, task, context);
+  }
+  parallel_for(parts, [=](size_t i) { task(context, count * i / parts, count * (i + 1) / parts); });
 }
 
 }  // namespace dynet::detail
