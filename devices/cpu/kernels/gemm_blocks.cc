@@ -59,13 +59,21 @@ void move_down(TileProduct& tile, size_t rows, size_t a_step) {
   if (tile.addend != nullptr) tile.addend += rows;
 }
 
+bool shares_cache_sets(const Factor& factor) { return factor.column_stride % 512 == 0; }
+
 /// Whether a block of A of `size` floats should be packed for a product of that many columns. It is
 /// slower to read in place if its vectors straddle cache lines or its columns share cache sets.
-bool needs_packing(const Factor& a, size_t size, size_t columns) {
+bool needs_packing_a(const Factor& a, size_t size, size_t columns) {
   if (a.transposed) return true;
   if (size <= kSmallFactor || a.column_stride == kPanelRows) return false;
-  const bool awkward = a.column_stride % kLanes != 0 || a.column_stride % 512 == 0;
+  const bool awkward = a.column_stride % kLanes != 0 || shares_cache_sets(a);
   return columns > (awkward ? 6 : 32) * kTileColumns;
+}
+
+/// Likewise for B, in a product of that many rows.
+bool needs_packing_b(const Factor& b, size_t depth, size_t rows) {
+  if (!b.transposed || depth * b.column_stride <= kSmallFactor) return false;
+  return rows > (shares_cache_sets(b) ? 1 : 4) * kPanelRows;
 }
 
 Upcoming block_of_a(const Product& p, Range rows, Range depth) {
@@ -82,7 +90,7 @@ void multiply_block(const Product& p, Range rows, Range columns, Range depth, co
   TileProduct top = tile_at(p, rows.begin, columns.begin, depth.begin);
   top.depth = depth.size();
   size_t a_step = kPanelRows;
-  if (needs_packing(p.a, rows.size() * depth.size(), columns.size())) {
+  if (needs_packing_a(p.a, rows.size() * depth.size(), columns.size())) {
     float* packed =
         thread_scratch(ScratchSlot::kPackedA, round_up(rows.size(), kPanelRows) * depth.size());
     pack_a(p, rows, depth, packed);
@@ -140,8 +148,7 @@ void multiply_in_blocks(const Product& p, Range rows, Range columns, Epilogue* e
   // L2 has to hold a block of A, the next one, and what streams past.
   const size_t block_floats = smaller(l2_cache_bytes() / 5 / sizeof(float), kMaxBlockFloats);
   const size_t height = even_part(rows.size(), block_floats / larger(depth, 96), kPanelRows);
-  const bool packs_b =
-      p.b.transposed && rows.size() > kPanelRows && depth * p.b.column_stride > kSmallFactor;
+  const bool packs_b = needs_packing_b(p.b, depth, rows.size());
   const size_t width =
       packs_b ? even_part(columns.size(), kPackedColumns, kTileColumns) : columns.size();
   float* packed_b =

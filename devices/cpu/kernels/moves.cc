@@ -34,6 +34,8 @@ void add_offsets_of(const Offsets o, size_t first_member, size_t end_member, flo
 
 /// Scattered blocks are each a cache miss that the hardware cannot foresee.
 constexpr size_t kBlocksAhead = 3;
+/// So a second thread pays sooner than in a plain copy.
+constexpr size_t kGatheredPerThread = kElementsPerThread / 8;
 
 DYNET_FORMULA void prefetch_block(const float* block, size_t length) {
   for (size_t i = 0; i < smaller(length, 256); i += 64 / sizeof(float))
@@ -80,7 +82,7 @@ void SimdDevice::add_offsets(const Offsets& offsets, float* y) {
 }
 
 void SimdDevice::gather(Span<const float*> blocks, size_t length, float* packed) {
-  parallel_ranges(blocks.size(), kElementsPerThread / length, [&](size_t begin, size_t end) {
+  parallel_ranges(blocks.size(), kGatheredPerThread / length, [&](size_t begin, size_t end) {
     for (size_t i = begin; i < end; ++i) {
       if (i + kBlocksAhead < end) prefetch_block(blocks[i + kBlocksAhead], length);
       put_run(blocks[i], packed + i * length, length, false);
