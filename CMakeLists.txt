@@ -56,6 +56,16 @@ target_include_directories(dynet_lite SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 set_target_properties(dynet_lite PROPERTIES VERSION ${PROJECT_VERSION}
                                             SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
+# For users: the standard headers that DyNet's programs count on take most of a file's compile time.
+add_library(dynet_lite_precompiled INTERFACE)
+add_library(dynet_lite::precompiled ALIAS dynet_lite_precompiled)
+set_target_properties(dynet_lite_precompiled PROPERTIES EXPORT_NAME precompiled)
+target_link_libraries(dynet_lite_precompiled INTERFACE dynet_lite)
+foreach(header expr.h training.h)
+  target_precompile_headers(dynet_lite_precompiled
+                            INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:<dynet/${header}$<ANGLE-R>>")
+endforeach()
+
 include(cmake/cuda.cmake)
 include(cmake/mpi.cmake)
 include(cmake/install.cmake)

@@ -10,7 +10,8 @@ foreach(header IN LISTS public_headers)
 endforeach()
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/dynet_lite)
-install(TARGETS dynet_lite EXPORT dynet_lite_targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS dynet_lite dynet_lite_precompiled EXPORT dynet_lite_targets
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT dynet_lite_targets NAMESPACE dynet_lite:: DESTINATION ${package_dir})
 configure_package_config_file(cmake/dynet_lite-config.cmake.in dynet_lite-config.cmake
                               INSTALL_DESTINATION ${package_dir})

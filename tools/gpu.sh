@@ -101,8 +101,8 @@ check() {
   # This exits with 77 if there is no GPU to use, which ctest would count as a pass.
   if DYNET_TEST_GPU=real "$build/tests/cuda_test" --gtest_filter=Gpu.AddsOffsets --gtest_brief=1 ||
     (($? != 77)); then
-    stage tests ctest --test-dir "$build" --output-on-failure --no-tests=error \
-      --parallel "$(nproc)" --tests-regex '\.gpu\.real'
+    # One at a time: processes take turns on a GPU, and each of the tests' many waits costs a turn.
+    stage tests ctest --test-dir "$build" --output-on-failure --no-tests=error --tests-regex '\.gpu\.real'
     stage compute-sanitizer sanitize
     stage "Fashion-MNIST as on the CPU" compare_accuracy "$data"
     stage "speed targets" benchmark

@@ -49,7 +49,9 @@ def build_consumer(scratch, *options):
     generator = re.search(r"CMAKE_GENERATOR:.*=(.*)", Path(build, "CMakeCache.txt").read_text())[1]
     run(cmake, CONSUMER, "-B", scratch, "-G", generator, *toolchain, *options)
     subprocess.run([cmake, "--build", scratch, "--parallel", str(JOBS)], check=True)
-    run(scratch / "consumer", cwd=scratch)
+    for program in ("consumer", "consumer_precompiled"):
+        run(scratch / program, cwd=scratch)
+    assert list(scratch.rglob("cmake_pch.hxx.[gp]ch")), "no header was precompiled"
 
 
 def find_package(prefix, scratch):
