@@ -2,7 +2,13 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 set(public_headers ${headers})
-list(FILTER public_headers EXCLUDE REGEX "^devices/(cpu|cuda)/|^params/files/|checkpoint_frame|report/text|/mpi/|^dynet_lite/engine/")
+set(internal_headers
+    "^devices/(cpu|cuda|functors)/" "^nodes/" "^params/files/" "/engine/" "/mpi/" "report/text"
+    "/(checkpoint_frame|composing|flush_output|support)\\.h"
+    "/evolution/(cma_rules|column_masks|diagonal_strategy|direction_sums|hash|search|vector_ops)")
+foreach(pattern IN LISTS internal_headers)
+  list(FILTER public_headers EXCLUDE REGEX ${pattern})
+endforeach()
 foreach(header IN LISTS public_headers)
   include_name_of(${header} name)
   get_filename_component(folder ${name} DIRECTORY)

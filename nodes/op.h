@@ -32,6 +32,9 @@ struct Shape {
   Device* device;
 };
 
+/// Tells one node from another among an op's settings; see Op::shared_arguments.
+using NodeIdentity = uint64_t;
+
 /// What a node computes. Nodes with the same op, settings and argument shapes share one immutable
 /// Op, which is what lets them run as a batch. An Op lives in an arena and is never destroyed.
 ///

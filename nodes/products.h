@@ -4,9 +4,6 @@
 
 namespace dynet::detail {
 
-/// Tells one node from another among an op's settings; see Op::shared_arguments.
-using NodeIdentity = uint64_t;
-
 /// W * x, plus a third argument if there is one, where one W serves every example and every copy.
 /// A whole batch is then one product.
 class AffineOp final : public Op {

@@ -2,7 +2,7 @@
 
 // Ops that slide a window over pictures of {rows, columns, channels}.
 
-#include "dynet_lite/nodes/products.h"
+#include "dynet_lite/nodes/op.h"
 
 namespace dynet::detail {
 

@@ -75,9 +75,9 @@ compare_accuracy() {
 benchmark() {
   local programs peers
   programs=$(printf %q "$build/benchmarks") peers=$(printf %q "$root/benchmarks/peers")
-  python3 "$root/benchmarks/ratio.py" --rounds 2 gpu \
-    "$programs/workloads --dynet-gpus 1 all 1 && $programs/es_workloads --dynet-gpus 1 all 1" \
-    "python3 $peers/peer_torch.py cuda 1 1" "python3 $peers/peer_jax_es.py 1"
+  JAX_COMPILATION_CACHE_DIR=$build/jax python3 "$root/benchmarks/ratio.py" gpu \
+    "$programs/workloads --dynet-gpus 1 all 0.6 && $programs/es_workloads --dynet-gpus 1 all 0.6" \
+    "python3 $peers/peer_torch.py cuda 1 0.6" "python3 $peers/peer_jax_es.py 0.6"
 }
 
 check() {
@@ -103,9 +103,9 @@ check() {
     (($? != 77)); then
     # One at a time: processes take turns on a GPU, and each of the tests' many waits costs a turn.
     stage tests ctest --test-dir "$build" --output-on-failure --no-tests=error --tests-regex '\.gpu\.real'
-    stage compute-sanitizer sanitize
     stage "Fashion-MNIST as on the CPU" compare_accuracy "$data"
     stage "speed targets" benchmark
+    stage compute-sanitizer sanitize
   else
     results+=("SKIPPED         all the rest, for want of a GPU")
     failed=77

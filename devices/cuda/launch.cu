@@ -18,10 +18,7 @@ struct GpuBlock {
 };
 
 /// It caps the registers of a thread at 64, so that enough loads are in flight.
-#ifndef MINB
-#define MINB 4
-#endif
-constexpr int kBlocksPerMultiprocessor = MINB;
+constexpr int kBlocksPerMultiprocessor = 4;
 
 template <class Kernel>
 __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)

@@ -1,7 +1,7 @@
 #include "dynet_lite/ops/linear_algebra.h"
 
-#include "dynet_lite/engine/composing.h"
 #include "dynet_lite/nodes/host.h"
+#include "dynet_lite/ops/composing.h"
 
 namespace dynet {
 

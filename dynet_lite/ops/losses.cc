@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "dynet_lite/engine/composing.h"
 #include "dynet_lite/nodes/selection.h"
+#include "dynet_lite/ops/composing.h"
 #include "dynet_lite/ops/elementwise.h"
 #include "dynet_lite/ops/inputs.h"
 

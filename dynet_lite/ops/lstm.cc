@@ -1,8 +1,8 @@
 #include "dynet_lite/ops/lstm.h"
 
-#include "dynet_lite/engine/composing.h"
 #include "dynet_lite/nodes/joins.h"
 #include "dynet_lite/nodes/rearrange.h"
+#include "dynet_lite/ops/composing.h"
 #include "dynet_lite/ops/elementwise.h"
 #include "dynet_lite/ops/random.h"
 

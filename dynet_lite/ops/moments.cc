@@ -1,6 +1,6 @@
 #include "dynet_lite/ops/moments.h"
 
-#include "dynet_lite/engine/composing.h"
+#include "dynet_lite/ops/composing.h"
 #include "dynet_lite/ops/elementwise.h"
 
 namespace dynet {

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "dynet_lite/engine/composing.h"
 #include "dynet_lite/nodes/perturbed.h"
 #include "dynet_lite/nodes/random.h"
+#include "dynet_lite/ops/composing.h"
 #include "dynet_lite/ops/elementwise.h"
 #include "dynet_lite/ops/inputs.h"
 #include "dynet_lite/ops/softmax.h"

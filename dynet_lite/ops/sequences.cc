@@ -1,7 +1,7 @@
 #include "dynet_lite/ops/sequences.h"
 
-#include "dynet_lite/engine/composing.h"
 #include "dynet_lite/nodes/rearrange.h"
+#include "dynet_lite/ops/composing.h"
 
 namespace dynet {
 

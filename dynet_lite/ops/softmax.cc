@@ -2,11 +2,11 @@
 
 #include <limits>
 
-#include "dynet_lite/engine/composing.h"
 #include "dynet_lite/nodes/host.h"
 #include "dynet_lite/nodes/joins.h"
 #include "dynet_lite/nodes/selection.h"
 #include "dynet_lite/nodes/softmax.h"
+#include "dynet_lite/ops/composing.h"
 #include "dynet_lite/ops/elementwise.h"
 
 namespace dynet {

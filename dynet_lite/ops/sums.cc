@@ -1,7 +1,7 @@
 #include "dynet_lite/ops/sums.h"
 
-#include "dynet_lite/engine/composing.h"
 #include "dynet_lite/nodes/joins.h"
+#include "dynet_lite/ops/composing.h"
 #include "dynet_lite/ops/elementwise.h"
 
 namespace dynet {

@@ -60,15 +60,14 @@ Progress::~Progress() {
   if (line_is_open_) out_ << std::endl;
 }
 
-void Progress::step() { count(""); }
-
 void Progress::step(double value, const char* name) {
   recent_sum_ += value;
   ++recent_count_;
-  count(name);
+  name_ = name;
+  step();
 }
 
-void Progress::count(const char* name) {
+void Progress::step() {
   if (done_ >= steps_) return;
   ++done_;
   const Clock::time_point now = Clock::now();
@@ -82,7 +81,7 @@ void Progress::count(const char* name) {
   std::string figures = join(' ', std::setw(3), done_ * 100 / steps_, '%');
   if (recent_count_ > 0) {
     figures +=
-        join("  ", name, ' ', std::showpoint, std::setprecision(5), recent_sum_ / recent_count_);
+        join("  ", name_, ' ', std::showpoint, std::setprecision(5), recent_sum_ / recent_count_);
   }
   figures += join("  ", detail::rate_text(rate), "  ",
                   finished ? "took " + detail::duration_text(seconds)

@@ -26,8 +26,6 @@ class Progress {
  private:
   using Clock = std::chrono::steady_clock;
 
-  void count(const char* name);
-
   std::string label_;
   size_t steps_;
   size_t first_;
@@ -38,6 +36,8 @@ class Progress {
   bool line_is_open_ = false;
   Clock::time_point start_ = Clock::now();
   Clock::time_point shown_ = start_;
+  /// Of the values given since the line was last shown.
+  std::string name_;
   double recent_sum_ = 0;
   size_t recent_count_ = 0;
 };

@@ -12,7 +12,7 @@ size_t parse_float(std::string_view text, float& value) {
   const char* start = text.data() + (plus ? 1 : 0);
   std::from_chars_result result = std::from_chars(start, end, value);
   if (result.ec == std::errc::result_out_of_range) {
-    double wide = 0;
+    long double wide = 0;
     result = std::from_chars(start, end, wide);
     if (std::abs(wide) > 1) return 0;
     value = static_cast<float>(wide);

@@ -17,6 +17,7 @@
 #include "dynet_lite/devices/cpu/cpu_quota.h"
 #include "dynet_lite/devices/cpu/host_memory.h"
 #include "dynet_lite/devices/cpu/instruction_sets.h"
+#include "dynet_lite/devices/cpu/work_shares.h"
 #include "dynet_lite/devices/device_manager.h"
 #include "dynet_lite/devices/dim.h"
 #include "dynet_lite/devices/error.h"
@@ -115,6 +116,33 @@ TEST_F(ThreadPool, RunsEveryTaskOnceFromSeveralCallersAndWhenNested) {
   call();
   other.join();
   for (const auto& count : runs) EXPECT_EQ(count, 600);
+}
+
+TEST_F(ThreadPool, RangesCoverEveryItemOnceHoweverTheirSharesMove) {
+  for (size_t count = 1; count < 200; ++count) {
+    std::vector<std::atomic<int>> runs(count);
+    parallel_ranges(count, 1, [&](size_t begin, size_t end) {
+      EXPECT_LT(begin, end);
+      if (begin == 0) std::this_thread::sleep_for(std::chrono::microseconds(200));
+      while (begin < end) ++runs[begin++];
+    });
+    for (const auto& item : runs) ASSERT_EQ(item, 1) << "of " << count;
+  }
+}
+
+TEST(WorkShares, FollowTheSpeedsOfTheThreadsButNotAnInterruption) {
+  cpu::WorkShares shares(2);
+  const auto work = [&](double first_speed, double second_speed) {
+    const auto first = static_cast<double>(shares.begin(1, 1000));
+    shares.learn({first / first_speed, (1000 - first) / second_speed});
+  };
+  EXPECT_EQ(shares.begin(1, 1000), 500U);
+  for (int loop = 0; loop < 100; ++loop) work(3e5, 2e5);
+  EXPECT_NEAR(shares.begin(1, 1000), 600, 2);
+  work(3e5, 1);
+  EXPECT_LT(shares.begin(1, 1000), 650U);
+  EXPECT_EQ(shares.begin(0, 1000), 0U);
+  EXPECT_EQ(shares.begin(2, 1000), 1000U);
 }
 
 TEST_F(ThreadPool, PassesAnExceptionOnAndCarriesOn) {

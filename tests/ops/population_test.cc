@@ -1,6 +1,6 @@
 // Member k of a population must give what an ordinary graph gives on member k's weights.
 
-#include "dynet_lite/population.h"
+#include "dynet_lite/engine/population.h"
 
 #include <cmath>
 #include <functional>

@@ -184,7 +184,7 @@ TEST(OpTable, HasARowForEveryOp) {
   std::set<std::string> calls;
   for (const auto& file :
        std::filesystem::directory_iterator(TEST_DATA_DIR "/../../dynet_lite/ops")) {
-    if (file.path().extension() != ".h") continue;
+    if (file.path().extension() != ".h" || file.path().stem() == "composing") continue;
     std::ifstream header(file.path());
     for (std::string last, word; header >> word; last = word) {
       if (last == "Expression" && word.find('(') != std::string::npos &&

@@ -84,7 +84,7 @@ TEST(Initializer, FromFileAsPeopleSaveIt) {
   };
   for (const char* text :
        {"1.5 -2 0 4e1", "\uFEFF1.5,-2\r\n\r\n0,+40\r\n", "# a, b\r1.5;-2\r1e-60\t40.",
-        "[[1.5, -2], [.0, 40]]\n", "Weights\r\n\r\nin;w2\r\n1.5;-2\r\n0;40\r\n",
+        "1.5 -2 1e-400 40", "[[1.5, -2], [.0, 40]]\n", "Weights\r\n\r\nin;w2\r\n1.5;-2\r\n0;40\r\n",
         "\"1.5\",\"-2\"\n\"0\",\"40\""}) {
     EXPECT_THAT(read(text), ElementsAre(1.5F, -2, 0, 40)) << text;
   }

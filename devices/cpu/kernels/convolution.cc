@@ -5,7 +5,7 @@
 #include "dynet_lite/devices/cpu/kernels/simd_device.h"
 #include "dynet_lite/devices/cpu/kernels/transpose.h"
 #include "dynet_lite/devices/cpu/kernels/vectors.h"
-#include "dynet_lite/devices/cpu/kernels/windows.h"
+#include "dynet_lite/devices/windows.h"
 
 namespace dynet::cpu::DYNET_ISA {
 namespace {
@@ -16,13 +16,32 @@ constexpr size_t kGradientParts = 8;
 struct Sizes {
   explicit Sizes(const Convolution& c)
       : positions(output_plane(c.window)),
-        taps(size_t{c.window.rows.window} * c.window.columns.window * c.window.channels),
+        taps(taps_per_plane(c.window) * c.window.channels),
         features(c.features),
         picture(input_plane(c.window) * c.window.channels) {}
 
   size_t pictures_per_thread() const { return (size_t{1} << 18) / (positions * taps * features); }
 
   size_t positions, taps, features, picture;
+};
+
+/// The outputs along an axis for which one tap of the window falls inside the picture.
+struct TapRange {
+  TapRange(const WindowAxis& axis, size_t tap) {
+    const size_t limit = size_t{axis.input} + axis.padding;
+    const auto steps = [&](size_t distance) {
+      return axis.stride == 1 ? distance : divide_up(distance, axis.stride);
+    };
+    begin = tap < axis.padding ? steps(axis.padding - tap) : 0;
+    end = tap < limit ? smaller(axis.output, steps(limit - tap)) : 0;
+    begin = smaller(begin, end);
+    input = begin * axis.stride + tap - axis.padding;
+  }
+  size_t size() const { return end - begin; }
+
+  size_t begin, end;
+  /// Where the tap falls for output `begin`.
+  size_t input;
 };
 
 /// FirstLanes for half a vector or less, whose accesses straddle half as many cache lines.
@@ -50,7 +69,7 @@ template <class Visit>
 DYNET_FORMULA void for_each_patch_vector(const Window window, const Visit& visit) {
   const size_t plane = input_plane(window);
   const size_t positions = output_plane(window);
-  const size_t taps_per_channel = size_t{window.rows.window} * window.columns.window;
+  const size_t taps_per_channel = taps_per_plane(window);
   const size_t column_step = size_t{window.columns.stride} * window.rows.input;
   for (size_t tap = 0; tap < taps_per_channel; ++tap) {
     const TapRange rows(window.rows, tap % window.rows.window);

@@ -1,36 +1,16 @@
 #include "dynet_lite/devices/cpu/kernels/simd_device.h"
 #include "dynet_lite/devices/cpu/kernels/vectors.h"
-#include "dynet_lite/devices/cpu/kernels/windows.h"
+#include "dynet_lite/devices/windows.h"
 
 namespace dynet::cpu::DYNET_ISA {
 namespace {
-
-/// The inputs under the window of one output.
-struct Covered {
-  Covered(const WindowAxis& axis, size_t output) {
-    const size_t start = output * axis.stride;
-    begin = larger(start, axis.padding) - axis.padding;
-    end = smaller(start + axis.window - axis.padding, axis.input);
-  }
-  size_t begin, end;
-};
 
 /// Calls visit(output, input) with the largest input of each window of one plane.
 template <class Visit>
 void for_each_winner(const Window& window, const float* plane, const Visit& visit) {
   for (size_t j = 0; j < window.columns.output; ++j) {
-    const Covered columns(window.columns, j);
-    for (size_t i = 0; i < window.rows.output; ++i) {
-      const Covered rows(window.rows, i);
-      size_t best = columns.begin * window.rows.input + rows.begin;
-      for (size_t column = columns.begin; column < columns.end; ++column) {
-        for (size_t row = rows.begin; row < rows.end; ++row) {
-          const size_t at = column * window.rows.input + row;
-          best = plane[at] > plane[best] || __builtin_isnan(plane[at]) ? at : best;
-        }
-      }
-      visit(j * window.rows.output + i, best);
-    }
+    for (size_t i = 0; i < window.rows.output; ++i)
+      visit(j * window.rows.output + i, winner_of(window, plane, i, j));
   }
 }
 
@@ -47,8 +27,8 @@ class Strip {
       : window_(window),
         first_output_(first_output),
         outputs_(smaller(most_outputs(window.rows), window.rows.output - first_output)),
-        first_input_(Covered(window.rows, first_output).begin),
-        inputs_(Covered(window.rows, first_output + outputs_ - 1).end - first_input_) {
+        first_input_(inputs_under(window.rows, first_output).begin),
+        inputs_(inputs_under(window.rows, first_output + outputs_ - 1).end - first_input_) {
     for (size_t tap = 0; tap < window.rows.window; ++tap) {
       for (size_t lane = 0; lane < kLanes; ++lane) {
         reader_[tap][lane] = 0;
@@ -56,7 +36,7 @@ class Strip {
       }
       for (size_t lane = 0; lane < kLanes; ++lane) {
         const size_t output = first_output + smaller(lane, outputs_ - 1);
-        const Covered covered(window.rows, output);
+        const Interval covered = inputs_under(window.rows, output);
         const size_t padded = output * window.rows.stride + tap;
         const size_t row =
             smaller(larger(padded, window.rows.padding) - window.rows.padding, covered.end - 1);
@@ -72,7 +52,7 @@ class Strip {
     const FirstLanes inputs(inputs_);
     const FirstLanes outputs(outputs_);
     for (size_t j = 0; j < window_.columns.output; ++j) {
-      const Covered columns(window_.columns, j);
+      const Interval columns = inputs_under(window_.columns, j);
       Floats across = inputs.load(x + input_at(columns.begin));
       for (size_t column = columns.begin + 1; column < columns.end; ++column) {
         across = larger_or_nan(across, inputs.load(x + input_at(column)));
@@ -92,7 +72,7 @@ class Strip {
     const FirstLanes outputs(outputs_);
     const Floats lanes = hn::Iota(FloatTag(), 0.F);
     for (size_t j = 0; j < window_.columns.output; ++j) {
-      const Covered columns(window_.columns, j);
+      const Interval columns = inputs_under(window_.columns, j);
       const auto positions = [&](size_t column) {
         return lanes + static_cast<float>(static_cast<int>((column - columns.begin) * kLanes));
       };
@@ -151,23 +131,22 @@ template <class OnStrip, class OnPlane>
 void for_each_plane(const Window& window, const OnStrip& on_strip, const OnPlane& on_plane) {
   const size_t in = input_plane(window);
   const size_t out = output_plane(window);
-  parallel_ranges(
-      window.pictures * window.channels, kElementsPerThread / in, [&](size_t begin, size_t end) {
-        if (!Strip::fits(window.rows)) {
-          for (size_t plane = begin; plane < end; ++plane) on_plane(plane * in, plane * out);
-          return;
-        }
-        // Enough planes to pay for a strip's tables, and few enough to be in cache for the next
-        // strip.
-        const size_t at_once = kElementsPerThread / in + 1;
-        for (size_t first = begin; first < end; first += at_once) {
-          for (size_t row = 0; row < window.rows.output; row += Strip::most_outputs(window.rows)) {
-            const Strip strip(window, row);
-            for (size_t plane = first; plane < smaller(first + at_once, end); ++plane)
-              on_strip(strip, plane * in, plane * out);
-          }
-        }
-      });
+  parallel_ranges(planes(window), kElementsPerThread / in, [&](size_t begin, size_t end) {
+    if (!Strip::fits(window.rows)) {
+      for (size_t plane = begin; plane < end; ++plane) on_plane(plane * in, plane * out);
+      return;
+    }
+    // Enough planes to pay for a strip's tables, and few enough to be in cache for the next
+    // strip.
+    const size_t at_once = kElementsPerThread / in + 1;
+    for (size_t first = begin; first < end; first += at_once) {
+      for (size_t row = 0; row < window.rows.output; row += Strip::most_outputs(window.rows)) {
+        const Strip strip(window, row);
+        for (size_t plane = first; plane < smaller(first + at_once, end); ++plane)
+          on_strip(strip, plane * in, plane * out);
+      }
+    }
+  });
 }
 
 }  // namespace
@@ -185,7 +164,7 @@ void SimdDevice::max_pool_gradient(const Window& window, const float* x, const f
                                    Output dx) {
   if (!dx.accumulate &&
       !(Strip::fits(window.rows) && tiles(window.rows) && tiles(window.columns))) {
-    fill(dx.v, window.pictures * window.channels * input_plane(window), 0.F);
+    fill(dx.v, planes(window) * input_plane(window), 0.F);
     dx.accumulate = true;
   }
   for_each_plane(

@@ -2,6 +2,7 @@
 
 #include "dynet_lite/devices/cpu/kernels/simd_device.h"
 #include "dynet_lite/devices/cpu/kernels/vectors.h"
+#include "dynet_lite/devices/ranking.h"
 
 namespace dynet::cpu::DYNET_ISA {
 namespace {
@@ -25,22 +26,8 @@ void for_each_pick(const Selection& s, const Visit& visit) {
   }
 }
 
-/// Orders the positions of one line. NaN comes first, so that a maximum does not hide it.
-struct BestFirst {
-  bool operator()(uint32_t i, uint32_t j) const {
-    const float a = line[i * stride];
-    const float b = line[j * stride];
-    if (__builtin_isunordered(a, b)) return __builtin_isnan(a) && (!__builtin_isnan(b) || i < j);
-    return a == b ? i < j : (a < b) == smallest;
-  }
-
-  const float* line;
-  size_t stride;
-  bool smallest;
-};
-
 void rank_line(const Ranking& ranking, const float* line, uint32_t* winners) {
-  const BestFirst before{line, ranking.inner, ranking.smallest};
+  const auto before = [&](uint32_t i, uint32_t j) { return precedes(ranking, line, i, j); };
   if (ranking.k == 1) {
     uint32_t best = 0;
     for (uint32_t i = 1; i < ranking.extent; ++i) best = before(i, best) ? i : best;

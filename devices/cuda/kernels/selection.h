@@ -1,6 +1,7 @@
 #pragma once
 
 #include "dynet_lite/devices/cuda/kernels/teams.h"
+#include "dynet_lite/devices/ranking.h"
 
 namespace dynet::cuda {
 
@@ -138,13 +139,8 @@ struct Rank {
   DYNET_FORMULA uint32_t& winner(size_t line, size_t place) const {
     return winners[(line / of.inner * of.k + place) * of.inner + line % of.inner];
   }
-  /// NaN comes first, so that a maximum does not hide it.
   DYNET_FORMULA bool precedes(size_t line, uint32_t i, uint32_t j) const {
-    const float* values = x + line / of.inner * of.extent * of.inner + line % of.inner;
-    const float a = values[i * of.inner];
-    const float b = values[j * of.inner];
-    if (math::is_nan(a) || math::is_nan(b)) return math::is_nan(a) && (!math::is_nan(b) || i < j);
-    return a == b ? i < j : (a < b) == of.smallest;
+    return detail::precedes(of, x + line / of.inner * of.extent * of.inner + line % of.inner, i, j);
   }
 
   Ranking of;

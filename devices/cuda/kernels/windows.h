@@ -1,28 +1,9 @@
 #pragma once
 
 #include "dynet_lite/devices/cuda/kernels/block.h"
+#include "dynet_lite/devices/windows.h"
 
 namespace dynet::cuda {
-
-DYNET_FORMULA size_t input_plane(const Window& w) { return size_t{w.rows.input} * w.columns.input; }
-DYNET_FORMULA size_t output_plane(const Window& w) {
-  return size_t{w.rows.output} * w.columns.output;
-}
-DYNET_FORMULA size_t taps_per_plane(const Window& w) {
-  return size_t{w.rows.window} * w.columns.window;
-}
-DYNET_FORMULA size_t planes(const Window& w) { return w.pictures * w.channels; }
-
-struct Interval {
-  size_t begin, end;
-};
-
-/// The inputs under the window of one output.
-DYNET_FORMULA Interval inputs_under(const WindowAxis& axis, size_t output) {
-  const size_t start = output * axis.stride;
-  return {start > axis.padding ? start - axis.padding : 0,
-          smaller(start + axis.window - axis.padding, axis.input)};
-}
 
 /// The outputs whose windows cover one input.
 DYNET_FORMULA Interval outputs_over(const WindowAxis& axis, size_t input) {
@@ -90,20 +71,6 @@ struct AddPatches {
   const float* patches;
   float* dx;
 };
-
-/// The pixel that is the first of the largest in the window of output (i, j), or one that is NaN.
-DYNET_FORMULA size_t winner_of(const Window& w, const float* plane, size_t i, size_t j) {
-  const Interval rows = inputs_under(w.rows, i);
-  const Interval columns = inputs_under(w.columns, j);
-  size_t best = columns.begin * w.rows.input + rows.begin;
-  for (size_t column = columns.begin; column < columns.end; ++column) {
-    for (size_t row = rows.begin; row < rows.end; ++row) {
-      const size_t at = column * w.rows.input + row;
-      if (plane[at] > plane[best] || math::is_nan(plane[at])) best = at;
-    }
-  }
-  return best;
-}
 
 struct MaxPool {
   size_t blocks() const { return blocks_for(planes(w) * output_plane(w)); }

@@ -7,7 +7,7 @@
 #include "dynet_lite/devices/error.h"
 #include "dynet_lite/devices/noise/streams.h"
 #include "dynet_lite/devices/threads.h"
-#include "dynet_lite/population.h"
+#include "dynet_lite/engine/population.h"
 #include "dynet_lite/train/evolution/hash.h"
 #include "dynet_lite/train/evolution/search.h"
 #include "dynet_lite/train/mpi/shared_search.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "dynet_lite/devices/error.h"
-#include "dynet_lite/population.h"
+#include "dynet_lite/engine/population.h"
 #include "dynet_lite/train/mpi/job.h"
 
 namespace dynet {

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cstring>
 #include <numeric>
+#include <random>
 #include <thread>
 
 #include "all_functors.h"
 #include "cuda/device/fixture.h"
+#include "dynet_lite/devices/cuda/kernels/divisor.h"
 #include "dynet_lite/devices/error.h"
 #include "dynet_lite/devices/layout.h"
 #include "dynet_lite/devices/noise/noise.h"
@@ -22,6 +24,20 @@ using math::kInfinity;
 using math::kNotANumber;
 constexpr float kRounding = 1e-5F;
 constexpr float kLongSum = 5e-4F;
+
+TEST(Divisor, AgreesWithDivisionAtEveryMagnitude) {
+  std::mt19937_64 random(1);
+  const auto any = [&] { return random() >> (1 + random() % 63); };
+  for (int i = 0; i < 100000; ++i) {
+    const size_t divisor = std::max<size_t>(any(), 1);
+    const size_t multiple = any() / divisor * divisor;
+    for (const size_t number : {any(), multiple, multiple - (multiple > 0 ? 1 : 0)}) {
+      const auto [quotient, remainder] = cuda::Divisor(divisor).divide(number);
+      ASSERT_EQ(quotient, number / divisor) << number << " / " << divisor;
+      ASSERT_EQ(remainder, number % divisor);
+    }
+  }
+}
 
 TEST_F(Gpu, NoiseHasThePinnedBits) {
   const auto fingerprint = [](const Distribution& distribution) {

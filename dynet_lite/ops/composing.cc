@@ -1,4 +1,4 @@
-#include "dynet_lite/engine/composing.h"
+#include "dynet_lite/ops/composing.h"
 
 #include <algorithm>
 #include <numeric>
@@ -45,10 +45,10 @@ Expression norm_of(const char* name, const Expression& x) {
 }
 
 Expression map_alike(const char* name, const char* functor, const Expression& x,
-                     const Expression& y, float constant) {
+                     const Expression& y) {
   require(same_axes(dim_of(name, x), dim_of(name, y)), name, ": ", x.dim(), " and ", y.dim(),
           " differ; give both the same shape");
-  return add<MapOp>(name, {x, y}, functor, constant);
+  return add<MapOp>(name, {x, y}, functor, 0.F);
 }
 
 Expression axis_to_front(const char* name, const Expression& x, unsigned axis) {

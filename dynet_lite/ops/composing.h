@@ -33,7 +33,7 @@ Expression norm_of(const char* name, const Expression& x);
 
 /// A functor of two arguments whose examples must have one shape: only the minibatch broadcasts.
 Expression map_alike(const char* name, const char* functor, const Expression& x,
-                     const Expression& y, float constant = 0.F);
+                     const Expression& y);
 
 /// `x` with that axis moved to the front, and such a result with it moved back.
 Expression axis_to_front(const char* name, const Expression& x, unsigned axis);

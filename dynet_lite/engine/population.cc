@@ -1,4 +1,4 @@
-#include "dynet_lite/population.h"
+#include "dynet_lite/engine/population.h"
 
 #include <algorithm>
 #include <atomic>
