@@ -122,7 +122,8 @@ class Progress(unittest.TestCase):
             rf"^a b  80%  loss 74.500  {rate}  [\d.]+ s left\n"
             rf"a b  90%  loss 84.500  {rate}  [\d.]+ s left\n"
             rf"a b 100%  loss 94.500  {rate}  took [\d.]+ s\n"
-            rf"bare 100%  {rate}  took [\d.]+ s\n\Z",
+            rf"bare 100%  {rate}  took [\d.]+ s\n"
+            rf"mixed 100%  error 2.0000  {rate}  took [\d.]+ s\n\Z",
         )
 
     def test_units(self):

@@ -127,6 +127,9 @@ void write_progress() {
   for (int step = 70; step < 105; ++step) resumed.step(step);
   Progress bare("bare", 1, 0, out);
   bare.step();
+  Progress mixed("mixed", 20, 18, out);
+  mixed.step(2, "error");
+  mixed.step();
   Progress("nothing", 0, 0, out).step();
 
   std::ofstream units("units.txt");
