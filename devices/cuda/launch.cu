@@ -17,8 +17,8 @@ struct GpuBlock {
   size_t index;
 };
 
-/// It caps the registers of a thread at 64, so that enough loads are in flight.
-constexpr int kBlocksPerMultiprocessor = 4;
+/// It caps the registers of a thread at 80, so that enough loads are in flight.
+constexpr int kBlocksPerMultiprocessor = 3;
 
 template <class Kernel>
 __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)

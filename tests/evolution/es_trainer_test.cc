@@ -394,6 +394,7 @@ TEST(ESTrainer, AThrowLeavesNoGenerationOpen) {
   EXPECT_EQ(es.ask(Goal::kMinimize).size(), 4U);
   EXPECT_ERROR(es.maximize([](auto&) -> Expression { throw std::runtime_error("a bug"); }),
                "a bug");
+  EXPECT_FALSE(es.tell({0, 0}, 1));
   EXPECT_EQ(es.ask(Goal::kMinimize).size(), 4U);
 }
 

@@ -75,21 +75,23 @@ DYNET_FORMULA void write_steps(const DeviceInstruction& write, const Steps& at, 
 DYNET_FORMULA Quad draw_steps(const DeviceInstruction& noise, const Steps& at) {
   Quad result{};
   for (uint32_t done = 0; done < at.count;) {
-    size_t copy = 0;
-    uint64_t counter = 0;
+    // Not at.copy[done], which would move all of `at` from registers to memory.
+    size_t copy = at.copy[0];
+    size_t step = at.step[0];
     DYNET_UNROLL(4)
-    for (uint32_t i = 0; i < kAtOnce; ++i) {
-      if (i != done) continue;
+    for (uint32_t i = 1; i < kAtOnce; ++i) {
+      if (i > done) continue;
       copy = at.copy[i];
-      counter = counter_of(at.step[i]);
+      step = at.step[i];
     }
+    const uint64_t counter = counter_of(step);
     float samples[4] = {};
     draw(noise.distribution, key_at(noise.operand.v + copy * noise.operand.size), counter, samples);
     DYNET_UNROLL(4)
     for (uint32_t i = 0; i < kAtOnce; ++i) {
       if (i != done || at.copy[i] != copy || counter_of(at.step[i]) != counter) continue;
       const uint32_t word = at.step[i] % math::kNoiseGroup / math::kNoiseCounters;
-      // Not samples[word], which would move them from registers to memory.
+      // Likewise not samples[word].
       const float even = word == 0 ? samples[0] : samples[2];
       const float odd = word == 1 ? samples[1] : samples[3];
       result[i] = word % 2 == 0 ? even : odd;

@@ -93,12 +93,7 @@ ESStats ESTrainer::run(Objective objective, Goal goal, Step step) {
     detail::set_population(graph, search_->view(), members);
     detail::evaluate_population(objective(graph), graph_values_.data());
   };
-  try {
-    ranks_ ? ranks_->evaluate(score) : score();
-  } catch (...) {
-    abandon();
-    throw;
-  }
+  abandon_if_throws([&] { ranks_ ? ranks_->evaluate(score) : score(); });
   std::copy(graph_values_.begin(), graph_values_.end(), fitness_.begin() + members.first);
   std::fill(told_.begin(), told_.end(), 1);
   return finish(step);
@@ -131,12 +126,10 @@ ESStats ESTrainer::simulate(Simulation simulation, Step step) {
       std::fill_n(&fitness_[members.first], members.count, kNaN);
     }
   };
-  ranks_ ? ranks_->simulate(slice, run_slice) : detail::parallel_for(rollouts_.size(), run_slice);
-
-  if (std::count(slice_errors_.begin(), slice_errors_.end(), nullptr) == 0) {
-    abandon();
-    std::rethrow_exception(slice_errors_.front());
-  }
+  abandon_if_throws([&] {
+    ranks_ ? ranks_->simulate(slice, run_slice) : detail::parallel_for(rollouts_.size(), run_slice);
+    if (std::ranges::count(slice_errors_, nullptr) == 0) std::rethrow_exception(slice_errors_[0]);
+  });
   for (size_t i = 0; i < rollouts_.size(); ++i) {
     if (slice_errors_[i] == nullptr) {
       normalizer_.merge(rollouts_[i].observed_);
@@ -188,7 +181,8 @@ std::vector<float> ESTrainer::weights_of(const Candidate& candidate) const {
 bool ESTrainer::tell(const Candidate& candidate, double value) {
   const std::lock_guard lock(results_mutex_);
   if (!is_open(candidate)) {
-    require(candidate.generation < generation_, "tell: generation ", candidate.generation,
+    require(candidate.generation < generation_ || candidate.generation == abandoned_,
+            "tell: generation ", candidate.generation,
             " has not been opened; tell only of candidates that ask gave");
     ++late_;
     return false;
@@ -256,10 +250,15 @@ bool ESTrainer::open(Goal goal) {
   return true;
 }
 
-void ESTrainer::abandon() {
-  const std::unique_lock population_lock(population_mutex_);
-  const std::lock_guard results_lock(results_mutex_);
-  open_ = false;
+void ESTrainer::abandon_if_throws(FunctionRef<void()> score) {
+  try {
+    score();
+  } catch (...) {
+    const std::scoped_lock lock(population_mutex_, results_mutex_);
+    open_ = false;
+    abandoned_ = generation_;
+    throw;
+  }
 }
 
 void ESTrainer::check_step(Step step) const {

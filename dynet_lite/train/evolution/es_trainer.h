@@ -8,6 +8,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <shared_mutex>
 #include <string>
 #include <vector>
@@ -120,8 +121,8 @@ class ESTrainer {
 
   /// Opens the current generation anew. False if the search has stopped.
   bool open(Goal goal);
-  /// Closes the open generation without counting it.
-  void abandon();
+  /// Closes the open generation, without counting it, if `score` throws.
+  void abandon_if_throws(FunctionRef<void()> score);
   void check_step(Step step) const;
   ESStats run(Objective objective, Goal goal, Step step);
   /// Those that this process scores.
@@ -148,6 +149,7 @@ class ESTrainer {
   /// Taken second. Opening and closing a generation needs both.
   std::mutex results_mutex_;
   bool open_ = false;
+  std::optional<uint64_t> abandoned_;
   Goal goal_ = Goal::kMinimize;
   ESStats stats_;
   size_t late_ = 0;
