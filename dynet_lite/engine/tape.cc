@@ -14,22 +14,27 @@ std::string Tape::describe(NodeId node) const {
   return join('v', node, " = ", op(node).as_string(names));
 }
 
+[[gnu::noinline]] void Tape::make_room(size_t arguments) {
+  ops_.resize(std::max(ops_.size(), 2 * (size_t{size_} + 1)));
+  nodes_.resize(ops_.size());
+  arguments_.resize(std::max(arguments_.size(), 2 * (argument_count_ + arguments)));
+}
+
 NodeId Tape::append(const Op& op, Span<NodeId> arguments, const void* source) {
-  const auto first_argument = static_cast<uint32_t>(arguments_.size());
+  if (size_ == nodes_.size() || argument_count_ + arguments.size() > arguments_.size())
+    make_room(arguments.size());
+  Node* const nodes = nodes_.data();
+  NodeId* next = arguments_.data() + argument_count_;
   uint32_t depth = 0;
   for (const NodeId argument : arguments) {
-    arguments_.push_back(argument);
-    ++nodes_[argument].uses;
-    depth = std::max(depth, nodes_[argument].depth + 1);
+    *next++ = argument;
+    ++nodes[argument].uses;
+    depth = std::max(depth, nodes[argument].depth + 1);
   }
-  // Field by field: a struct built on the stack and copied would stall on its own stores.
-  Node& node = nodes_.emplace_back();
-  node.first_argument = first_argument;
-  node.depth = depth;
-  node.epoch = epoch_;
-  node.source = source;
-  ops_.push_back(&op);
-  return size() - 1;
+  nodes[size_] = {argument_count_, 0, depth, epoch_, source};
+  ops_[size_] = &op;
+  argument_count_ += static_cast<uint32_t>(arguments.size());
+  return size_++;
 }
 
 NodeId Tape::first_with(const Op& op) const {
@@ -50,7 +55,7 @@ void Tape::update_shapes(NodeId begin, NodeId end) {
   for (; watched != watched_.end() && watched->leaf < end; ++watched) {
     const Op& now = watched->update(table, op(watched->leaf), nodes_[watched->leaf].source);
     if (&now == ops_[watched->leaf]) continue;
-    if (updated_ops_.empty()) updated_ops_ = ops_;
+    if (updated_ops_.empty()) updated_ops_.assign(ops_.begin(), ops_.begin() + size_);
     updated_ops_[watched->leaf] = &now;
   }
   if (updated_ops_.empty()) return;
@@ -59,17 +64,16 @@ void Tape::update_shapes(NodeId begin, NodeId end) {
     for (const NodeId argument : arguments(node)) shapes_.push_back(updated_ops_[argument]->shape);
     updated_ops_[node] = &table.remake(*updated_ops_[node], shapes_);
   }
-  ops_.swap(updated_ops_);
+  std::ranges::copy(updated_ops_, ops_.begin());
 }
 
 void Tape::revert(const Mark& mark) {
-  const size_t kept_arguments = structure_arguments(mark.nodes).size();
+  const auto kept_arguments = static_cast<uint32_t>(structure_arguments(mark.nodes).size());
   if (mark.nodes > 0) {
-    for (size_t i = kept_arguments; i < arguments_.size(); ++i) --nodes_[arguments_[i]].uses;
+    for (size_t i = kept_arguments; i < argument_count_; ++i) --nodes_[arguments_[i]].uses;
   }
-  arguments_.resize(kept_arguments);
-  ops_.resize(mark.nodes);
-  nodes_.resize(mark.nodes);
+  argument_count_ = kept_arguments;
+  size_ = mark.nodes;
   while (!watched_.empty() && watched_.back().leaf >= mark.nodes) watched_.pop_back();
   while (!owned_.empty() && owned_.back().node >= mark.nodes) owned_.pop_back();
   data.rewind(mark.data);

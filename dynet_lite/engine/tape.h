@@ -36,7 +36,7 @@ class Tape {
 
   Tape();
 
-  NodeId size() const { return static_cast<NodeId>(ops_.size()); }
+  NodeId size() const { return size_; }
   const Op& op(NodeId node) const { return *ops_[node]; }
   const Node& node(NodeId node) const { return nodes_[node]; }
   Span<NodeId> arguments(NodeId node) const {
@@ -45,7 +45,7 @@ class Tape {
   /// With `structure_arguments`, all that a plan for the first `end` nodes depends on.
   Span<const Op*> structure_ops(NodeId end) const { return {ops_.data(), end}; }
   Span<NodeId> structure_arguments(NodeId end) const {
-    return {arguments_.data(), end < size() ? nodes_[end].first_argument : arguments_.size()};
+    return {arguments_.data(), end < size() ? nodes_[end].first_argument : argument_count_};
   }
   /// "v7 = tanh(v6)".
   std::string describe(NodeId node) const;
@@ -79,9 +79,14 @@ class Tape {
     std::shared_ptr<const void> owner;
   };
 
+  void make_room(size_t arguments);
+
+  /// These only grow, so that adding a node checks for room once and a revert frees nothing.
   std::vector<const Op*> ops_;
   std::vector<Node> nodes_;
   std::vector<NodeId> arguments_;
+  NodeId size_ = 0;
+  uint32_t argument_count_ = 0;
   uint32_t epoch_ = 0;
   std::vector<Watched> watched_;
   std::vector<Owned> owned_;

@@ -20,12 +20,12 @@ Expression add_parameter(const char* name, ComputationGraph& g, const Handle& ha
   ParameterStorageBase* storage = &handle.get_storage();
   Tape& tape = g.workspace().tape;
   const Op& op = find_leaf<ParameterOp>(tape.table, name, storage, storage->id, trains);
-  const std::optional<PerturbedPart> part = perturbed_part(g, *storage);
   // The members' weights come right after the stored ones.
   if (const NodeId known = tape.first_with(op); known < tape.size())
-    return {&g, part ? known + 1 : known};
+    return {&g, perturbed_part(g, *storage) ? known + 1 : known};
   const Expression stored = add_leaf(g, op, nullptr);
   tape.remember(stored.i, handle.p);
+  const std::optional<PerturbedPart> part = perturbed_part(g, *storage);
   if (!part) return stored;
   // At low rank the weights are a matrix, in which each entry of a table is a column.
   const Dim& dim = handle.get_storage().dim;

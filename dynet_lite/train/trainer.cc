@@ -79,9 +79,10 @@ float Trainer::clip_gradients() {
 }
 
 float Trainer::clip_participants() {
-  touched_parts_.clear();
-  for (const Participant& participant : participants_) {
-    touched_parts_.push_back(participant.storage->touched_part());
+  touched_parts_.resize(participants_.size());
+  for (size_t i = 0; i < participants_.size(); ++i) {
+    // In place: a copy would stall on the stores that made it.
+    new (&touched_parts_[i]) detail::UpdateTarget(participants_[i].storage->touched_part());
   }
   squared_norms_.resize(participants_.size());
   for_each_device(participants_, [&](Device& device, size_t first, size_t count) {

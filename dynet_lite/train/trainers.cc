@@ -26,19 +26,22 @@ void DeviceTrainer::update_rule(real gscale, const std::vector<Tensor*>& values)
 }
 
 void DeviceTrainer::update_all(real gscale, const std::vector<Participant>& participants) {
-  UpdateStep step = next_step();
-  require(std::isfinite(step.rate), "update: the learning rate ", learning_rate, " is not finite");
-  const float shrinkage = step.scale_in;
+  UpdateStep common = next_step();
+  require(std::isfinite(common.rate), "update: the learning rate ", learning_rate,
+          " is not finite");
+  const float shrinkage = common.scale_in;
   if (fused_type_ == nullptr || typeid(*this) != *fused_type_) {
     for (const Participant& participant : participants) participant.storage->decay(shrinkage);
     return Trainer::update_all(gscale, participants);
   }
 
-  step.gradient_scale = gscale;
+  common.gradient_scale = gscale;
   const Moments kept = moments();
-  updates_.clear();
+  updates_.resize(participants.size());
+  Update* next = updates_.data();
   for (const auto& [storage, table, index] : participants) {
-    UpdateTarget target = storage->touched_part();
+    // In place: a copy would stall on the stores that made it.
+    auto& [step, target] = *new (next++) Update{common, storage->touched_part()};
     for (size_t i = 0; i < kept.size() && kept[i].parameters != nullptr; ++i) {
       target.states[i] =
           table != nullptr ? (*kept[i].tables)[index].all_h.v : (*kept[i].parameters)[index].h.v;
@@ -53,7 +56,6 @@ void DeviceTrainer::update_all(real gscale, const std::vector<Participant>& part
       step.scale_in = table->pending_decay;
       step.scale_out = 1 / table->pending_decay;
     }
-    updates_.push_back({step, target});
   }
   for_each_device(participants, [&](Device& device, size_t first, size_t count) {
     device.update_all({&updates_[first], count});
