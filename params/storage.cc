@@ -55,14 +55,6 @@ ParameterStorageBase::ParameterStorageBase(const Dim& dim, const ParameterInit& 
 
 ParameterStorageBase::~ParameterStorageBase() = default;
 
-Tensor ParameterStorageBase::whole_values() const {
-  return {whole_dim_, weights_.floats(), device, DeviceMempool::PS};
-}
-
-Tensor ParameterStorageBase::whole_gradient() const {
-  return {whole_dim_, gradient_.floats(), device, DeviceMempool::PS};
-}
-
 UpdateTarget ParameterStorageBase::touched_part() const {
   return {.weights = weights_.floats(),
           .gradient = gradient_.floats(),

@@ -41,8 +41,10 @@ struct ParameterStorageBase {
   size_t size() const { return whole_dim().size(); }
 
   /// All the weights as stored, and all of the gradient. A table's rows are the last axis.
-  Tensor whole_values() const;
-  Tensor whole_gradient() const;
+  Tensor whole_values() const { return {whole_dim_, weights_.floats(), device, DeviceMempool::PS}; }
+  Tensor whole_gradient() const {
+    return {whole_dim_, gradient_.floats(), device, DeviceMempool::PS};
+  }
   const Dim& whole_dim() const { return whole_dim_; }
   /// Records that any element of the gradient may be nonzero.
   virtual void mark_whole_gradient() { nonzero_grad = true; }

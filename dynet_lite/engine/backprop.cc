@@ -27,9 +27,10 @@ class Backprop::BackwardCall final : public ForwardCall {
 
   /// The gradients that go to buffers of the graph.
   void run_for_nodes() {
-    bool any = batch.op->trains && !owner_.complete_;
-    for (size_t i = 0; i < batch.op->arity() && !any; ++i) any = wants(i);
-    if (!any) return;
+    const Op& op = *batch.op;
+    for (size_t i = 0; i < std::min<size_t>(op.arity(), kListed); ++i)
+      wanted_ |= uint32_t{any_node_wants(i)} << i;
+    if (wanted_ == 0 && op.arity() <= kListed && (!op.trains || owner_.complete_)) return;
     ++owner_.calls_;
     owner_.detours_.clear();
     batch.op->backward(*this);
@@ -39,11 +40,11 @@ class Backprop::BackwardCall final : public ForwardCall {
   /// Those that go straight to shared parameters, each under its lock.
   void run_for_parameters() {
     for (size_t i = 0; batch.op->shared_arguments >> i != 0 && i < batch.op->arity(); ++i) {
-      ParameterStorageBase* parameter = shared_parameter(i);
-      if (parameter == nullptr) continue;
-      only_ = i;
-      const std::lock_guard lock(parameter->gradient_mutex);
-      parameter->mark_whole_gradient();
+      parameter_ = shared_parameter(i);
+      if (parameter_ == nullptr) continue;
+      wanted_ = 1U << i;
+      const std::lock_guard lock(parameter_->gradient_mutex);
+      parameter_->mark_whole_gradient();
       batch.op->backward(*this);
     }
   }
@@ -53,10 +54,12 @@ class Backprop::BackwardCall final : public ForwardCall {
     return dy_ = results([&](size_t task) { return owner_.slots_[batch.tasks[task].node].v; });
   }
 
-  bool wants(size_t i) const override { return only_ != kNone ? i == only_ : any_node_wants(i); }
+  bool wants(size_t i) const override {
+    return i < kListed ? (wanted_ >> i & 1) != 0 : any_node_wants(i);
+  }
 
   Output dx(size_t i) override {
-    if (only_ != kNone) return {shared_parameter(i)->whole_gradient().v, true};
+    if (parameter_ != nullptr) return {parameter_->whole_gradient().v, true};
     const size_t count = tasks_of(i);
     if (batch.op->arguments[i]->device != &device || !lie_in_order(i, count))
       return detour(i, count);
@@ -65,6 +68,8 @@ class Backprop::BackwardCall final : public ForwardCall {
   }
 
  private:
+  static constexpr size_t kListed = 32;
+
   size_t tasks_of(size_t i) const { return batch.op->shares(i) ? 1 : nodes; }
 
   ParameterStorageBase* shared_parameter(size_t i) const {
@@ -121,8 +126,10 @@ class Backprop::BackwardCall final : public ForwardCall {
 
   Backprop& owner_;
   const float* dy_ = nullptr;
-  /// The one argument that is wanted, while a parameter's gradient is written.
-  size_t only_ = kNone;
+  /// As bits, which of the first kListed arguments are wanted.
+  uint32_t wanted_ = 0;
+  /// Not null while its gradient, and no other, is written.
+  ParameterStorageBase* parameter_ = nullptr;
 };
 
 ParameterStorageBase* Backprop::trained_by(NodeId node) const {
