@@ -81,10 +81,10 @@ float* thread_scratch(ScratchSlot slot, size_t count) {
   return scratch.memory;
 }
 
-void reserve_thread_scratch() noexcept {
+void reserve_thread_scratch(ScratchSlot last) noexcept {
   constexpr size_t kFloats = 576 << 10;
   try {
-    for (int slot = 0; slot < static_cast<int>(ScratchSlot::kCount); ++slot) {
+    for (int slot = 0; slot <= static_cast<int>(last); ++slot) {
       thread_scratch(static_cast<ScratchSlot>(slot), kFloats);
     }
   } catch (const out_of_memory&) {

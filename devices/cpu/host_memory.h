@@ -23,10 +23,10 @@ enum class ScratchSlot { kPackedA, kPackedB, kTile, kRegisters, kPartials, kCoun
 /// until it asks for the slot again.
 float* thread_scratch(ScratchSlot slot, size_t count);
 
-/// Gives the calling thread all the scratch that ordinary sizes need, so that a worker whose first
-/// task of some kind comes late does not allocate then. Pages that go unused cost nothing. Call it
-/// only while the thread holds no scratch.
-void reserve_thread_scratch() noexcept;
+/// Gives the calling thread all that ordinary sizes need in the slots up to `last`, so that it does
+/// not allocate when a task of some kind or size first falls to it. Pages that go unused cost
+/// nothing. Call it only while the thread holds none of those slots.
+void reserve_thread_scratch(ScratchSlot last = ScratchSlot::kPartials) noexcept;
 
 /// The size of a core's second cache, or a usual one if the system does not say.
 size_t l2_cache_bytes();

@@ -83,6 +83,8 @@ class Pool {
       const size_t end = shares_.begin(lane + 1, count);
       if (begin < end) task(context, begin, end);
     };
+    // What a product packs grows with its share.
+    cpu::reserve_thread_scratch(cpu::ScratchSlot::kPackedB);
     const Clock::time_point start = Clock::now();
     run(
         threads(),
