@@ -374,7 +374,8 @@ TEST(Simulation, LooksUpARowForEachMemberOrPair) {
         rollout.forward(concatenate({rollout.lookup(table, own), rollout.pair_lookup(table, own)}));
     for (size_t i = 0; i < rollout.size(); ++i) {
       const float single = 10.F * own[i];
-      const float pair = 10.F * own[i / 2];
+      const unsigned shared_row = own[i / 2];
+      const float pair = 10.F * shared_row;
       EXPECT_EQ(Point(values[i], values[i] + 4), (Point{single, single + 1, pair, pair + 1}));
     }
   };
