@@ -29,10 +29,6 @@ class Pieces {
   size_t per_row_;
 };
 
-bool is_one_run(const UpdateTarget& target) {
-  return target.rows == nullptr && target.row_count == 1 && target.row_size <= kPiece;
-}
-
 double squared_norm(const float* x, size_t count) {
   const float quick = dot_run(x, x, count);
   if (!__builtin_isinf(quick)) return quick;
@@ -66,24 +62,11 @@ void update_run(const UpdateStep step, const UpdateTarget target, size_t offset,
   });
 }
 
-template <class Rule>
-[[gnu::noinline]] void update_pieces(const UpdateStep& step, const UpdateTarget& target) {
-  const Pieces pieces(target);
-  parallel_ranges(pieces.count(), pieces.per_thread(), [&](size_t begin, size_t end) {
-    for (size_t piece = begin; piece < end; ++piece) {
-      if (target.rows != nullptr && piece + 1 < end) {
-        prefetch<Rule::kStates>(target, pieces.offset(piece + 1), pieces.length(piece + 1));
-      }
-      update_run<Rule>(step, target, pieces.offset(piece), pieces.length(piece));
-    }
-  });
-}
-
 }  // namespace
 
 double SimdDevice::squared_gradient_norm(const UpdateTarget& target) {
-  if (is_one_run(target)) return squared_norm(target.gradient, target.row_size);
   const Pieces pieces(target);
+  if (pieces.count() == 1) return squared_norm(target.gradient + pieces.offset(0), target.row_size);
   auto* sums =
       reinterpret_cast<double*>(thread_scratch(ScratchSlot::kPartials, 2 * pieces.count()));
   parallel_ranges(pieces.count(), 2 * pieces.per_thread(), [&](size_t begin, size_t end) {
@@ -97,9 +80,16 @@ double SimdDevice::squared_gradient_norm(const UpdateTarget& target) {
 }
 
 void SimdDevice::update(const UpdateStep& step, const UpdateTarget& target) {
+  const Pieces pieces(target);
   math::visit_rule(step.rule, [&]<class Rule>(Rule /*rule*/) {
-    if (is_one_run(target)) return update_run<Rule>(step, target, 0, target.row_size);
-    update_pieces<Rule>(step, target);
+    parallel_ranges(pieces.count(), pieces.per_thread(), [&](size_t begin, size_t end) {
+      for (size_t piece = begin; piece < end; ++piece) {
+        if (target.rows != nullptr && piece + 1 < end) {
+          prefetch<Rule::kStates>(target, pieces.offset(piece + 1), pieces.length(piece + 1));
+        }
+        update_run<Rule>(step, target, pieces.offset(piece), pieces.length(piece));
+      }
+    });
   });
 }
 
