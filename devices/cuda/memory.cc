@@ -119,7 +119,6 @@ void CudaDevice::move(const Runs& runs) {
 void CudaDevice::add_offsets(const Offsets& offsets, float* y) { add(AddOffsets{offsets, y}); }
 
 void CudaDevice::gather(Span<const float*> blocks, size_t length, float* packed) {
-  if (length == 0) return;
   const std::lock_guard lock(mutex_);
   for_each_staged(queue_, blocks, [&](const float* const* sources, size_t first, size_t count) {
     queue_.add(Gather{sources, count, Divisor(length), packed + first * length});
@@ -127,7 +126,6 @@ void CudaDevice::gather(Span<const float*> blocks, size_t length, float* packed)
 }
 
 void CudaDevice::scatter(const float* packed, size_t length, Span<Block> blocks) {
-  if (length == 0) return;
   const std::lock_guard lock(mutex_);
   ordered_blocks_.clear();
   for (const Block& block : blocks) ordered_blocks_.push_back({block, ordered_blocks_.size()});

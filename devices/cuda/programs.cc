@@ -21,10 +21,10 @@ constexpr size_t kTermsPerPart = 4 * kThreads;
 constexpr size_t kMostStagedByAPass =
     (Program::kMaxInstructions + 2) * (sizeof(DeviceInstruction) + sizeof(Layout) + 32);
 
-bool uses_functor(const Instruction& instruction) {
-  return instruction.opcode == Opcode::kValue || instruction.opcode == Opcode::kGradientA ||
-         instruction.opcode == Opcode::kGradientB;
+bool is_slope(Opcode opcode) {
+  return opcode == Opcode::kGradientA || opcode == Opcode::kGradientB;
 }
+bool uses_functor(Opcode opcode) { return opcode == Opcode::kValue || is_slope(opcode); }
 
 bool revisits(const Instruction& write) {
   return write.layout != nullptr && write.layout->may_revisit();
@@ -86,12 +86,10 @@ void keep_in_registers(std::span<DeviceInstruction> instructions) {
       if (!is_read || input == latest) input = kLatest;
       if (input != kLatest) waits.set(input);
     };
-    const bool is_slope = step.opcode == Opcode::kGradientA || step.opcode == Opcode::kGradientB;
-    const bool is_functor = is_slope || step.opcode == Opcode::kValue;
-    rename(step.a, is_functor || step.opcode == Opcode::kWrite);
-    rename(step.b, is_functor);
-    rename(step.y, is_slope);
-    rename(step.dy, is_slope);
+    rename(step.a, uses_functor(step.opcode) || step.opcode == Opcode::kWrite);
+    rename(step.b, uses_functor(step.opcode));
+    rename(step.y, is_slope(step.opcode));
+    rename(step.dy, is_slope(step.opcode));
     if (step.opcode != Opcode::kWrite) latest = step.slot;
   }
   for (DeviceInstruction& step : instructions) {
@@ -169,9 +167,9 @@ class PassWriter {
       if (instruction.opcode == Opcode::kWrite) {
         needed.set(instruction.a);
         written.set(instruction.operand);
-      } else if (uses_functor(instruction)) {
+      } else if (uses_functor(instruction.opcode)) {
         needed.set(instruction.a).set(instruction.b);
-        if (instruction.opcode != Opcode::kValue) needed.set(instruction.y).set(instruction.dy);
+        if (is_slope(instruction.opcode)) needed.set(instruction.y).set(instruction.dy);
       }
     }
     queue_.make_room(kMostStagedByAPass);
@@ -211,7 +209,7 @@ class PassWriter {
                          {},
                          {},
                          nullptr};
-    if (uses_functor(from)) {
+    if (uses_functor(from.opcode)) {
       require<std::logic_error>(from.functor->loops == nullptr, "GPU: the functor ",
                                 from.functor->name, " has code for the CPU alone");
       to.functor = static_cast<uint16_t>(from.functor->index);

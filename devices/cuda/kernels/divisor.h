@@ -15,8 +15,9 @@ class Divisor {
     size_t quotient, remainder;
   };
 
-  /// 0 counts as 1: a kernel with no items divides nothing.
-  explicit Divisor(size_t divisor) : divisor_(divisor > 0 ? divisor : 1) {
+  /// It may be 0 in a kernel with no items, which divides nothing.
+  explicit Divisor(size_t divisor) : divisor_(divisor) {
+    if (divisor == 0) return;
     while ((size_t{1} << shift_) < divisor_) ++shift_;
     multiplier_ = static_cast<uint64_t>((__uint128_t{1} << (63 + shift_)) / divisor_) + 1;
   }
@@ -30,7 +31,7 @@ class Divisor {
 
  private:
   size_t divisor_;
-  uint64_t multiplier_;
+  uint64_t multiplier_ = 0;
   uint32_t shift_ = 0;
 };
 

@@ -45,7 +45,7 @@ DYNET_FORMULA uint64_t counter_of(uint64_t element) {
 
 /// Elements `first` to `first + count` of a key's noise, with a thread for each counter.
 struct FillNoise {
-  size_t blocks() const { return count > 0 ? blocks_for(copies * counters.value()) : 0; }
+  size_t blocks() const { return blocks_for(copies * counters.value()); }
   template <class Block>
   DYNET_FORMULA void run(Block& block) const {
     using math::kNoiseCounters;
