@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -50,6 +51,10 @@ struct ParameterStorageBase {
   virtual void mark_whole_gradient() { nonzero_grad = true; }
   /// The weights and the part of the gradient that may be nonzero.
   virtual detail::UpdateTarget touched_part() const;
+  /// Records that the true weights were written, so that no graph mixes the old with the new.
+  void mark_weights_changed() { version_.fetch_add(1, std::memory_order_relaxed); }
+  /// How often that was called.
+  uint64_t version() const { return version_.load(std::memory_order_relaxed); }
   /// Multiplies the stored weights by `pending_decay`, which becomes 1.
   void apply_pending_decay();
   /// Multiplies the true weights by `factor`, from 0 to 1, as cheaply as it can.
@@ -93,6 +98,7 @@ struct ParameterStorageBase {
   Dim whole_dim_;
   detail::Buffer weights_;
   detail::Buffer gradient_;
+  std::atomic<uint64_t> version_{0};
 };
 
 /// A dense parameter.
