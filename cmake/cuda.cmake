@@ -41,5 +41,6 @@ target_compile_definitions(dynet_lite_cuda PRIVATE DYNET_CUDA_LIBRARY_DIR="${cud
 target_sources(dynet_lite PRIVATE $<TARGET_OBJECTS:dynet_lite_cuda>
                                   $<TARGET_OBJECTS:dynet_lite_kernels_cuda>)
 # The static runtime looks for the driver only when asked, so a program starts without one.
-target_link_libraries(dynet_lite PRIVATE ${CUDART_STATIC_LIBRARY} ${CMAKE_DL_LIBS} rt)
-set(pkgconfig_cuda "${CUDART_STATIC_LIBRARY} -ldl -lrt")
+set(cuda_libraries ${CUDART_STATIC_LIBRARY} ${cuda_system_libraries})
+target_link_libraries(dynet_lite PRIVATE ${cuda_libraries})
+list(JOIN cuda_libraries " " pkgconfig_cuda)

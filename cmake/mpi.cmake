@@ -19,7 +19,7 @@ set_source_files_properties(dynet_lite/train/mpi/network.cc PROPERTIES
                             COMPILE_OPTIONS "${mpi_includes};${MPI_CXX_COMPILE_OPTIONS}"
                             COMPILE_DEFINITIONS "${MPI_CXX_COMPILE_DEFINITIONS}")
 # By path, as no other MPI would fit. A program that never calls mpi::initialize does not load it.
-set(mpi_libraries -Wl,--push-state,--as-needed ${MPI_CXX_LIBRARIES} -Wl,--pop-state)
+set(mpi_libraries ${begin_as_needed} ${MPI_CXX_LIBRARIES} ${end_as_needed})
 target_link_libraries(dynet_lite PRIVATE ${mpi_libraries})
 list(JOIN mpi_libraries " " pkgconfig_mpi)
 # That needs the function in an object of its own.

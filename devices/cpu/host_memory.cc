@@ -1,13 +1,13 @@
 #include "dynet_lite/devices/cpu/host_memory.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
 #include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/system/system.h"
 
 namespace dynet::cpu {
 namespace {
@@ -24,10 +24,8 @@ void* allocate_private(size_t bytes) {
   const size_t alignment = bytes >= kHugePage ? kHugePage : kCacheLine;
   void* memory = nullptr;
   if (posix_memalign(&memory, alignment, std::max(bytes, kCacheLine)) != 0) reject(bytes);
-#ifdef MADV_HUGEPAGE
   // A product walks down many columns at once, which small pages turn into TLB misses.
-  if (bytes >= kHugePage) madvise(memory, bytes, MADV_HUGEPAGE);
-#endif
+  if (bytes >= kHugePage) os::prefer_huge_pages(memory, bytes);
   return memory;
 }
 
@@ -94,11 +92,8 @@ void reserve_thread_scratch(ScratchSlot last) noexcept {
 
 size_t l2_cache_bytes() {
   constexpr size_t kSmallest = size_t{256} << 10;
-#ifdef _SC_LEVEL2_CACHE_SIZE
-  static const long bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
-  if (bytes > 0) return std::max<size_t>(bytes, kSmallest);
-#endif
-  return 2 * kSmallest;
+  static const size_t bytes = os::l2_cache_bytes();
+  return bytes > 0 ? std::max(bytes, kSmallest) : 2 * kSmallest;
 }
 
 }  // namespace dynet::cpu

@@ -10,11 +10,11 @@
 #include <utility>
 #include <vector>
 
-#include "dynet_lite/devices/cpu/cpu_quota.h"
 #include "dynet_lite/devices/cpu/host_memory.h"
 #include "dynet_lite/devices/cpu/work_shares.h"
 #include "dynet_lite/devices/error.h"
 #include "dynet_lite/devices/float_mode.h"
+#include "dynet_lite/devices/system/system.h"
 #include "dynet_lite/devices/threads.h"
 
 namespace dynet::detail {
@@ -214,7 +214,7 @@ void set_thread_count(unsigned count) {
 
 unsigned thread_count() {
   if (const unsigned requested = requested_threads; requested > 0) return requested;
-  static const unsigned usable = std::min(cpu::usable_cpus(), kMaxThreads);
+  static const unsigned usable = std::min(os::usable_cpus(), kMaxThreads);
   return usable;
 }
 

@@ -11,6 +11,7 @@
 #include <system_error>
 
 #include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/system/system.h"
 #include "dynet_lite/devices/tensor_tools.h"
 #include "dynet_lite/devices/threads.h"
 #include "dynet_lite/init.h"
@@ -19,26 +20,8 @@
 namespace dynet::detail {
 namespace {
 
-constexpr size_t kLongestMessage = 1 << 16;
 /// The first byte of each message.
 enum : char { kLearn = 'L', kEvaluate = 'E', kResult = 'R', kFailure = 'F' };
-
-void send_message(int socket, const std::string& message) {
-  const size_t size = std::min(message.size(), kLongestMessage);
-  // If the other side is gone, the next receive says so.
-  while (send(socket, message.data(), size, MSG_NOSIGNAL) < 0 && errno == EINTR) continue;
-}
-
-/// Empty if the other side is gone.
-std::string receive_message(int socket) {
-  std::string message(kLongestMessage, 0);
-  ssize_t size = 0;
-  do {
-    size = recv(socket, message.data(), message.size(), 0);
-  } while (size < 0 && errno == EINTR);
-  message.resize(std::max<ssize_t>(size, 0));
-  return message;
-}
 
 [[noreturn]] void fail_to_start(int error) {
   throw std::system_error(error, std::generic_category(), "mp: cannot start a worker");
@@ -68,7 +51,7 @@ ForkedWorkers::ForkedWorkers(unsigned count, size_t most_items, const Work& work
 void ForkedWorkers::spawn(const Work& work) {
   const auto seed = static_cast<unsigned>((*rndeng)());
   int ends[2];
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) fail_to_start(errno);
+  if (!os::open_socket_pair(ends)) fail_to_start(errno);
   flush_output();
   const pid_t pid = fork();
   const int error = errno;
@@ -95,7 +78,7 @@ void ForkedWorkers::serve(int socket, const Work& work) {
     return position < queue_->count;
   };
   while (true) {
-    const std::string order = receive_message(socket);
+    const std::string order = os::receive_message(socket);
     if (order.empty()) return;
     std::string reply(1, kFailure);
     try {
@@ -106,7 +89,7 @@ void ForkedWorkers::serve(int socket, const Work& work) {
       queue_->next = queue_->count;
     }
     flush_output();
-    send_message(socket, reply);
+    os::send_message(socket, reply);
   }
 }
 
@@ -114,12 +97,13 @@ std::vector<std::string> ForkedWorkers::run(Span<unsigned> items, bool learn) {
   std::copy(items.begin(), items.end(), queue_->items());
   queue_->count = items.size();
   queue_->next = 0;
-  for (const Worker& worker : workers_) send_message(worker.socket, {learn ? kLearn : kEvaluate});
+  const std::string order(1, learn ? kLearn : kEvaluate);
+  for (const Worker& worker : workers_) os::send_message(worker.socket, order);
 
   std::vector<std::string> results;
   std::optional<std::string> failure;
   for (const Worker& worker : workers_) {
-    const std::string reply = receive_message(worker.socket);
+    const std::string reply = os::receive_message(worker.socket);
     if (reply.empty()) {
       failure = "its process ended";
     } else if (reply.front() == kFailure) {

@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/system/system.h"
 
 namespace dynet::detail {
 namespace {
@@ -34,8 +35,6 @@ std::string folder_of(const std::string& path) { return fs::path(path).parent_pa
 std::string name_beside(const std::string& path, const char* suffix) {
   return join(folder_of(path), "/.dynet_lite-", std::random_device()(), suffix);
 }
-
-std::string path_of_descriptor(int descriptor) { return join("/proc/self/fd/", descriptor); }
 
 /// Makes a rename last through a power cut, where the file system can.
 void sync_folder(const std::string& folder) {
@@ -75,14 +74,9 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::open_draft() {
-#ifdef O_TMPFILE
   // A draft without a name leaves nothing behind if the process is killed.
-  descriptor_ = open(folder_of(target_).c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, kAllMayWrite);
-  if (descriptor_ >= 0) {
-    if (access(path_of_descriptor(descriptor_).c_str(), F_OK) == 0) return;
-    close(descriptor_);
-  }
-#endif
+  descriptor_ = os::open_unnamed_file(folder_of(target_), kAllMayWrite);
+  if (descriptor_ >= 0) return;
   const std::string name = name_beside(target_, ".new");
   descriptor_ = open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kAllMayWrite);
   check(descriptor_ >= 0);
@@ -119,8 +113,7 @@ void OutputFile::publish() {
   check(fsync(descriptor_) == 0);
   if (draft_path_.empty()) {
     const std::string name = name_beside(target_, ".new");
-    check(linkat(AT_FDCWD, path_of_descriptor(descriptor_).c_str(), AT_FDCWD, name.c_str(),
-                 AT_SYMLINK_FOLLOW) == 0);
+    check(os::name_file(descriptor_, name));
     draft_path_ = name;
   }
   if (mode_ == Mode::kReplaceInParts && target_existed_) {

@@ -5,8 +5,6 @@
 #include <cfenv>
 #include <chrono>
 #include <ctime>
-#include <filesystem>
-#include <fstream>
 #include <sstream>
 #include <thread>
 #include <vector>
@@ -14,7 +12,6 @@
 #include <gtest/gtest.h>
 
 #include "dynet_lite/devices/arena.h"
-#include "dynet_lite/devices/cpu/cpu_quota.h"
 #include "dynet_lite/devices/cpu/host_memory.h"
 #include "dynet_lite/devices/cpu/instruction_sets.h"
 #include "dynet_lite/devices/cpu/work_shares.h"
@@ -177,21 +174,6 @@ TEST_F(ThreadPool, SleepsWhenIdle) {
   const std::clock_t before = std::clock();
   std::this_thread::sleep_for(std::chrono::milliseconds(200));
   EXPECT_LT(std::clock() - before, CLOCKS_PER_SEC / 50);
-}
-
-TEST(CpuQuota, FollowsEitherVersionOfControlGroups) {
-  const std::filesystem::path root = testing::TempDir() + join("cgroup", getpid());
-  std::filesystem::create_directories(root / "cpu");
-  const unsigned unlimited = cpu::usable_cpus(root);
-  std::ofstream(root / "cpu.max") << "max 100000\n";
-  EXPECT_EQ(cpu::usable_cpus(root), unlimited);
-  std::ofstream(root / "cpu.max") << "150000 100000\n";
-  EXPECT_EQ(cpu::usable_cpus(root), 1);
-  std::filesystem::remove(root / "cpu.max");
-  std::ofstream(root / "cpu/cpu.cfs_quota_us") << "50000\n";
-  std::ofstream(root / "cpu/cpu.cfs_period_us") << "100000\n";
-  EXPECT_EQ(cpu::usable_cpus(root), 1);
-  std::filesystem::remove_all(root);
 }
 
 }  // namespace

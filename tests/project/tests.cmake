@@ -3,6 +3,8 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 set(here ${CMAKE_CURRENT_LIST_DIR})
 
 add_test(NAME project.layering COMMAND Python3::Interpreter ${here}/layering.py ${PROJECT_SOURCE_DIR})
+add_test(NAME project.portability
+         COMMAND Python3::Interpreter ${here}/portability.py ${PROJECT_SOURCE_DIR})
 
 foreach(isa IN LISTS instruction_sets)
   if(NOT isa STREQUAL "baseline")

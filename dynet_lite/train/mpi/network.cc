@@ -4,7 +4,6 @@
 #include "dynet_lite/train/mpi/network.h"
 
 #include <mpi.h>
-#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,6 +13,7 @@
 #include <vector>
 
 #include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/system/system.h"
 #include "dynet_lite/devices/threads.h"
 
 namespace dynet::detail {
@@ -23,24 +23,22 @@ constexpr int kRequestTag = 1, kAnswerTag = 2;
 
 /// Divides the CPUs that this process may use by the ranks that compete for them.
 unsigned share_of_cpus(MPI_Comm ranks) {
-  cpu_set_t own;
-  if (sched_getaffinity(0, sizeof own, &own) != 0) CPU_ZERO(&own);
+  const os::CpuSet own = os::allowed_cpus();
   MPI_Comm host = MPI_COMM_NULL;
   MPI_Comm_split_type(ranks, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
   int neighbours = 0;
   MPI_Comm_size(host, &neighbours);
-  std::vector<cpu_set_t> masks(neighbours);
+  std::vector<os::CpuSet> masks(neighbours);
   MPI_Allgather(&own, sizeof own, MPI_BYTE, masks.data(), sizeof own, MPI_BYTE, host);
   MPI_Comm_free(&host);
 
-  const int usable = static_cast<int>(thread_count());
-  int rivals = 0;
-  for (cpu_set_t& mask : masks) {
-    CPU_AND(&mask, &mask, &own);
+  const unsigned usable = thread_count();
+  unsigned rivals = 0;
+  for (const os::CpuSet& mask : masks) {
     // Fewer CPUs than the mask has means a container's quota, which binds the whole host.
-    if (CPU_COUNT(&mask) > 0 || usable != CPU_COUNT(&own)) ++rivals;
+    if ((mask & own).any() || usable != own.count()) ++rivals;
   }
-  return std::max(1, usable / rivals);
+  return std::max(1U, usable / rivals);
 }
 
 // The analyser cannot follow a request from one function to another.
