@@ -19,6 +19,7 @@ namespace detail {
 template <class... Parts>
 std::string join(const Parts&... parts) {
   std::ostringstream text;
+  text.exceptions(std::ios::badbit);  // Or a lack of memory would cut the text short in silence.
   text.imbue(std::locale::classic());
   (text << ... << parts);
   return text.str();
