@@ -36,15 +36,13 @@ detail::Workspace& ComputationGraph::own(const char* name, const Expression& x) 
 }
 
 const Tensor& ComputationGraph::forward(const Expression& last) {
-  own("forward", last).invalidate();
+  own("forward", last).require_one_value("forward", last.i);
+  workspace_.invalidate();
   return workspace_.value(last.i);
 }
 
 const Tensor& ComputationGraph::incremental_forward(const Expression& last) {
-  const detail::Op& op = own("incremental_forward", last).tape.op(last.i);
-  detail::require(workspace_.values.members_of(*op.shape) == 1, "value: ", op.name,
-                  " has one value for each member of the population; return it as the fitness, or "
-                  "read it in a simulation");
+  own("incremental_forward", last).require_one_value("value", last.i);
   return workspace_.value(last.i);
 }
 

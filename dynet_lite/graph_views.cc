@@ -86,7 +86,8 @@ void ComputationGraph::dump(const std::string& filename, bool show_values, bool 
     out << join("Node ", node, ": ", tape.describe(node), '\n');
     const detail::Shape& shape = *tape.op(node).shape;
     if (!shape.holds_floats()) continue;
-    if (show_values) dump_tensor(out, "Value", workspace_.value(node), nan_check_only);
+    if (show_values && workspace_.has_one_value(node))
+      dump_tensor(out, "Value", workspace_.value(node), nan_check_only);
     if (show_gradients && workspace_.has_gradient(node) && !shape.varies)
       dump_tensor(out, "Gradient", workspace_.gradient(node), nan_check_only);
   }

@@ -161,6 +161,7 @@ void PerturbedRowsOp::forward(Call& call) const {
   const size_t batch = dim().bd;
   const size_t table_rows = arguments[1]->index_limit;
   const uint32_t* rows = call.host_indices(1);
+  population.perturbation().note_rows(part.first, {rows, call.nodes * batch});
   const size_t groups = population.groups();
   const size_t count = call.nodes * groups * size();
   float* offsets = call.scratch.floats(count);

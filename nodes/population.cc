@@ -1,7 +1,5 @@
 #include "dynet_lite/nodes/population.h"
 
-#include <algorithm>
-
 namespace dynet::detail {
 namespace {
 
@@ -50,17 +48,12 @@ const float* Population::fill_all(uint64_t first, size_t count, Arena& arena) co
 
 const float* Population::kept(uint64_t first, size_t count) {
   const size_t bytes = groups() * count * sizeof(float);
-  auto request = std::find_if(requests_.begin(), requests_.end(), [&](const Request& earlier) {
-    return earlier.first == first && earlier.count == count;
-  });
-  if (request == requests_.end()) {
-    request = requests_.insert(request, {first, count, nullptr});
-    if (bytes > kAlwaysKeptBytes) return nullptr;
-  }
-  if (request->numbers == nullptr && memory_.used() + bytes <= kBudgetBytes) {
-    request->numbers = fill_all(first, count, memory_);
-  }
-  return request->numbers;
+  const auto [request, is_new] = requests_.try_emplace({first, count}, nullptr);
+  if (is_new && bytes > kAlwaysKeptBytes) return nullptr;
+  const float*& numbers = request->second;
+  if (numbers == nullptr && memory_.used() + bytes <= kBudgetBytes)
+    numbers = fill_all(first, count, memory_);
+  return numbers;
 }
 
 const float* Population::directions(uint64_t first, size_t count, Arena& scratch) {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <memory_resource>
+#include <utility>
 #include <vector>
 
 #include "dynet_lite/devices/arena.h"
@@ -34,12 +37,6 @@ class Population {
   const float* directions(uint64_t first, size_t count, Arena& scratch);
 
  private:
-  struct Request {
-    uint64_t first;
-    size_t count;
-    const float* numbers;
-  };
-
   const float* fill_all(uint64_t first, size_t count, Arena& arena) const;
 
   Device& device_;
@@ -48,7 +45,10 @@ class Population {
   size_t group_size_ = 1;
   const float* signed_sigmas_ = nullptr;
   Arena memory_;
-  std::vector<Request> requests_;
+  /// Keeps the map's nodes, so that a generation in steady state allocates nothing.
+  std::pmr::unsynchronized_pool_resource entries_;
+  /// Each `first` and `count` that was asked for, and its numbers if they are kept.
+  std::pmr::map<std::pair<uint64_t, size_t>, const float*> requests_{&entries_};
   std::vector<float> host_sigmas_;
 };
 

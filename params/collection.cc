@@ -1,5 +1,6 @@
 #include "dynet_lite/params/collection.h"
 
+#include <algorithm>
 #include <cmath>
 #include <unordered_map>
 
@@ -105,6 +106,12 @@ float ParameterCollectionStorage::gradient_l2_norm() const {
     sum += parameter->device->squared_gradient_norm(parameter->touched_part());
   }
   return static_cast<float>(std::sqrt(sum));
+}
+
+bool ParameterCollectionStorage::holds(const ParameterStorageBase& parameter) const {
+  // Ids rise in the order in which parameters are added.
+  const auto id_of = [](const auto& storage) { return storage->id; };
+  return std::ranges::binary_search(all_params, parameter.id, {}, id_of);
 }
 
 ParameterCollection::ParameterCollection(float weight_decay_lambda)

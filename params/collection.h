@@ -19,6 +19,8 @@ struct ParameterCollectionStorage {
   void project_weights(float radius = 1.F);
   /// The joint norm of all the gradients.
   float gradient_l2_norm() const;
+  /// Whether the parameter is among them.
+  bool holds(const ParameterStorageBase& parameter) const;
 
   /// All of them, the dense ones, and the tables.
   std::vector<std::shared_ptr<ParameterStorageBase>> all_params;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "dynet_lite/devices/span.h"
 #include "dynet_lite/params/storage.h"
 
 namespace dynet::detail {
@@ -18,6 +19,9 @@ struct PerturbedPart {
   unsigned rank;
 };
 
+/// How a graph reads a parameter: as stored, or as each member has it, whole or by rows.
+enum class Reading : uint8_t { kConstant, kWhole, kRows };
+
 /// A population as a read-only view of the stored weights: a member is the weights plus `sigma`
 /// times its direction. Directions are made again whenever they are read, from any thread.
 class Perturbation {
@@ -26,6 +30,10 @@ class Perturbation {
 
   /// Nothing if the parameter is the same for all members.
   virtual std::optional<PerturbedPart> part_of(const ParameterStorageBase& parameter) const = 0;
+  /// Graphs tell, from any thread, how they read a parameter, and which rows they look up in the
+  /// table whose part begins at `first`.
+  virtual void note(const ParameterStorageBase& /*parameter*/, Reading /*reading*/) const {}
+  virtual void note_rows(uint64_t /*first*/, Span<uint32_t> /*rows*/) const {}
   /// Writes numbers `first` to `first + count` of a direction, to the memory of `device`.
   virtual void fill(Device& device, size_t direction, uint64_t first, size_t count,
                     float* out) const = 0;

@@ -50,19 +50,19 @@ size_t slice_size(const Tape& tape, NodeId end, size_t members, size_t threads, 
   return std::max<size_t>(2, std::min(fitting, shared_out) / 2 * 2);
 }
 
-void sum_minibatches(Evaluator& values, NodeId node, size_t members, float* fitness) {
+void sum_minibatches(Evaluator& values, NodeId node, size_t members, double* fitness) {
   const Shape& shape = *values.tape.op(node).shape;
   const HostView<float> scalars(*shape.device, values.value(node),
                                 shape.size * values.members_of(shape));
   for (size_t member = 0; member < members; ++member) {
     const float* first = scalars.data() + (shape.varies ? member * shape.size : 0);
-    fitness[member] = static_cast<float>(std::accumulate(first, first + shape.size, 0.0));
+    fitness[member] = std::accumulate(first, first + shape.size, 0.0);
   }
 }
 
 /// Computes the varying nodes of a plan whose common ones have their values.
 void run_slices(Workspace& workspace, const Plan& plan, NodeId scalar, size_t slice, size_t threads,
-                float* fitness) {
+                double* fitness) {
   const Members all = workspace.values.members();
   while (workspace.slice_values.size() < threads)
     workspace.slice_values.push_back(std::make_unique<Evaluator>(workspace.tape));
@@ -78,7 +78,7 @@ void run_slices(Workspace& workspace, const Plan& plan, NodeId scalar, size_t sl
   });
 }
 
-void run_members(Workspace& workspace, const Plan& plan, NodeId scalar, float* fitness) {
+void run_members(Workspace& workspace, const Plan& plan, NodeId scalar, double* fitness) {
   const bool on_gpu = uses_gpu(plan);
   const size_t threads = on_gpu ? 1 : free_thread_count();
   size_t slice =
@@ -104,7 +104,7 @@ void set_population(ComputationGraph& graph, const Perturbation& perturbation, M
   workspace.values.start_population(perturbation, members);
 }
 
-void evaluate_population(const Expression& scalar, float* fitness) {
+void evaluate_population(const Expression& scalar, double* fitness) {
   Workspace& workspace = with_population("ESTrainer", workspace_of("ESTrainer", scalar));
   Evaluator& common = workspace.values;
   const Members all = common.members();

@@ -32,6 +32,13 @@ class Workspace {
   /// Likewise up to the node just added, which is removed if that throws: the user gets no
   /// Expression for it, so it must not stay to throw again.
   void evaluate_newest();
+  /// Whether a node's value is not one of several, for the members of a population.
+  bool has_one_value(NodeId node) const { return values.members_of(*tape.op(node).shape) == 1; }
+  void require_one_value(const char* name, NodeId node) const {
+    require(has_one_value(node), name, ": ", tape.op(node).name,
+            " has one value for each member of the population; return it as the fitness, or read "
+            "it with Rollout::forward or in ESTrainer::evaluate");
+  }
   /// For a node that varies, the first member's.
   const Tensor& value(NodeId node);
   /// Host memory that is the node's own, for a copy of its values.

@@ -9,10 +9,14 @@ using namespace detail;
 
 namespace {
 
+/// A constant is the same for all members.
 std::optional<PerturbedPart> perturbed_part(ComputationGraph& g,
-                                            const ParameterStorageBase& storage) {
+                                            const ParameterStorageBase& storage, bool trains,
+                                            Reading reading) {
   const Perturbation* perturbation = g.workspace().perturbation;
-  return perturbation != nullptr ? perturbation->part_of(storage) : std::nullopt;
+  if (perturbation == nullptr) return std::nullopt;
+  perturbation->note(storage, trains ? reading : Reading::kConstant);
+  return trains ? perturbation->part_of(storage) : std::nullopt;
 }
 
 template <class Handle>
@@ -20,12 +24,12 @@ Expression add_parameter(const char* name, ComputationGraph& g, const Handle& ha
   ParameterStorageBase* storage = &handle.get_storage();
   Tape& tape = g.workspace().tape;
   const Op& op = find_leaf<ParameterOp>(tape.table, name, storage, storage->id, trains);
+  const std::optional<PerturbedPart> part = perturbed_part(g, *storage, trains, Reading::kWhole);
   // The members' weights come right after the stored ones.
   if (const NodeId known = tape.first_with(op); known < tape.size())
-    return {&g, perturbed_part(g, *storage) ? known + 1 : known};
+    return {&g, part ? known + 1 : known};
   const Expression stored = add_leaf(g, op, nullptr);
   tape.remember(stored.i, handle.p);
-  const std::optional<PerturbedPart> part = perturbed_part(g, *storage);
   if (!part) return stored;
   // At low rank the weights are a matrix, in which each entry of a table is a column.
   const Dim& dim = handle.get_storage().dim;
@@ -40,7 +44,7 @@ Expression add_lookup(const char* name, ComputationGraph& g, const LookupParamet
   const Expression indices =
       add_indices(name, g, rows, static_cast<unsigned>(table->values.size()));
   const Expression stored = add_rows(name, p, indices, trains);
-  const std::optional<PerturbedPart> part = perturbed_part(g, *table);
+  const std::optional<PerturbedPart> part = perturbed_part(g, *table, trains, Reading::kRows);
   return part ? add<PerturbedRowsOp>(name, {stored, indices}, part->first, part->rank) : stored;
 }
 

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <random>
 #include <set>
+#include <sstream>
 #include <thread>
 
 #include <gmock/gmock.h>
@@ -212,6 +213,52 @@ TEST(ESTrainer, RejectsMisuseWithARemedy) {
   EXPECT_ERROR(ESTrainer(empty).ask(), "no updated parameter");
 }
 
+TEST(ESTrainer, AnswersOnlyWhatAllMembersAgreeOn) {
+  Network network;
+  ESTrainer es(network.model, {.population = 4});
+  const auto ask_around = [&](ComputationGraph& cg) {
+    const Expression loss = sum_batches(network.loss(cg));
+    EXPECT_ERROR(cg.forward(loss), "forward", "for each member");
+    EXPECT_ERROR(cg.incremental_forward(loss), "for each member");
+    EXPECT_ERROR(loss.value(), "for each member");
+    EXPECT_ERROR(cg.backward(loss), "perturbed weights");
+    EXPECT_ERROR(loss.gradient(), "gradient");
+    const Expression common = const_parameter(cg, network.bias);
+    EXPECT_EQ(as_vector(cg.forward(common)), as_vector(*network.bias.values()));
+    return loss;
+  };
+  for (const bool immediate : {false, true}) {
+    const auto objective = [&](ComputationGraph& cg) {
+      cg.set_immediate_compute(immediate);
+      return ask_around(cg);
+    };
+    const ESOptions options{.population = 4, .seed = 1};
+    EXPECT_NEAR(ESTrainer(network.model, options).accumulate_gradient(objective).best,
+                ESTrainer(network.model, options).accumulate_gradient(loss_of(network)).best, 1e-5);
+  }
+  es.simulate([&](Rollout& rollout) { ask_around(rollout.graph()); }, Step::kAccumulate);
+}
+
+TEST(ESTrainer, KeepsItsCollectionAndAStoredObjectiveAlive) {
+  ParameterCollection model;
+  auto head = std::make_unique<ParameterCollection>(model.add_subcollection());
+  const Parameter x = head->add_parameters({2}, ParameterInitConst(1));
+  ESTrainer es(*head, {.population = 16, .strategy = snes()});
+  head.reset();
+  const ESTrainer::Objective objective = [x](ComputationGraph& cg) {
+    return squared_norm(parameter(cg, x));
+  };
+  es.minimize(objective);
+  EXPECT_LT(sphere(weights_of(model)), 2);
+}
+
+TEST(ESTrainer, TwoWithoutASeedDrawApart) {
+  Network network;
+  ESTrainer first(network.model);
+  ESTrainer second(network.model);
+  EXPECT_NE(first.weights_of(first.ask()[0]), second.weights_of(second.ask()[0]));
+}
+
 TEST(Hybrid, OneUpdateAppliesBothGradients) {
   ParameterCollection model;
   ParameterCollection evolved = model.add_subcollection();
@@ -314,6 +361,54 @@ TEST(AskAndTell, CountsLateMissingAndFailedResults) {
   const ESStats next = es.finish();
   EXPECT_EQ(next.late, 1);
   EXPECT_EQ(next.missing, 6);
+}
+
+TEST(AskAndTell, DropsAGenerationWhoseWeightsChange) {
+  Network network;
+  ESTrainer es(network.model, {.population = 4, .strategy = snes()});
+  ParameterStorage& bias = network.bias.get_storage();
+  const auto write = [&](const Point& weights) {
+    bias.set_value(weights);
+    bias.mark_weights_changed();
+  };
+  const auto tell_all = [&] {
+    for (const Candidate& candidate : es.ask()) es.tell(candidate, candidate.member);
+  };
+
+  tell_all();
+  write(Point(Network::kHidden, 1));
+  const Point written = weights_of(network.model);
+  EXPECT_ERROR(es.weights_of({0, 0}), "weights changed");
+  EXPECT_ERROR(es.evaluate({0, 0}, [](auto&) { return 0; }), "weights changed");
+  EXPECT_ERROR(es.finish(), "weights changed", "between generations");
+  EXPECT_EQ(weights_of(network.model), written);
+
+  tell_all();
+  TensorTools::zero(bias.values);
+  EXPECT_ERROR(es.finish(), "weights changed");
+
+  const Candidate old = es.ask()[0];
+  write(Point(Network::kHidden, 2));
+  EXPECT_EQ(es.ask().size(), 4);
+  EXPECT_FALSE(es.tell(old, 1));
+
+  // Weights that are put back have not changed.
+  write(Point(Network::kHidden, 3));
+  write(Point(Network::kHidden, 2));
+  tell_all();
+  EXPECT_EQ(es.finish().late, 1);
+}
+
+TEST(AskAndTell, DropsAResultFromBeforeALoad) {
+  Network network;
+  ESTrainer es(network.model, {.population = 4});
+  std::stringstream state;
+  es.save(state);
+  es.ask();
+  es.finish(Step::kAccumulate);
+  const Candidate later = es.ask()[0];
+  es.populate(state);
+  EXPECT_FALSE(es.tell(later, 1));
 }
 
 TEST(AskAndTell, APairWithOneResultTakesNoPart) {
@@ -429,6 +524,28 @@ TEST(Simulation, ASliceThatThrowsFails) {
   EXPECT_EQ(stats.error, "the simulator crashed");
   EXPECT_ERROR(es.simulate([](Rollout&) { throw std::runtime_error("a bug"); }), "a bug");
   EXPECT_EQ(es.generation(), 1);
+}
+
+TEST(Simulation, RefusesMisuseAndLearnsNothingFromIt) {
+  Network network;
+  ESTrainer es(network.model, {.population = 4, .slice = 2});
+  const auto simulate = [&](const ESTrainer::Simulation& simulation) {
+    es.simulate(simulation, Step::kAccumulate);
+  };
+  EXPECT_ERROR(simulate([](Rollout& rollout) { rollout.reward(2) = 1; }), "no member 2");
+  EXPECT_ERROR(simulate([&](Rollout& rollout) {
+                 rollout.reward(0) = 1;
+                 network.bias.get_storage().mark_weights_changed();
+               }),
+               "weights changed");
+  EXPECT_ERROR(simulate([](Rollout& rollout) {
+                 const unsigned size = 1 + rollout.first();
+                 rollout.forward(rollout.normalized_input({size}).expression);
+               }),
+               "keep to one size");
+  EXPECT_EQ(es.normalizer().count(), 0);
+  EXPECT_EQ(es.generation(), 0);
+  EXPECT_THAT(gradient_of(network.model), Each(0));
 }
 
 TEST(Simulation, NormalisesByWhatRunningMembersSawEarlier) {

@@ -5,6 +5,8 @@
 #include <ostream>
 #include <vector>
 
+#include <gtest/gtest.h>
+
 #include "dynet_lite/devices/tensor_tools.h"
 #include "dynet_lite/devices/threads.h"
 #include "dynet_lite/es.h"
@@ -33,6 +35,14 @@ inline std::vector<NamedStrategy> all_strategies() {
           {"sep_cma_es", sep_cma_es()},
           {"cma_es", cma_es()}};
 }
+
+/// A suite whose tests run under every strategy.
+class EachStrategy : public testing::TestWithParam<NamedStrategy> {
+ protected:
+  static ESOptions options(unsigned population = 16) {
+    return {.population = population, .sigma = 0.1F, .strategy = GetParam().make, .seed = 7};
+  }
+};
 
 /// The flat vector that an ESTrainer searches, of weights or of their gradient.
 inline std::vector<float> flatten(const ParameterCollection& model,

@@ -55,6 +55,24 @@ TEST(CachedGaussianSampling, StaysInsideItsTable) {
   EXPECT_ERROR(sampler.load_config({.cache_size = 0}), "cache_size is 0");
 }
 
+TEST(GaussianSampling, ItsDeviationIsAPartOfSigma) {
+  for (const unsigned rank : {0, 1}) {
+    const auto run = [&](float sigma, float deviation) {
+      Network network;
+      ESTrainer es(network.model,
+                   {.sigma = sigma,
+                    .rank = rank,
+                    .shaping = raw_fitness,
+                    .sampler = std::make_shared<GaussianSampling>(SamplingConfig{.std = deviation}),
+                    .seed = 1});
+      EXPECT_EQ(es.accumulate_gradient(loss_of(network)).sigma, sigma * deviation);
+      return gradient_of(network.model);
+    };
+    EXPECT_EQ(run(0.01F, 4), run(0.04F, 1));
+  }
+  EXPECT_ERROR(GaussianSampling({.std = 3e38F}), "std is 3e+38");
+}
+
 TEST(WeightedSampling, DrawsInProportionToWhatIsLeft) {
   constexpr int kTrials = 20000;
   double firsts[4] = {};
@@ -99,6 +117,10 @@ TEST(ColumnSampler, DrawsNestedSortedSetsOfTheRightSize) {
   sampler.start_run(1);
   EXPECT_NE(sampler.run_set(), run);
   EXPECT_THAT(sampler.step_set(3), IsSubsetOf(sampler.run_set()));
+}
+
+TEST(ColumnSampler, RoundsDownAmongMillionsOfColumns) {
+  EXPECT_EQ(ColumnSampler(1000000, {.by_run = 0.99999995}).run_set().size(), 999999);
 }
 
 TEST(ColumnSampler, DependsOnItsSeedAlone) {

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <fstream>
 #include <limits>
+#include <set>
 #include <sstream>
 
 #include <gmock/gmock.h>
@@ -55,13 +56,6 @@ TEST(Schedules, FollowTheirFormulas) {
   EXPECT_FLOAT_EQ(linear_decay(4, 1)(3, 1), 2.5F);
   EXPECT_FLOAT_EQ(linear_decay(4, 1)(3, 9), 1);
 }
-
-class EachStrategy : public testing::TestWithParam<NamedStrategy> {
- protected:
-  static ESOptions options(unsigned population = 16) {
-    return {.population = population, .sigma = 0.1F, .strategy = GetParam().make, .seed = 7};
-  }
-};
 
 INSTANTIATE_TEST_SUITE_P(, EachStrategy, testing::ValuesIn(all_strategies()),
                          testing::PrintToStringParamName());
@@ -215,13 +209,47 @@ TEST(SavedState, ABadOneIsRefusedAndChangesNothing) {
   EXPECT_ERROR(load(target.es, saved.str()), "83 weights", "76");
 }
 
-TEST(SavedState, Version1StillLoads) {
-  Session session({.population = 8, .strategy = sep_cma_es()});
-  std::ifstream in(TEST_DATA_DIR "/es_state_v1.bin", std::ios::binary);
-  session.es.populate(in);
-  EXPECT_EQ(session.es.generation(), 3);
-  EXPECT_EQ(session.es.options().seed, 1);
-  EXPECT_EQ(session.es.normalizer().count(), 3 * 30);
+TEST(SavedState, EveryVersionStillLoads) {
+  for (const std::string name : {"/es_state_v1.bin", "/es_state_v2.bin"}) {
+    Session session({.population = 8, .strategy = sep_cma_es()});
+    std::ifstream in(TEST_DATA_DIR + name, std::ios::binary);
+    session.es.populate(in);
+    EXPECT_EQ(session.es.generation(), 3);
+    EXPECT_EQ(session.es.options().seed, 1);
+    EXPECT_EQ(session.es.normalizer().count(), 3 * 30);
+  }
+}
+
+TEST(SavedState, ASmallerPopulationResumesWithNewNoise) {
+  ParameterCollection model;
+  model.add_parameters({3}, ParameterInitConst(0));
+  std::set<Point> members;
+  std::stringstream state;
+  for (const unsigned population : {8, 4}) {
+    ESTrainer es(model, {.population = population, .seed = 1});
+    if (population == 4) es.populate(state);
+    for (int generation = 0; generation < 3; ++generation) {
+      for (const Candidate& candidate : es.ask()) members.insert(es.weights_of(candidate));
+      es.finish(Step::kAccumulate);
+    }
+    es.save(state);
+  }
+  EXPECT_EQ(members.size(), 3 * (8 + 4));
+}
+
+TEST(SavedState, ANormalizerKeepsItsOwnIfOneIsCutShort) {
+  ObservationNormalizer source;
+  source.observe({1, 2});
+  std::ostringstream out;
+  StateArchive writer(out);
+  source.transfer_state(writer);
+
+  ObservationNormalizer target;
+  target.observe({5});
+  std::istringstream in(out.str().substr(0, out.str().size() - 1));
+  StateArchive reader(in);
+  EXPECT_ERROR(target.transfer_state(reader), "cut short");
+  EXPECT_EQ(target.mean(), std::vector<double>{5});
 }
 
 double ellipsoid(const Point& x) {
@@ -290,6 +318,23 @@ TEST(FunctionSearch, StopsCleanlyAndSaysWhy) {
   EXPECT_EQ(minimize_function(sphere, {1}, {}, {.max_evaluations = 300}).evaluations, 256);
 }
 
+TEST(FunctionSearch, DrawsNewNoiseForEachRestartAndEachUnseededCall) {
+  std::set<Point> points;
+  size_t evaluations = 0;
+  const auto flat = [&](const Point& x) { return points.insert(x).second ? 1 : 2; };
+  for (const uint64_t seed : {0, 0, 5}) {
+    const ESOptions options{.population = 4, .strategy = snes(), .seed = seed};
+    evaluations += minimize_function(flat, {0, 0}, options, {.restarts = 2}).evaluations;
+  }
+  EXPECT_EQ(points.size(), evaluations);
+}
+
+TEST(FunctionSearch, RefusesSettingsThatCannotWork) {
+  EXPECT_ERROR(minimize_function(sphere, {1}, {}, {.target = kNaN}), "target is NaN");
+  EXPECT_ERROR(minimize_function(sphere, {1}, {}, {.trainer = [](auto&) { return nullptr; }}),
+               "gave null");
+}
+
 TEST(FunctionSearch, SurvivesAFunctionThatSometimesThrows) {
   const auto bounded = [](const Point& x) {
     if (x[0] > 1.2F) throw std::domain_error("out of bounds");
@@ -331,6 +376,30 @@ TEST(SepCmaEs, LearnsOnFiftyThousandWeights) {
   EXPECT_ERROR(full.ask(), "50000 weights", "sep_cma_es");
 }
 
+TEST(CmaEs, KeepsItsSigmaOnAPlateauOfPartialTies) {
+  for (const StrategyFactory& strategy : {cma_es(), sep_cma_es()}) {
+    ParameterCollection model;
+    model.add_parameters({30});
+    ESTrainer es(model, {.population = 16, .sigma = 1, .strategy = strategy, .seed = 3});
+    ESStats stats;
+    for (int generation = 0; generation < 100; ++generation) {
+      // Who does worse has nothing to do with the weights, so sigma may only wander.
+      for (const Candidate& candidate : es.ask()) es.tell(candidate, candidate.member == 0);
+      stats = es.finish();
+    }
+    EXPECT_NEAR(std::log(stats.sigma), 0, 1.5);
+  }
+}
+
+TEST(Snes, TakesStepsOfOneSizeUnderAnyShaping) {
+  for (const FitnessShaping shaping : {centered_ranks, z_scores, raw_fitness}) {
+    const auto steep = [](const Point& x) { return 1e6 * sphere(x); };
+    const ESOptions options{
+        .population = 64, .sigma = 0.5F, .strategy = snes(), .shaping = shaping, .seed = 2};
+    EXPECT_LE(minimize_function(steep, Point(5, 1), options, {.target = 1e-2}).value, 1e-2);
+  }
+}
+
 TEST(Pgpe, NarrowsTheWeightsThatMatterWithinItsLimit) {
   ParameterCollection model;
   model.add_parameters({2}, ParameterInitConst(0));
@@ -369,6 +438,48 @@ TEST(ClipUp, NormalisesTheGradientAndCapsTheSpeed) {
   }
 }
 
+TEST(ClipUp, StepsAsFarInAnyUnit) {
+  for (const float unit : {1e-35F, 1e-22F, 1.F, 1e22F, 5e37F}) {
+    ParameterCollection model;
+    Parameter x = model.add_parameters({2}, ParameterInitConst(0));
+    ClipUpTrainer trainer(model, 2);
+    ComputationGraph cg;
+    const Expression loss = dot_product(parameter(cg, x), input(cg, {2}, {3 * unit, -4 * unit}));
+    cg.forward(loss);
+    cg.backward(loss);
+    const uint64_t version = x.get_storage().version();
+    trainer.update();
+    EXPECT_THAT(weights_of(model), near({-0.6F, 0.8F})) << unit;
+    EXPECT_GT(x.get_storage().version(), version);
+  }
+}
+
+TEST(ClipUp, RefusesSettingsOutOfRange) {
+  Network network;
+  EXPECT_ERROR(ClipUpTrainer(network.model, 0), "max_speed is 0");
+  EXPECT_ERROR(ClipUpTrainer(network.model, 1, 1.5F), "momentum is 1.5");
+  ClipUpTrainer trainer(network.model);
+  trainer.momentum = kNaN;
+  EXPECT_ERROR(trainer.update(), "nan");
+  EXPECT_EQ(weights_of(network.model), weights_of(Network().model));
+}
+
+TEST(Ars, PairsThatTieShareTheLastPlaces) {
+  ParameterCollection model;
+  model.add_parameters({3}, ParameterInitConst(0));
+  ESTrainer es(model, {.population = 4, .sigma = 1, .strategy = ars({.best_pairs = 1})});
+  const double rewards[] = {4, 4, 4, 0};
+  for (const Candidate& candidate : es.ask(Goal::kMaximize)) {
+    es.tell(candidate, rewards[candidate.member]);
+  }
+  const Point second = es.weights_of({0, 2});
+  es.finish(Step::kAccumulate);
+  // Each pair counts half, and the four rewards have a variance of 3.
+  for (size_t i = 0; i < 3; ++i) {
+    EXPECT_NEAR(gradient_of(model)[i], -0.5 * 4 * second[i] / std::sqrt(3), 1e-5);
+  }
+}
+
 TEST(Ars, UsesTheBestPairsOverTheirDeviation) {
   ParameterCollection model;
   model.add_parameters({3}, ParameterInitConst(0));
@@ -403,6 +514,24 @@ TEST(GuidedEs, PutsItsShareOfTheVarianceAlongTheGuide) {
   EXPECT_THAT(gradient_of(model), Each(0));
   EXPECT_NEAR(along, 50.5, 10);
   EXPECT_NEAR(total - along, 49.5, 1.5);
+}
+
+TEST(GuidedEs, TakesAGuideInAnyUnit) {
+  const auto member_with = [](float unit) {
+    ParameterCollection model;
+    const Parameter x = model.add_parameters({2}, ParameterInitConst(0));
+    ESTrainer es(model, {.sigma = 1, .strategy = guided_es({.alpha = 0}), .seed = 1});
+    ComputationGraph cg;
+    const Expression surrogate =
+        dot_product(parameter(cg, x), input(cg, {2}, {3 * unit, 4 * unit}));
+    cg.forward(surrogate);
+    cg.backward(surrogate);
+    return es.weights_of(es.ask()[0]);
+  };
+  for (const float unit : {1e-30F, 1.F, 1e30F}) {
+    const Point member = member_with(unit);
+    EXPECT_NEAR(member[0] / member[1], 0.75, 1e-5) << unit;
+  }
 }
 
 /// Moves to the best member.

@@ -134,10 +134,10 @@ void expect_members(ParameterCollection& model, const Build& build, const Option
   ComputationGraph sliced;
   detail::set_population(sliced, perturbation, options.members);
   const Expression y = build(sliced);
-  std::vector<float> actual_fitnesses(count);
+  std::vector<double> actual_fitnesses(count);
   detail::evaluate_population(dot_product(y, input(sliced, y.dim(), weights)),
                               actual_fitnesses.data());
-  expect_close(actual_fitnesses, fitnesses);
+  expect_close({actual_fitnesses.begin(), actual_fitnesses.end()}, fitnesses);
 }
 
 /// At full and low rank, mirrored or not, and from the middle of a mirrored pair.
@@ -188,13 +188,25 @@ TEST_F(Population, LookupsAndWholeTables) {
   const unsigned row = 4;
   const std::vector<unsigned> rows = {1, 4, 1};
   const Build builds[] = {
-      [&](ComputationGraph& g) { return lookup(g, table, 2U) + const_lookup(g, table, &row); },
-      [&](ComputationGraph& g) { return lookup(g, words, rows) + const_lookup(g, words, &rows); },
-      [&](ComputationGraph& g) { return tanh(parameter(g, table)) + const_parameter(g, table); },
+      [&](ComputationGraph& g) { return lookup(g, table, 2U) + lookup(g, table, &row); },
+      [&](ComputationGraph& g) { return lookup(g, words, rows) + lookup(g, words, &rows); },
+      [&](ComputationGraph& g) { return tanh(parameter(g, table)) + parameter(g, table); },
       [&](ComputationGraph& g) { return transpose(parameter(g, words)) * lookup(g, words, rows); },
       [&](ComputationGraph& g) { return parameter(g, words) * ones(g, {5}); },
   };
   for (const Build& build : builds) expect_members_of_every_kind(model, build);
+}
+
+TEST_F(Population, ConstantsAreTheSameForAllMembers) {
+  const Parameter w = model.add_parameters({2}, ParameterInitFromVector({1, 2}));
+  const LookupParameter table = model.add_lookup_parameters(1, {2}, ParameterInitConst(10));
+  const WavyPerturbation perturbation(model, {0, true});
+  ComputationGraph g;
+  detail::set_population(g, perturbation, {0, 4});
+  parameter(g, w);
+  const Expression sum = const_parameter(g, w) + const_lookup(g, table, 0U) +
+                         reshape(const_parameter(g, table), {2}) + const_parameter(g, w);
+  EXPECT_EQ(as_vector(g.forward(sum)), (std::vector<float>{22, 24}));
 }
 
 TEST_F(Population, AWeightThatServesManyProducts) {
@@ -203,7 +215,7 @@ TEST_F(Population, AWeightThatServesManyProducts) {
   const Build build = [&](ComputationGraph& g) {
     Expression h = input(g, Dim({33}, 2), random_numbers(66, 1));
     for (int step = 0; step < 4; ++step)
-      h = tanh(affine_transform({const_parameter(g, b), parameter(g, w), h}));
+      h = tanh(affine_transform({parameter(g, b), parameter(g, w), h}));
     return h;
   };
   for (const unsigned frozen : {0, 1, 2}) expect_members_of_every_kind(model, build, frozen);

@@ -10,8 +10,8 @@ namespace dynet {
 /// et al., 2020). Its settings are distances in weight space, whatever the scale of the fitness.
 struct ClipUpTrainer : Trainer {
   /// The learning rate starts at half of `speed_limit`.
-  explicit ClipUpTrainer(ParameterCollection& collection, real speed_limit = 0.15F, real mom = 0.9F)
-      : Trainer(collection, speed_limit / 2), max_speed(speed_limit), momentum(mom) {}
+  explicit ClipUpTrainer(ParameterCollection& collection, real speed_limit = 0.15F,
+                         real mom = 0.9F);
 
   void restart() override { zero_moments(); }
   using Trainer::restart;
@@ -26,6 +26,9 @@ struct ClipUpTrainer : Trainer {
   void update_all(real gscale, const std::vector<Participant>& participants) override;
 
  private:
+  void check_ranges() const;
+  /// The length of the gradient, which is first scaled if a float cannot hold its square.
+  double length_of_gradient(const std::vector<Participant>& participants);
   const Tensor& velocity_of(const Participant& participant) const;
   /// The length of the gradients in `targets_`, which has one for each participant.
   double length_of_targets(const std::vector<Participant>& participants);

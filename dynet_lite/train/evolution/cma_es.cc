@@ -92,7 +92,8 @@ class CmaEs : public Strategy {
     for (size_t d = 0; d < weights.size(); ++d) {
       const float* noise = &noise_[d * size_];
       // A long step that did badly must not take away more variance than there is.
-      if (weights[d] < 0) weights[d] *= size_ / detail::dot(noise, noise, size_);
+      const double square = weights[d] < 0 ? detail::dot(noise, noise, size_) : 0;
+      if (square > 0) weights[d] *= size_ / square;
     }
     const Eigen::Map<const Eigen::VectorXd> path(rules_.step_path.data(), size_);
     const Eigen::Map<const Eigen::MatrixXf> steps(steps_.data(), size_, weights.size());

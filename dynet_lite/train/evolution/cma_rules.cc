@@ -53,23 +53,35 @@ void CmaRules::weigh(const RankedFitness& results) {
                 : std::min({1 + rank_one_rate / rank_mu_rate, 1 + 2 * worse.mass() / (mass_ + 2),
                             (1 - rank_one_rate - rank_mu_rate) / (n * rank_mu_rate)});
 
+  const auto weight_at = [&](size_t place, double total_of_worse) {
+    const double weight = raw_weight(place, count);
+    return static_cast<float>(weight > 0 ? weight / better.sum
+                                         : weight * total_of_worse / worse.sum);
+  };
   const auto shape = [&](double total_of_worse, std::vector<float>& weights) {
     const auto by_place = [&](Span<double> /*fitness*/, float* out) {
-      for (size_t place = 0; place < count; ++place) {
-        const double weight = raw_weight(place, count);
-        out[place] = weight > 0 ? weight / better.sum : weight * total_of_worse / worse.sum;
-      }
+      for (size_t place = 0; place < count; ++place) out[place] = weight_at(place, total_of_worse);
     };
     results.shape(by_place, weights);
   };
   shape(0, mean_weights);
   shape(negative_total, covariance_weights);
+
+  // Ties spread the weights over more members, whose mean is shorter. The paths must make up for
+  // that, or it would pass for a sign that the steps are too long.
+  Half apart;
+  Half shared;
+  for (size_t place = 0; place < count; ++place) {
+    apart.add(weight_at(place, 0));
+    shared.add(mean_weights[results.order()[place]]);
+  }
+  path_mass_ = mass_ * (apart.squares / shared.squares);
 }
 
 void CmaRules::advance(const float* mean_noise, const float* mean_step) {
   const double n = step_path.size();
   const double noise_rate = (mass_ + 2) / (n + mass_ + 3);
-  const double noise_gain = std::sqrt(noise_rate * (2 - noise_rate) * mass_);
+  const double noise_gain = std::sqrt(noise_rate * (2 - noise_rate) * path_mass_);
   double square = 0;
   for (size_t i = 0; i < noise_path_.size(); ++i) {
     noise_path_[i] = (1 - noise_rate) * noise_path_[i] + noise_gain * mean_noise[i];
@@ -87,7 +99,7 @@ void CmaRules::advance(const float* mean_noise, const float* mean_step) {
                                ? (1 + 1 / n + mass_ / n) / (std::sqrt(n) + 1 / n + 2 * mass_ / n)
                                : (4 + mass_ / n) / (n + 4 + 2 * mass_ / n);
   const double renewed = step_rate * (2 - step_rate);
-  const double step_gain = stalled ? 0 : std::sqrt(renewed * mass_);
+  const double step_gain = stalled ? 0 : std::sqrt(renewed * path_mass_);
   for (size_t i = 0; i < step_path.size(); ++i) {
     step_path[i] = (1 - step_rate) * step_path[i] + step_gain * mean_step[i];
   }

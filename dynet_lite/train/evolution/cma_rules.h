@@ -36,8 +36,9 @@ class CmaRules {
 
  private:
   bool diagonal_ = false;
-  /// The effective number of members selected.
+  /// The effective number of members selected: if none tie, and with the ties that there are.
   double mass_ = 1;
+  double path_mass_ = 1;
   uint64_t generations_ = 0;
   std::vector<double> noise_path_;
 };

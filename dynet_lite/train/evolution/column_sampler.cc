@@ -98,8 +98,9 @@ const std::vector<unsigned>& ColumnSampler::example_set(uint64_t step, uint64_t 
 void ColumnSampler::draw(const std::vector<unsigned>& parent, double fraction, uint64_t key,
                          std::vector<unsigned>& chosen) {
   // The margin lets 0.29 of 100 be 29, though the product rounds to just below.
-  const auto share = static_cast<size_t>(fraction * (1 + 1e-7) * parent.size());
-  const size_t count = std::max<size_t>(1, share);
+  const double share = fraction * parent.size();
+  const double margin = std::min(1e-7 * share, 0.01);
+  const size_t count = std::max<size_t>(1, static_cast<size_t>(share + margin));
   chosen.clear();
   if (count >= parent.size()) {
     std::copy_if(parent.begin(), parent.end(), std::back_inserter(chosen),

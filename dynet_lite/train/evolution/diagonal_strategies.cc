@@ -12,6 +12,7 @@ namespace dynet {
 namespace {
 
 using detail::DiagonalStrategy;
+using detail::sum_of_sizes;
 
 class Snes : public DiagonalStrategy {
  public:
@@ -20,7 +21,7 @@ class Snes : public DiagonalStrategy {
   }
 
   void learn(Generation& generation) override {
-    const Span<float> utilities = generation.utilities();
+    const Span<float> utilities = rescaled_utilities(generation);
     generation.sum_noise(utilities, noise_sum_.data(), utilities, square_sum_.data());
     move_mean(generation);
 
@@ -31,6 +32,19 @@ class Snes : public DiagonalStrategy {
       scales_[i] *= std::exp(rate / 2 * (square_sum_[i] - total));
     }
   }
+
+ private:
+  /// The rates suit the size of log_ranks. With a larger shaping the search would diverge.
+  Span<float> rescaled_utilities(const Generation& generation) {
+    const Span<float> given = generation.utilities();
+    generation.results().shape(log_ranks, utilities_);
+    const double size = sum_of_sizes(given);
+    const double scale = size > 0 ? sum_of_sizes(utilities_) / size : 0;
+    for (size_t i = 0; i < given.size(); ++i) utilities_[i] = scale * given[i];
+    return utilities_;
+  }
+
+  std::vector<float> utilities_;
 };
 
 class SepCmaEs : public DiagonalStrategy {

@@ -42,8 +42,7 @@ class GpuSums {
         at_once_(
             std::max<size_t>(1, std::min(kGpuPanelFloats / segment.noise_size(), end_ - begin_))) {}
 
-  void subtract_from_gradient(Span<float> factors) const {
-    float* gradient = segment_.storage->whole_gradient().v;
+  void subtract(Span<float> factors, float* gradient) const {
     const Buffer scaled =
         upload(factors, -1 / std::sqrt(static_cast<float>(std::max(segment_.rank, 1U))));
     if (segment_.rank > 0) return add_products(scaled.floats(), gradient);
@@ -140,18 +139,20 @@ void DirectionSums::for_each_tile(const Task& task) const {
   }
 }
 
-void DirectionSums::subtract_from_gradient(DirectionReader read, Span<float> factors) {
+void DirectionSums::subtract(DirectionReader read, Span<float> factors, Span<float*> targets) {
   select(factors, -1, {});
   for_each_tile([&](const Tile& tile) {
-    add_tile(read, tile, tile.segment->storage->whole_gradient().v + tile.begin, nullptr);
+    float* target = targets[space_.index_of(*tile.segment)];
+    if (target != nullptr) add_tile(read, tile, target + tile.begin, nullptr);
   });
   for (const Segment& segment : space_.segments()) {
+    float* target = targets[space_.index_of(segment)];
+    if (target == nullptr) continue;
     if (segment.on_gpu()) {
-      GpuSums(read, segment, directions_).subtract_from_gradient(factors);
+      GpuSums(read, segment, directions_).subtract(factors, target);
     } else if (segment.rank > 0) {
-      add_products(read, segment, segment.storage->whole_gradient().v);
+      add_products(read, segment, target);
     }
-    segment.storage->mark_whole_gradient();
   }
 }
 

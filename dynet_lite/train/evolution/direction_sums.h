@@ -27,8 +27,8 @@ class DirectionSums {
  public:
   explicit DirectionSums(const SearchSpace& space);
 
-  /// Subtracts the sum of factor * direction from the parameters' gradient.
-  void subtract_from_gradient(DirectionReader read, Span<float> factors);
+  /// Subtracts the sum of factor * direction from each segment's target, unless that is null.
+  void subtract(DirectionReader read, Span<float> factors, Span<float*> targets);
   /// Sets flat vectors to the sums of factor * direction and of square_factor * direction^2.
   void moments(DirectionReader read, Span<float> factors, float* sum, Span<float> square_factors,
                float* square_sum);

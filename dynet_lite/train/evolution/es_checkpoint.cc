@@ -1,4 +1,5 @@
-// An ESTrainer's saved state: a header, the normalizer, then whatever the strategy lists.
+// An ESTrainer's saved state: a header, the normalizer, whatever the strategy lists, and from
+// version 2 on the count of directions drawn and which parameters were constants.
 
 #include <array>
 #include <utility>
@@ -14,21 +15,22 @@ using detail::require;
 
 /// "DLES", then the version of the layout.
 constexpr uint32_t kMagic = 0x53454C44;
-constexpr uint32_t kVersion = 1;
+constexpr uint32_t kVersion = 2;
 
 struct Header {
   void transfer(StateArchive& archive) {
     uint32_t magic = kMagic;
-    uint32_t version = kVersion;
     archive(magic, version);
     require<std::runtime_error>(magic == kMagic,
                                 "ESTrainer: this is not the state of an ESTrainer");
-    require<std::runtime_error>(version == kVersion, "ESTrainer: the state has version ", version,
-                                ", and this library reads ", kVersion);
+    require<std::runtime_error>(version >= 1 && version <= kVersion,
+                                "ESTrainer: the state has version ", version,
+                                ", and this library reads 1 to ", kVersion);
     archive.array(strategy.data(), strategy.size());
     archive(weights, seed, generation);
   }
 
+  uint32_t version = kVersion;
   /// Its name, ended by a 0.
   std::array<char, 64> strategy{};
   uint64_t weights = 0;
@@ -47,14 +49,17 @@ Header header_of(const detail::Search& search, uint64_t seed, uint64_t generatio
 void ESTrainer::save(std::ostream& out) const {
   // If the next generation would start the strategy afresh, so must one that follows a load.
   std::unique_ptr<detail::Search> fresh;
-  if (search_ == nullptr || !search_->space().matches(*model_)) {
-    fresh = std::make_unique<detail::Search>(*model_, options_, column_weights_);
+  if (search_ == nullptr || !search_->space().matches(model_)) {
+    fresh = std::make_unique<detail::Search>(model_, options_, column_weights_);
   }
   detail::Search& search = fresh ? *fresh : *search_;
   StateArchive archive(out);
   header_of(search, options_.seed, generation_).transfer(archive);
   ObservationNormalizer(normalizer_).transfer_state(archive);
   search.strategy().transfer_state(archive);
+  uint64_t drawn = drawn_;
+  archive(drawn);
+  search.reads().transfer_state(archive);
 }
 
 void ESTrainer::populate(std::istream& in) {
@@ -65,7 +70,7 @@ void ESTrainer::populate(std::istream& in) {
 
   ESOptions options = options_;
   options.seed = saved.seed;
-  auto search = std::make_unique<detail::Search>(*model_, options, column_weights_);
+  auto search = std::make_unique<detail::Search>(model_, options, column_weights_);
   const Header own = header_of(*search, saved.seed, saved.generation);
   require<std::runtime_error>(saved.strategy == own.strategy && saved.weights == own.weights,
                               "ESTrainer: the state is of ", saved.strategy.data(), " on ",
@@ -74,6 +79,11 @@ void ESTrainer::populate(std::istream& in) {
   ObservationNormalizer normalizer;
   normalizer.transfer_state(archive);
   search->strategy().transfer_state(archive);
+  uint64_t drawn = saved.generation * search->directions();
+  if (saved.version >= 2) {
+    archive(drawn);
+    search->reads().transfer_state(archive);
+  }
 
   const std::unique_lock population_lock(population_mutex_);
   const std::lock_guard results_lock(results_mutex_);
@@ -81,6 +91,7 @@ void ESTrainer::populate(std::istream& in) {
   search_ = std::move(search);
   normalizer_ = std::move(normalizer);
   generation_ = saved.generation;
+  drawn_ = drawn;
   open_ = false;
   stats_ = {};
 }

@@ -22,6 +22,9 @@ using detail::require;
 
 constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 constexpr double kMaxSigma = 1e30;
+constexpr const char* kWeightsMoved =
+    ": the weights changed while a generation was open, so its members are no longer theirs; "
+    "update or load between generations, and begin a new one";
 
 /// Gives a thread a generation's own noise for a while, so that every graph of the generation has
 /// the same dropout masks wherever it runs.
@@ -57,8 +60,8 @@ ESTrainer::ESTrainer(Trainer& trainer, const ESOptions& options)
   trainer_ = &trainer;
 }
 
-ESTrainer::ESTrainer(ParameterCollection& model, const ESOptions& options)
-    : model_(&model), options_(options) {
+ESTrainer::ESTrainer(const ParameterCollection& model, const ESOptions& options)
+    : model_(model), options_(options) {
   options_.validate();
   traits_ = options_.strategy()->traits();
   if (!options_.sampler) options_.sampler = std::make_shared<GaussianSampling>();
@@ -71,19 +74,19 @@ ESTrainer::ESTrainer(ParameterCollection& model, const ESOptions& options)
 
 ESTrainer::~ESTrainer() = default;
 
-ESStats ESTrainer::minimize(Objective objective) {
+ESStats ESTrainer::minimize(FunctionRef<Expression(ComputationGraph&)> objective) {
   return run(objective, Goal::kMinimize, Step::kUpdate);
 }
 
-ESStats ESTrainer::maximize(Objective objective) {
+ESStats ESTrainer::maximize(FunctionRef<Expression(ComputationGraph&)> objective) {
   return run(objective, Goal::kMaximize, Step::kUpdate);
 }
 
-ESStats ESTrainer::accumulate_gradient(Objective loss) {
+ESStats ESTrainer::accumulate_gradient(FunctionRef<Expression(ComputationGraph&)> loss) {
   return run(loss, Goal::kMinimize, Step::kAccumulate);
 }
 
-ESStats ESTrainer::run(Objective objective, Goal goal, Step step) {
+ESStats ESTrainer::run(FunctionRef<Expression(ComputationGraph&)> objective, Goal goal, Step step) {
   check_step(step);
   if (!open(goal)) return stats_;
   const detail::Members members = own_members();
@@ -91,7 +94,10 @@ ESStats ESTrainer::run(Objective objective, Goal goal, Step step) {
   const auto score = [&] {
     ComputationGraph graph;
     detail::set_population(graph, search_->view(), members);
-    detail::evaluate_population(objective(graph), graph_values_.data());
+    const Expression scalar = objective(graph);
+    // The objective may write weights, as nothing that differs by member has been read yet.
+    version_ = search_->space().version();
+    detail::evaluate_population(scalar, graph_values_.data());
   };
   abandon_if_throws([&] { ranks_ ? ranks_->evaluate(score) : score(); });
   std::copy(graph_values_.begin(), graph_values_.end(), fitness_.begin() + members.first);
@@ -99,7 +105,7 @@ ESStats ESTrainer::run(Objective objective, Goal goal, Step step) {
   return finish(step);
 }
 
-ESStats ESTrainer::simulate(Simulation simulation, Step step) {
+ESStats ESTrainer::simulate(FunctionRef<void(Rollout&)> simulation, Step step) {
   check_step(step);
   if (!open(Goal::kMaximize)) return stats_;
   const size_t population = fitness_.size();
@@ -129,20 +135,27 @@ ESStats ESTrainer::simulate(Simulation simulation, Step step) {
   abandon_if_throws([&] {
     ranks_ ? ranks_->simulate(slice, run_slice) : detail::parallel_for(rollouts_.size(), run_slice);
     if (std::ranges::count(slice_errors_, nullptr) == 0) std::rethrow_exception(slice_errors_[0]);
-  });
-  for (size_t i = 0; i < rollouts_.size(); ++i) {
-    if (slice_errors_[i] == nullptr) {
-      normalizer_.merge(rollouts_[i].observed_);
-    } else if (stats_.error.empty()) {
-      stats_.error = message_of(slice_errors_[i]);
+    require<std::logic_error>(!weights_moved(), "simulate", kWeightsMoved);
+    merged_ = normalizer_;
+    for (size_t i = 0; i < rollouts_.size(); ++i) {
+      if (slice_errors_[i] == nullptr) {
+        merged_.merge(rollouts_[i].observed_);
+      } else if (stats_.error.empty()) {
+        stats_.error = message_of(slice_errors_[i]);
+      }
     }
-  }
+  });
+  normalizer_ = merged_;
   std::fill(told_.begin(), told_.end(), 1);
   return conclude(step, true);
 }
 
 std::vector<Candidate> ESTrainer::ask(Goal goal) {
-  if (!open_ && !open(goal)) return {};
+  if (open_ && weights_moved()) {
+    const std::scoped_lock lock(population_mutex_, results_mutex_);
+    close();
+  }
+  if (!open_ && !open(goal, true)) return {};
   require(goal == goal_, "ask: the open generation has the other goal; finish it first");
   const std::lock_guard lock(results_mutex_);
   std::vector<Candidate> candidates;
@@ -158,6 +171,7 @@ double ESTrainer::evaluate(const Candidate& candidate,
                            FunctionRef<double(ComputationGraph&)> function) {
   const std::shared_lock lock(population_mutex_);
   if (!is_open(candidate)) return kNaN;
+  require<std::logic_error>(!weights_moved(), "evaluate", kWeightsMoved);
   const NoiseScope noise(generation_seed(detail::kGraphSeed));
   try {
     ComputationGraph graph;
@@ -173,6 +187,7 @@ double ESTrainer::evaluate(const Candidate& candidate,
 std::vector<float> ESTrainer::weights_of(const Candidate& candidate) const {
   const std::shared_lock lock(population_mutex_);
   if (!is_open(candidate)) return {};
+  require<std::logic_error>(!weights_moved(), "weights_of", kWeightsMoved);
   std::vector<float> weights(search_->space().size());
   search_->read_member(candidate.member, weights.data());
   return weights;
@@ -181,9 +196,8 @@ std::vector<float> ESTrainer::weights_of(const Candidate& candidate) const {
 bool ESTrainer::tell(const Candidate& candidate, double value) {
   const std::lock_guard lock(results_mutex_);
   if (!is_open(candidate)) {
-    require(candidate.generation < generation_ || candidate.generation == abandoned_,
-            "tell: generation ", candidate.generation,
-            " has not been opened; tell only of candidates that ask gave");
+    require(candidate.generation < std::max(generation_, first_unopened_), "tell: generation ",
+            candidate.generation, " has not been opened; tell only of candidates that ask gave");
     ++late_;
     return false;
   }
@@ -201,8 +215,10 @@ ESStats ESTrainer::conclude(Step step, bool gathered) {
   if (!stats_.stopped.empty()) return stats_;
   require<std::logic_error>(open_, "finish: no generation is open; call ask first");
   if (ranks_ && !gathered) ranks_->exchange_results();
-  open_ = false;
-  ++generation_;
+  close();
+  // A write through a Tensor leaves the version as it is.
+  const bool moved = digest_ ? *digest_ != search_->space().digest() : weights_moved();
+  require<std::logic_error>(!moved, "finish", kWeightsMoved);
   summarize();
   if (goal_ == Goal::kMinimize) {
     for (double& fitness : fitness_) fitness = -fitness;
@@ -221,28 +237,30 @@ void ESTrainer::set_column_weights(const ParameterStorageBase& parameter,
   require(traits_.plain_noise, "set_column_weights: ", traits_.name,
           " shapes its own noise; use openai_es or ars");
   require(search_ == nullptr, "set_column_weights: the search has begun; call it earlier");
-  const detail::SearchSpace space(*model_, 0, false);
-  const detail::Segment* segment = space.find(parameter);
-  require(segment != nullptr, "set_column_weights: ", parameter.name,
-          " is not an updated parameter of the collection");
-  const ColumnSampler check(segment->columns, options_.columns, weights);
+  require(model_.get_storage().holds(parameter) && parameter.updated,
+          "set_column_weights: ", parameter.name, " is not an updated parameter of the collection");
+  const ColumnSampler check(detail::columns_of(parameter), options_.columns, weights);
   column_weights_[parameter.id] = std::move(weights);
 }
 
-bool ESTrainer::open(Goal goal) {
+bool ESTrainer::open(Goal goal, bool takes_digest) {
   const std::unique_lock population_lock(population_mutex_);
   const std::lock_guard results_lock(results_mutex_);
   open_ = false;
-  if (search_ == nullptr || !search_->space().matches(*model_)) {
-    search_ = std::make_unique<detail::Search>(*model_, options_, column_weights_);
+  if (search_ == nullptr || !search_->space().matches(model_)) {
+    search_ = std::make_unique<detail::Search>(model_, options_, column_weights_);
   }
-  const float sigma =
+  const float scheduled =
       options_.schedule ? options_.schedule(options_.sigma, generation_) : options_.sigma;
+  const float sigma = scheduled * options_.sampler->config().std;
   stats_ = {.generation = generation_, .sigma = sigma * search_->strategy().spread()};
   stats_.stopped = reason_to_stop(stats_.sigma, options_.min_sigma, search_->space());
   if (!stats_.stopped.empty()) return false;
 
-  search_->begin(generation_, sigma, ranks_.get());
+  search_->begin(generation_, drawn_, sigma, ranks_.get());
+  version_ = search_->space().version();
+  digest_ = takes_digest ? std::optional(search_->space().digest()) : std::nullopt;
+  first_unopened_ = std::max(first_unopened_, generation_ + 1);
   fitness_.assign(search_->population(), kNaN);
   told_.assign(search_->population(), 0);
   goal_ = goal;
@@ -256,9 +274,20 @@ void ESTrainer::abandon_if_throws(FunctionRef<void()> score) {
   } catch (...) {
     const std::scoped_lock lock(population_mutex_, results_mutex_);
     open_ = false;
-    abandoned_ = generation_;
     throw;
   }
+}
+
+void ESTrainer::close() {
+  open_ = false;
+  ++generation_;
+  drawn_ += search_->directions();
+}
+
+bool ESTrainer::weights_moved() const {
+  const detail::SearchSpace& space = search_->space();
+  // A caller may try a candidate in the model, and then put the weights back.
+  return space.version() != version_ && (!digest_ || *digest_ != space.digest());
 }
 
 void ESTrainer::check_step(Step step) const {
@@ -283,22 +312,21 @@ bool ESTrainer::is_open(const Candidate& candidate) const {
 }
 
 void ESTrainer::summarize() {
-  double total = 0;
-  size_t finite = 0;
+  finite_values_.clear();
   for (size_t member = 0; member < told_.size(); ++member) {
-    const double value = fitness_[member];
     if (told_[member] == 0) {
       ++stats_.missing;
-    } else if (!std::isfinite(value)) {
+    } else if (!std::isfinite(fitness_[member])) {
       ++stats_.failed;
     } else {
-      total += value;
-      stats_.best = finite == 0 ? value : std::max(stats_.best, value);
-      stats_.worst = finite == 0 ? value : std::min(stats_.worst, value);
-      ++finite;
+      finite_values_.push_back(fitness_[member]);
     }
   }
-  if (finite > 0) stats_.mean = total / finite;
+  if (!finite_values_.empty()) {
+    stats_.best = std::ranges::max(finite_values_);
+    stats_.worst = std::ranges::min(finite_values_);
+    stats_.mean = detail::FitnessMoments(finite_values_).mean();
+  }
   if (goal_ == Goal::kMinimize) std::swap(stats_.best, stats_.worst);
   stats_.late = std::exchange(late_, 0);
 }

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <iosfwd>
 #include <limits>
 #include <map>
@@ -62,31 +63,34 @@ enum class Goal { kMinimize, kMaximize };
 enum class Step { kUpdate, kAccumulate };
 
 /// Trains the updated parameters of a collection by an evolution strategy. If that set changes, the
-/// strategy starts afresh. Any thread may call evaluate, weights_of and tell; the rest are for one.
+/// strategy starts afresh. Those that graphs read only as constants stay as they are. Any thread
+/// may call evaluate, weights_of and tell; the rest are for one.
 class ESTrainer {
  public:
   /// Builds a scalar for one network. A minibatch of scalars is summed.
-  using Objective = FunctionRef<Expression(ComputationGraph&)>;
+  using Objective = std::function<Expression(ComputationGraph&)>;
   /// Runs the episodes of a slice of members. Slices run at the same time on several threads.
-  using Simulation = FunctionRef<void(Rollout&)>;
+  using Simulation = std::function<void(Rollout&)>;
 
   /// Searches the trainer's collection, and has the trainer apply the gradients.
   explicit ESTrainer(Trainer& trainer, const ESOptions& options = {});
   /// With no trainer: to accumulate gradients, or for a strategy that moves the weights itself.
-  explicit ESTrainer(ParameterCollection& model, const ESOptions& options = {});
+  explicit ESTrainer(const ParameterCollection& model, const ESOptions& options = {});
   ~ESTrainer();
 
   /// Runs one generation, calling `objective` once. Like simulate, it starts an open one anew.
-  ESStats minimize(Objective objective);
-  ESStats maximize(Objective objective);
+  ESStats minimize(FunctionRef<Expression(ComputationGraph&)> objective);
+  ESStats maximize(FunctionRef<Expression(ComputationGraph&)> objective);
   /// Adds the estimate of the gradient of `loss` to the parameters' gradient, and updates nothing.
-  ESStats accumulate_gradient(Objective loss);
+  ESStats accumulate_gradient(FunctionRef<Expression(ComputationGraph&)> loss);
   /// Runs one generation that maximises the rewards. If a slice throws, its members fail; if all
   /// slices do, the exception is passed on and the weights do not change.
-  ESStats simulate(Simulation simulation, Step step = Step::kUpdate);
+  ESStats simulate(FunctionRef<void(Rollout&)> simulation, Step step = Step::kUpdate);
 
   /// Opens a generation if none is open, and lists its candidates that have no result yet. There
-  /// are none once the search has stopped. After mpi::distribute they are this rank's share.
+  /// are none once the search has stopped. After mpi::distribute they are this rank's share. If the
+  /// weights change while it is open, ask drops it and opens the next, and evaluate, weights_of and
+  /// finish throw.
   std::vector<Candidate> ask(Goal goal = Goal::kMinimize);
   /// Calls `function` on a graph whose parameters are the candidate's, and returns its result: NaN
   /// if it throws, or if the candidate's generation is not open.
@@ -120,11 +124,15 @@ class ESTrainer {
   friend class detail::SharedSearch;
 
   /// Opens the current generation anew. False if the search has stopped.
-  bool open(Goal goal);
+  bool open(Goal goal, bool takes_digest = false);
   /// Closes the open generation, without counting it, if `score` throws.
   void abandon_if_throws(FunctionRef<void()> score);
+  /// Closes the open generation and counts it. Both locks are held.
+  void close();
   void check_step(Step step) const;
-  ESStats run(Objective objective, Goal goal, Step step);
+  /// Whether the weights differ from those on which the open generation was drawn.
+  bool weights_moved() const;
+  ESStats run(FunctionRef<Expression(ComputationGraph&)> objective, Goal goal, Step step);
   /// Those that this process scores.
   detail::Members own_members() const;
   /// Like finish, where `gathered` says that this rank has the results of all.
@@ -133,7 +141,7 @@ class ESTrainer {
   void summarize();
   uint64_t generation_seed(uint64_t use) const;
 
-  ParameterCollection* model_;
+  ParameterCollection model_;
   Trainer* trainer_ = nullptr;
   ESOptions options_;
   StrategyTraits traits_;
@@ -143,20 +151,28 @@ class ESTrainer {
   std::unique_ptr<detail::SharedSearch> ranks_;
   ObservationNormalizer normalizer_;
   uint64_t generation_ = 0;
+  /// The directions of all earlier generations, whose populations may have had other sizes.
+  uint64_t drawn_ = 0;
 
   /// Shared by those who read the population, and held alone to change it.
   mutable std::shared_mutex population_mutex_;
   /// Taken second. Opening and closing a generation needs both.
   std::mutex results_mutex_;
   bool open_ = false;
-  std::optional<uint64_t> abandoned_;
+  /// No candidate has had this generation, or a later one.
+  uint64_t first_unopened_ = 0;
+  /// Of the weights, when the generation was opened. Only ask takes the digest.
+  uint64_t version_ = 0;
+  std::optional<uint64_t> digest_;
   Goal goal_ = Goal::kMinimize;
   ESStats stats_;
   size_t late_ = 0;
   std::vector<double> fitness_;
   std::vector<uint8_t> told_;
 
-  std::vector<float> graph_values_;
+  // Kept between generations for their memory.
+  std::vector<double> graph_values_, finite_values_;
+  ObservationNormalizer merged_;
   std::vector<Rollout> rollouts_;
   std::vector<std::exception_ptr> slice_errors_;
 };

@@ -10,8 +10,7 @@ Expression feature_dropout(const Expression& x, ColumnSampler& sampler, uint64_t
   const unsigned features = sampler.columns();
   detail::require(dim.rows() == features, "feature_dropout: x ", dim, " does not have the ",
                   features, " features of the sampler; make the sampler with ", dim.rows());
-  thread_local std::vector<float> mask;
-  mask.assign(size_t{features} * dim.bd, 0.F);
+  std::vector<float> mask(size_t{features} * dim.bd);
   for (size_t example = 0; example < dim.bd; ++example) {
     const std::vector<unsigned>& kept = sampler.example_set(step, example);
     const float scale = static_cast<float>(features) / kept.size();

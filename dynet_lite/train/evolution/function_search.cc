@@ -47,6 +47,9 @@ bool search(Function function, const std::vector<float>& start, const ESOptions&
                        &detail::host_device());
   const std::unique_ptr<Trainer> trainer =
       settings.trainer ? settings.trainer(model) : std::make_unique<AdamTrainer>(model, 0.01F);
+  detail::require(
+      trainer != nullptr,
+      "minimize_function: settings.trainer gave null; return a Trainer of the collection");
   ESTrainer es(*trainer, options);
 
   // Rounding keeps a search moving for ever at the bottom of a local minimum.
@@ -73,7 +76,8 @@ bool search(Function function, const std::vector<float>& start, const ESOptions&
     const ESStats stats = es.finish();
     result.evaluations += values.size();
     result.failed += stats.failed;
-    flat_generations = stats.best < stats.worst ? 0 : flat_generations + 1;
+    const bool some_failed = stats.failed > 0 && stats.failed < values.size();
+    flat_generations = stats.best < stats.worst || some_failed ? 0 : flat_generations + 1;
     if (result.value <= settings.target) {
       result.stopped = "the target is reached";
       return false;
@@ -95,6 +99,8 @@ FunctionSearchResult minimize_function(Function function, const std::vector<floa
   const auto finite = [](float x) { return std::isfinite(x); };
   detail::require(!start.empty() && std::all_of(start.begin(), start.end(), finite),
                   "minimize_function: the start must be one or more finite numbers");
+  detail::require(!std::isnan(settings.target),
+                  "minimize_function: the target is NaN; give a number, or leave it unset");
   FunctionSearchResult result{.x = start};
   ESOptions attempt = options;
   for (unsigned left = settings.restarts;; --left) {

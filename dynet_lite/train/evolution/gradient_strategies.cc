@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include "dynet_lite/devices/error.h"
@@ -14,14 +15,10 @@ namespace {
 
 using detail::require;
 
-/// For each direction, `scale` times the utility of its member, less that of its mirror if any.
+/// For each direction, `scale` times its advantage.
 void weigh_directions(const Generation& generation, float scale, std::vector<float>& factors) {
-  const Span<float> utilities = generation.utilities();
   factors.resize(generation.directions());
-  const bool mirrored = utilities.size() > factors.size();
-  for (size_t d = 0; d < factors.size(); ++d) {
-    factors[d] = scale * (mirrored ? utilities[2 * d] - utilities[2 * d + 1] : utilities[d]);
-  }
+  for (size_t d = 0; d < factors.size(); ++d) factors[d] = scale * generation.advantage(d);
 }
 
 /// With raw fitness, this scale makes the estimate the gradient of the smoothed objective.
@@ -61,41 +58,62 @@ class Ars : public Strategy {
     require(best_pairs_ <= pairs, "ars: best_pairs is ", best_pairs_, ", but a population of ",
             population, " has ", pairs, " pairs; use at most that");
     if (best_pairs_ == 0) best_pairs_ = (pairs + 1) / 2;
+    merits_.resize(pairs);
+    present_.resize(pairs);
+    rewards_.reserve(population);
+    weights_.reserve(population);
   }
 
   void learn(Generation& generation) override {
     const RankedFitness& results = generation.results();
-    // A pair is as good as its better member.
-    taken_.assign(generation.directions(), false);
-    best_.clear();
-    for (const unsigned member : results.order()) {
-      if (best_.size() == 2 * best_pairs_) break;
-      if (taken_[member / 2]) continue;
-      taken_[member / 2] = true;
-      best_.insert(best_.end(), {member & ~1U, member | 1U});
+    share_out_places(results);
+    rewards_.clear();
+    weights_.clear();
+    double pairs = 0;
+    for (size_t pair = 0; pair < shares_.size(); ++pair) {
+      if (shares_[pair] == 0) continue;
+      rewards_.insert(rewards_.end(), {results.fitness(2 * pair), results.fitness(2 * pair + 1)});
+      weights_.insert(weights_.end(), 2, shares_[pair]);
+      pairs += shares_[pair];
     }
 
-    double mean = 0;
-    for (const unsigned member : best_) mean += results.fitness(member) / best_.size();
-    double variance = 0;
-    for (const unsigned member : best_) {
-      variance += std::pow(results.fitness(member) - mean, 2) / best_.size();
-    }
-    if (variance == 0) return;
-
-    const double scale = 2 / (best_.size() * std::sqrt(variance));
-    factors_.assign(generation.directions(), 0.F);
-    for (size_t i = 0; i < best_.size(); i += 2) {
-      factors_[best_[i] / 2] = scale * (results.fitness(best_[i]) - results.fitness(best_[i + 1]));
+    const detail::FitnessMoments moments(rewards_, weights_);
+    factors_.assign(shares_.size(), 0.F);
+    for (size_t pair = 0; pair < shares_.size(); ++pair) {
+      if (shares_[pair] == 0) continue;
+      const double difference = moments.z_score(results.fitness(2 * pair)) -
+                                moments.z_score(results.fitness(2 * pair + 1));
+      factors_[pair] = shares_[pair] * difference / pairs;
     }
     generation.ascend_along(factors_);
   }
 
  private:
+  /// Gives each of the best pairs a share of 1. Those that tie for the last places split them.
+  void share_out_places(const RankedFitness& results) {
+    // A pair is as good as its better member.
+    std::ranges::fill(present_, 0);
+    for (const unsigned member : results.order()) {
+      if (std::exchange(present_[member / 2], 1) == 0)
+        merits_[member / 2] = results.fitness(member);
+    }
+    ranked_pairs_.assign(merits_, present_);
+    const auto best_only = [&](Span<double> best_first, float* shares) {
+      for (size_t place = 0; place < best_first.size(); ++place)
+        shares[place] = place < best_pairs_;
+    };
+    ranked_pairs_.shape(best_only, shares_);
+  }
+
   size_t best_pairs_;
-  std::vector<bool> taken_;
-  std::vector<unsigned> best_;
-  std::vector<float> factors_;
+  /// One a pair.
+  std::vector<double> merits_;
+  std::vector<uint8_t> present_;
+  std::vector<float> shares_, factors_;
+  RankedFitness ranked_pairs_;
+  /// One for each member of a pair that has a share.
+  std::vector<double> rewards_;
+  std::vector<float> weights_;
 };
 
 class Pgpe : public detail::DiagonalStrategy {
@@ -152,11 +170,13 @@ class GuidedEs : public Strategy {
   void prepare(Generation& generation) override {
     float* guide = basis_.data();
     generation.take_gradient(guide);
-    const double square = detail::dot(guide, guide, size_);
+    // In double, where the square of any float fits.
+    double square = 0;
+    for (size_t i = 0; i < size_; ++i) square += double{guide[i]} * guide[i];
     if (square > 0 && std::isfinite(square)) {
-      detail::scale_vector(guide, size_, 1 / std::sqrt(square));
-      const size_t oldest = guides_seen_++ % settings_.subspace;
-      std::copy_n(guide, size_, guides_.data() + oldest * size_);
+      const double scale = 1 / std::sqrt(square);
+      float* oldest = guides_.data() + guides_seen_++ % settings_.subspace * size_;
+      for (size_t i = 0; i < size_; ++i) oldest[i] = guide[i] * scale;
     }
     orthonormalize();
   }

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "dynet_lite/devices/error.h"
 
 namespace dynet {
 namespace {
 
-constexpr double kLeastVariance = 1e-12;
+/// A deviation below this share of the mean is only the rounding of a float.
+constexpr double kRounding = 0x1p-24;
 constexpr uint64_t kMaxSize = 1U << 24;
 
 void check_size(size_t size, size_t known) {
@@ -60,20 +62,26 @@ void ObservationNormalizer::normalize(Span<float> observation, float* out) const
   if (count_ > 0) check_size(observation.size(), mean_.size());
   for (size_t i = 0; i < observation.size(); ++i) {
     double x = observation[i];
-    if (count_ > 0) x -= mean_[i];
-    if (count_ > 0 && variance(i) > kLeastVariance) x /= std::sqrt(variance(i));
+    if (count_ > 0) {
+      const double deviation = std::sqrt(variance(i));
+      x -= mean_[i];
+      if (deviation > kRounding * std::abs(mean_[i])) x /= deviation;
+    }
     out[i] = static_cast<float>(x);
   }
 }
 
 void ObservationNormalizer::transfer_state(StateArchive& archive) {
+  // Through a copy, so that a state that is cut short changes nothing.
+  ObservationNormalizer copy = *this;
   uint64_t size = mean_.size();
   archive(size);
   if (size != mean_.size()) {
-    clear();
-    adopt_size(size);
+    copy.clear();
+    copy.adopt_size(size);
   }
-  archive(count_, mean_, squares_);
+  archive(copy.count_, copy.mean_, copy.squares_);
+  if (archive.reads()) *this = std::move(copy);
 }
 
 }  // namespace dynet

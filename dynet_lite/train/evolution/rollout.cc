@@ -59,6 +59,8 @@ Expression Rollout::pair_lookup(const LookupParameter& table, const unsigned* ro
 }
 
 MemberValues Rollout::forward(const Expression& output) {
+  detail::require(output.pg == graph_,
+                  "Rollout::forward: the output is not of this rollout; build it in graph()");
   if (job_ != nullptr) job_->offer_tasks();
   for (size_t member = 0; raw_observations_ != nullptr && member < size(); ++member) {
     if (!running(member)) continue;
@@ -70,7 +72,7 @@ MemberValues Rollout::forward(const Expression& output) {
       normalizer_->normalize(observation, normalized_.values + i);
     }
   }
-  graph_->forward(output);
+  graph_->invalidate();
   return values(output);
 }
 
@@ -79,10 +81,13 @@ MemberValues Rollout::values(const Expression& expression) const {
 }
 
 void Rollout::finish(size_t member) {
-  detail::require(member < size(), "Rollout::finish: there is no member ", member,
-                  " in a slice of ", size());
-  running_count_ -= running_[member];
+  running_count_ -= running_[checked("finish", member)];
   running_[member] = 0;
+}
+
+void Rollout::reject_member(const char* op, size_t member) const {
+  detail::fail("Rollout::", op, ": there is no member ", member, " in a slice of ", size(),
+               "; count from 0 in each slice");
 }
 
 }  // namespace dynet

@@ -64,10 +64,10 @@ class Rollout {
   MemberValues values(const Expression& expression) const;
 
   /// The reward to maximise, which starts at 0. Set it to NaN if the member's episode fails.
-  double& reward(size_t member) { return rewards_[member]; }
+  double& reward(size_t member) { return rewards_[checked("reward", member)]; }
   /// Records that a member's episode is over.
   void finish(size_t member);
-  bool running(size_t member) const { return running_[member] != 0; }
+  bool running(size_t member) const { return running_[checked("running", member)] != 0; }
   bool any_running() const { return running_count_ > 0; }
 
  private:
@@ -75,6 +75,11 @@ class Rollout {
   friend class detail::SharedSearch;
 
   void begin(ComputationGraph& graph, size_t first, size_t size, double* rewards);
+  size_t checked(const char* op, size_t member) const {
+    if (member >= size()) reject_member(op, member);
+    return member;
+  }
+  [[noreturn]] void reject_member(const char* op, size_t member) const;
   float* add_buffer(size_t size);
   MemberInput add_input(const Dim& dim, unsigned members_per_value);
 

@@ -1,7 +1,6 @@
 #include "dynet_lite/train/evolution/sampling.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "dynet_lite/devices/device_manager.h"
 #include "dynet_lite/devices/error.h"
@@ -20,8 +19,8 @@ void fill_normal(const SamplingConfig& config, uint64_t stream, uint64_t first, 
 }  // namespace
 
 void SamplingMethod::load_config(const SamplingConfig& config) {
-  detail::require(std::isfinite(config.std) && config.std > 0, "SamplingMethod: std is ",
-                  config.std, "; use a finite number above 0");
+  detail::require(config.std >= 1e-30F && config.std <= 1e30F, "SamplingMethod: std is ",
+                  config.std, "; use 1e-30 to 1e30");
   config_ = config;
   draws_ = 0;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <typeinfo>
 
 #include "dynet_lite/devices/error.h"
@@ -58,10 +59,11 @@ Search::Search(const ParameterCollection& model, const ESOptions& options,
   strategy_->start(space_.size(), population_);
 }
 
-void Search::begin(uint64_t generation, float sigma, SharedSearch* ranks) {
+void Search::begin(uint64_t generation, uint64_t drawn, float sigma, SharedSearch* ranks) {
   ranks_ = ranks;
   view_.sigma = sigma;
-  const uint64_t first_draw = keyed_word(options_.seed, kDirectionSeed) + generation * keys_.size();
+  reads_.clear();
+  const uint64_t first_draw = keyed_word(options_.seed, kDirectionSeed) + drawn;
   for (size_t d = 0; d < keys_.size(); ++d) {
     keys_[d] = options_.sampler->key_of(first_draw + d, space_.noise_size() + traits_.extra_noise);
   }
@@ -90,9 +92,8 @@ void Search::fill_noise(Device& device, size_t direction, size_t many, uint64_t 
     return fill_from_host(device, many, count, out,
                           [&](size_t i, float* to) { noise(direction + i, first, count, to); });
   }
-  const SamplingConfig& config = options_.sampler->config();
-  device.fill_noise_streams(out, count, Distribution::normal(0, config.std),
-                            {config.seed, keys_.at(direction)}, first, many);
+  device.fill_noise_streams(out, count, Distribution::normal(0, 1),
+                            {options_.sampler->config().seed, keys_.at(direction)}, first, many);
 }
 
 void Search::fill_directions(Device& device, size_t direction, size_t many, uint64_t first,
@@ -114,6 +115,7 @@ void Search::read_member(size_t member, float* flat) const {
   const float scale = view_.mirrored && member % 2 == 1 ? -sigma() : sigma();
   std::vector<float> numbers;
   for (const Segment& segment : space_.segments()) {
+    if (reads_.learns(space_.index_of(segment)) == SearchReads::Learns::kNothing) continue;
     numbers.resize(segment.noise_size());
     read_direction(member / view_.members_per_direction(), segment.first, numbers.size(),
                    numbers.data());
@@ -126,15 +128,33 @@ void Search::read_member(size_t member, float* flat) const {
 }
 
 void Search::learn(Span<double> fitness, Span<uint8_t> present) {
+  reads_.remember();
   results_.assign(fitness, present);
   if (results_.flat()) return;
   const FitnessShaping& shaping = options_.shaping ? options_.shaping : traits_.shaping;
-  if (shaping) results_.shape(shaping, utilities_);
+  if (shaping) {
+    results_.shape(shaping, utilities_);
+    check_factors("shaping", utilities_, population_);
+    const auto* function = shaping.target<decltype(&raw_fitness)>();
+    has_raw_utilities_ = function != nullptr && *function == raw_fitness;
+  }
   strategy_->learn(*this);
+}
+
+float Search::advantage(size_t direction) const {
+  if (!traits_.mirrored) return utilities_.at(direction);
+  const size_t plus = 2 * direction;
+  // One pair's penalty can carry the mean so far off that the other utilities round to the same.
+  if (has_raw_utilities_ && results_.takes_part(plus))
+    return static_cast<float>(results_.fitness(plus) - results_.fitness(plus + 1));
+  return utilities_.at(plus) - utilities_[plus + 1];
 }
 
 void Search::noise(size_t direction, uint64_t first, size_t count, float* out) const {
   options_.sampler->read(keys_.at(direction), first, count, out);
+  // The sampler's deviation is a part of sigma.
+  const float deviation = options_.sampler->config().std;
+  if (deviation != 1) scale_vector(out, count, 1 / deviation);
   masks_.apply(direction, first, count, out);
 }
 
@@ -145,8 +165,8 @@ void Search::take_gradient(float* out) {
 
 void Search::sum_noise(Span<float> factors, float* sum, Span<float> square_factors,
                        float* square_sum) {
-  check_count("sum_noise", factors, directions());
-  check_count("sum_noise", square_factors, directions());
+  check_factors("sum_noise", factors, directions());
+  check_factors("sum_noise", square_factors, directions());
   const auto add = [&](Span<float> some, Span<float> some_squares) {
     sums_.moments([this](auto&&... stretch) { fill_noise(stretch...); }, some, sum, some_squares,
                   square_sum);
@@ -156,33 +176,55 @@ void Search::sum_noise(Span<float> factors, float* sum, Span<float> square_facto
 }
 
 void Search::ascend_along(Span<float> factors) {
-  check_count("ascend_along", factors, directions());
+  check_factors("ascend_along", factors, directions());
   const auto add = [&](Span<float> some) {
-    sums_.subtract_from_gradient([this](auto&&... stretch) { fill_directions(stretch...); }, some);
+    writer_.add_to_gradient([&](Span<float*> targets) {
+      sums_.subtract([this](auto&&... stretch) { fill_directions(stretch...); }, some, targets);
+    });
   };
   if (ranks_ == nullptr) return add(factors);
   ranks_->add_to_gradient(factors, add);
 }
 
 void Search::ascend(Span<float> slope) {
-  check_count("ascend", slope, space_.size());
-  space_.subtract_from_gradient(slope.data());
+  check_flat("ascend", slope);
+  writer_.subtract_from_gradient(slope.data());
 }
 
 void Search::move(Span<float> step) {
-  check_count("move", step, space_.size());
-  space_.add_to_weights(step.data());
+  check_flat("move", step);
+  writer_.add_to_weights(step.data());
 }
 
-void Search::check_count(const char* op, Span<float> numbers, size_t expected) const {
-  require(numbers.size() == expected, op, ": the strategy ", traits_.name, " gave ", numbers.size(),
+void Search::check_factors(const char* op, Span<float> factors, size_t expected) const {
+  // Well above the square of any normal number that a generator gives.
+  constexpr double kLargestNoise = 256;
+  check_numbers(op, factors.size(), expected,
+                sum_of_sizes(factors) * kLargestNoise <= std::numeric_limits<float>::max());
+}
+
+void Search::check_flat(const char* op, Span<float> flat) const {
+  const auto finite = [](float number) { return std::isfinite(number); };
+  check_numbers(op, flat.size(), space_.size(), std::ranges::all_of(flat, finite));
+}
+
+void Search::check_numbers(const char* op, size_t count, size_t expected, bool in_range) const {
+  require(count == expected, op, ": the strategy ", traits_.name, " gave ", count,
           " numbers; give ", expected);
+  require<std::runtime_error>(in_range, op, ": the step of ", traits_.name,
+                              " is NaN or too large for a float, so the generation was dropped; "
+                              "use a shaping by ranks or z_scores, or smaller fitnesses");
 }
 
 std::optional<PerturbedPart> Search::View::part_of(const ParameterStorageBase& parameter) const {
   const Segment* segment = search.space_.find(parameter);
   if (segment == nullptr) return std::nullopt;
   return PerturbedPart{segment->first, segment->rank};
+}
+
+void Search::View::note(const ParameterStorageBase& parameter, Reading reading) const {
+  const Segment* segment = search.space_.find(parameter);
+  if (segment != nullptr) search.reads_.note(search.space_.index_of(*segment), reading);
 }
 
 }  // namespace dynet::detail

@@ -10,6 +10,7 @@
 #include "dynet_lite/train/evolution/column_masks.h"
 #include "dynet_lite/train/evolution/direction_sums.h"
 #include "dynet_lite/train/evolution/options.h"
+#include "dynet_lite/train/evolution/search_writer.h"
 
 namespace dynet::detail {
 
@@ -27,12 +28,14 @@ class Search final : public Generation {
   const SearchSpace& space() const { return space_; }
   const StrategyTraits& traits() const { return traits_; }
   Strategy& strategy() { return *strategy_; }
+  SearchReads& reads() { return reads_; }
   const Perturbation& view() const { return view_; }
   size_t population() const { return population_; }
 
-  /// Draws the population of a generation, which is shared with `ranks` unless that is null.
-  void begin(uint64_t generation, float sigma, SharedSearch* ranks);
-  /// Writes a member's weights as a flat vector.
+  /// Draws the population of a generation, after `drawn` directions of earlier ones. It is shared
+  /// with `ranks` unless that is null.
+  void begin(uint64_t generation, uint64_t drawn, float sigma, SharedSearch* ranks);
+  /// Writes a member's weights as a flat vector. Those known to be constants are as stored.
   void read_member(size_t member, float* flat) const;
   /// Lets the strategy learn from the members that are `present`.
   void learn(Span<double> fitness, Span<uint8_t> present);
@@ -43,6 +46,7 @@ class Search final : public Generation {
   void take_gradient(float* out) override;
   const RankedFitness& results() const override { return results_; }
   Span<float> utilities() const override { return utilities_; }
+  float advantage(size_t direction) const override;
   void sum_noise(Span<float> factors, float* sum, Span<float> square_factors,
                  float* square_sum) override;
   void ascend_along(Span<float> factors) override;
@@ -53,6 +57,10 @@ class Search final : public Generation {
   struct View final : Perturbation {
     explicit View(const Search& owner) : search(owner) {}
     std::optional<PerturbedPart> part_of(const ParameterStorageBase& parameter) const override;
+    void note(const ParameterStorageBase& parameter, Reading reading) const override;
+    void note_rows(uint64_t first, Span<uint32_t> rows) const override {
+      search.reads_.note_rows(search.space_.segment_at(first), rows);
+    }
     void fill(Device& device, size_t direction, uint64_t first, size_t count,
               float* out) const override {
       search.fill_directions(device, direction, 1, first, count, out);
@@ -74,12 +82,18 @@ class Search final : public Generation {
   void fill_directions(Device& device, size_t direction, size_t many, uint64_t first, size_t count,
                        float* out) const;
   void upload_scales();
-  void check_count(const char* op, Span<float> numbers, size_t expected) const;
+  /// Throws unless there are `expected` numbers, and a sum of noise that they weigh is finite.
+  void check_factors(const char* op, Span<float> factors, size_t expected) const;
+  /// Throws unless there is a finite number for each weight.
+  void check_flat(const char* op, Span<float> flat) const;
+  void check_numbers(const char* op, size_t count, size_t expected, bool in_range) const;
 
   const ESOptions options_;
   std::unique_ptr<Strategy> strategy_;
   StrategyTraits traits_;
   SearchSpace space_;
+  SearchReads reads_{space_};
+  SearchWriter writer_{space_, reads_};
   size_t population_;
   ColumnMasks masks_;
   DirectionSums sums_;
@@ -93,6 +107,7 @@ class Search final : public Generation {
   std::vector<Buffer> scales_;
   RankedFitness results_;
   std::vector<float> utilities_;
+  bool has_raw_utilities_ = false;
 };
 
 }  // namespace dynet::detail

@@ -1,12 +1,13 @@
 #include "dynet_lite/train/evolution/search_space.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
 #include "dynet_lite/devices/arrays.h"
 #include "dynet_lite/devices/error.h"
-#include "dynet_lite/devices/tensor_tools.h"
+#include "dynet_lite/train/evolution/hash.h"
 #include "dynet_lite/train/evolution/vector_ops.h"
 
 namespace dynet::detail {
@@ -26,23 +27,23 @@ void for_each_updated(const ParameterCollection& model, const Visit& visit) {
   }
 }
 
-/// A segment's part of a flat vector.
-Tensor part_of(const Segment& segment, const float* flat) {
-  return {segment.storage->whole_dim(), const_cast<float*>(flat) + segment.offset, nullptr,
-          DeviceMempool::NONE};
-}
-
 }  // namespace
+
+size_t columns_of(const ParameterStorageBase& parameter) {
+  const Dim& dim = parameter.whole_dim();
+  const bool table = dynamic_cast<const LookupParameterStorage*>(&parameter) != nullptr;
+  return table || dim.nd >= 2 ? dim[dim.nd - 1] : 1;
+}
 
 SearchSpace::SearchSpace(const ParameterCollection& model, unsigned rank, bool aligned) {
   for_each_updated(model, [&](const auto& storage, bool table) {
     const Dim& dim = storage->whole_dim();
-    const size_t columns = table || dim.nd >= 2 ? dim[dim.nd - 1] : 1;
+    const size_t columns = columns_of(*storage);
     const size_t rows = dim.size() / columns;
     const bool factored = (table || dim.nd == 2) && (rows + columns) * rank < rows * columns;
     if (aligned) noise_size_ = (noise_size_ + kNoiseGroup - 1) / kNoiseGroup * kNoiseGroup;
     by_id_.emplace_back(storage->id, segments_.size());
-    segments_.push_back({storage, rows, columns, factored ? rank : 0, size_, noise_size_});
+    segments_.push_back({storage, rows, columns, factored ? rank : 0, size_, noise_size_, table});
     size_ += segments_.back().size();
     noise_size_ += segments_.back().noise_size();
   });
@@ -84,26 +85,31 @@ void SearchSpace::read_weights(float* flat) const {
   }
 }
 
-void SearchSpace::add_to_weights(const float* flat) const {
-  for (const Segment& segment : segments_) {
-    mix(segment.storage->whole_values(), 1, part_of(segment, flat),
-        1 / segment.storage->pending_decay);
-  }
-}
-
-void SearchSpace::subtract_from_gradient(const float* flat) const {
-  for (const Segment& segment : segments_) {
-    mix(segment.storage->whole_gradient(), 1, part_of(segment, flat), -1);
-    segment.storage->mark_whole_gradient();
-  }
-}
-
 void SearchSpace::take_gradient(float* flat) const {
   for (const Segment& segment : segments_) {
     segment.device().copy(flat + segment.offset, segment.storage->whole_gradient().v,
                           segment.size() * sizeof(float));
-    segment.storage->clear();
+    if (segment.storage->has_grad()) segment.storage->clear();
   }
+}
+
+uint64_t SearchSpace::version() const {
+  uint64_t sum = 0;
+  for (const Segment& segment : segments_) sum += segment.storage->version();
+  return sum;
+}
+
+uint64_t SearchSpace::digest() const {
+  uint64_t sum = 0;
+  for (const Segment& segment : segments_) {
+    const HostView<float> weights(segment.device(), segment.storage->whole_values().v,
+                                  segment.size());
+    const float decay = segment.storage->pending_decay;
+    for (size_t i = 0; i < segment.size(); ++i) {
+      sum += keyed_word(std::bit_cast<uint32_t>(weights[i] * decay), segment.offset + i);
+    }
+  }
+  return sum;
 }
 
 bool SearchSpace::can_resolve(double change) const {

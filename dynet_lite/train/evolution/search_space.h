@@ -24,7 +24,11 @@ struct Segment {
   /// Where it starts in the flat vector of weights, and in a direction.
   size_t offset;
   uint64_t first;
+  bool is_table;
 };
+
+/// The last axis of a matrix or a table, and 1 for a vector.
+size_t columns_of(const ParameterStorageBase& parameter);
 
 /// The updated parameters of a collection as one flat vector: dense ones in order, then tables.
 class SearchSpace {
@@ -42,15 +46,18 @@ class SearchSpace {
   bool on_gpu() const;
   /// Null if the parameter is not searched.
   const Segment* find(const ParameterStorageBase& parameter) const;
+  size_t index_of(const Segment& segment) const { return &segment - segments_.data(); }
   /// The index of the segment that holds number `position` of a direction.
   size_t segment_at(uint64_t position) const;
 
   // Flat vectors are in host memory.
   void read_weights(float* flat) const;
-  void add_to_weights(const float* flat) const;
-  void subtract_from_gradient(const float* flat) const;
   /// Copies the gradient and clears it.
   void take_gradient(float* flat) const;
+  /// Grows with each write to the weights.
+  uint64_t version() const;
+  /// A hash of the weights.
+  uint64_t digest() const;
   /// Whether a change of this size survives rounding in any weight.
   bool can_resolve(double change) const;
 

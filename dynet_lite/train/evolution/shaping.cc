@@ -9,22 +9,18 @@
 namespace dynet {
 namespace {
 
-double mean_of(Span<double> values) {
-  return std::accumulate(values.begin(), values.end(), 0.0) / values.size();
-}
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 /// Worse than every finite fitness, yet near enough not to swamp a shaping that uses the values.
-double fitness_of_failure(Span<double> fitness, Span<uint8_t> present) {
-  double worst = std::numeric_limits<double>::infinity();
-  for (size_t i = 0; i < fitness.size(); ++i) {
-    const bool counts = std::isfinite(fitness[i]) && (present.empty() || present[i] != 0);
-    if (counts) worst = std::min(worst, fitness[i]);
-  }
-  if (!std::isfinite(worst)) return 0;
-  return std::max(worst - 1e-6 * (1 + std::abs(worst)), std::numeric_limits<double>::lowest());
+double fitness_of_failure(double best, double worst) {
+  constexpr double kShare = 1e-6;
+  const double scale_of_equals = worst != 0 ? std::abs(worst) : 1;
+  const double gap = best > worst ? kShare * best - kShare * worst : kShare * scale_of_equals;
+  const double below = std::min(worst - gap, std::nextafter(worst, -kInfinity));
+  return std::max(below, std::numeric_limits<double>::lowest());
 }
 
-/// An integer that is in the order of finite doubles, with both zeros alike.
+/// An integer that is in the order of doubles, with both zeros alike.
 uint64_t sort_key(double value) {
   constexpr uint64_t kSign = uint64_t{1} << 63;
   const auto bits = std::bit_cast<uint64_t>(value);
@@ -75,38 +71,35 @@ void log_ranks(Span<double> best_first, float* utilities) {
 }
 
 void z_scores(Span<double> best_first, float* utilities) {
-  const double mean = mean_of(best_first);
-  double squares = 0;
-  for (const double fitness : best_first) squares += (fitness - mean) * (fitness - mean);
-  const double deviation = std::sqrt(squares / best_first.size());
-  for (size_t place = 0; place < best_first.size(); ++place) {
-    utilities[place] = deviation > 0 ? (best_first[place] - mean) / deviation : 0;
-  }
+  const detail::FitnessMoments moments(best_first);
+  for (const double fitness : best_first) *utilities++ = moments.z_score(fitness);
 }
 
 void raw_fitness(Span<double> best_first, float* utilities) {
-  const double mean = mean_of(best_first);
-  for (size_t place = 0; place < best_first.size(); ++place) {
-    utilities[place] = best_first[place] - mean;
-  }
+  const detail::FitnessMoments moments(best_first);
+  for (const double fitness : best_first) *utilities++ = moments.centered(fitness);
 }
 
 void RankedFitness::assign(Span<double> fitness, Span<uint8_t> present) {
-  const double failure = fitness_of_failure(fitness, present);
   fitness_.assign(fitness.begin(), fitness.end());
   entries_.clear();
   for (unsigned member = 0; member < fitness.size(); ++member) {
-    if (!present.empty() && present[member] == 0) continue;
-    if (!std::isfinite(fitness_[member])) fitness_[member] = failure;
-    entries_.emplace_back(-fitness_[member], member);
+    if (!present.empty() && present[member] == 0) {
+      fitness_[member] = std::numeric_limits<double>::quiet_NaN();
+      continue;
+    }
+    entries_.emplace_back(std::isfinite(fitness[member]) ? -fitness[member] : kInfinity, member);
   }
   sort_entries(entries_, spare_entries_);
   order_.clear();
   sorted_.clear();
   for (const auto& [cost, member] : entries_) {
     order_.push_back(member);
-    sorted_.push_back(-cost);
+    if (cost != kInfinity) sorted_.push_back(-cost);
   }
+  const double failure = sorted_.empty() ? 0 : fitness_of_failure(sorted_.front(), sorted_.back());
+  for (size_t place = sorted_.size(); place < count(); ++place) fitness_[order_[place]] = failure;
+  sorted_.resize(count(), failure);
 }
 
 void RankedFitness::shape(FunctionRef<void(Span<double>, float*)> shaping,
@@ -117,10 +110,46 @@ void RankedFitness::shape(FunctionRef<void(Span<double>, float*)> shaping,
   shaping(sorted_, by_place_.data());
   for (size_t begin = 0, end = 0; begin < count(); begin = end) {
     double total = 0;
-    while (end < count() && sorted_[end] == sorted_[begin]) total += by_place_[end++];
+    while (end < count() && entries_[end].first == entries_[begin].first) total += by_place_[end++];
     const float shared = total / (end - begin);
     for (size_t place = begin; place < end; ++place) utilities[order_[place]] = shared;
   }
 }
 
+namespace detail {
+
+FitnessMoments::FitnessMoments(Span<double> values, Span<float> weights) {
+  double largest = 0;
+  for (const double value : values) largest = std::max(largest, std::abs(value));
+  if (largest == 0) return;
+  unit_ = std::ldexp(1.0, std::ilogb(largest));
+  origin_ = values[values.size() / 2] / unit_;
+
+  const auto average = [&](const auto& term) {
+    double sum = 0;
+    double total = 0;
+    for (size_t i = 0; i < values.size(); ++i) {
+      const double weight = weights.empty() ? 1 : weights[i];
+      sum += weight * term(values[i]);
+      total += weight;
+    }
+    return sum / total;
+  };
+  mean_offset_ = average([&](double value) { return value / unit_ - origin_; });
+  deviation_ = std::sqrt(average([&](double value) { return std::pow(offset_of(value), 2); }));
+}
+
+double FitnessMoments::offset_of(double value) const {
+  return value / unit_ - origin_ - mean_offset_;
+}
+
+double FitnessMoments::mean() const { return (origin_ + mean_offset_) * unit_; }
+
+double FitnessMoments::centered(double value) const { return offset_of(value) * unit_; }
+
+double FitnessMoments::z_score(double value) const {
+  return deviation_ > 0 ? offset_of(value) / deviation_ : 0;
+}
+
+}  // namespace detail
 }  // namespace dynet

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -28,26 +29,56 @@ void raw_fitness(Span<double> best_first, float* utilities);
 class RankedFitness {
  public:
   /// Higher is better. A fitness that is not finite is replaced by one just below the worst that
-  /// is. Members whose entry in `present` is 0 are left out; an empty `present` keeps all.
+  /// is, by a millionth of their range. Members whose entry in `present` is 0 are left out; an
+  /// empty `present` keeps all.
   void assign(Span<double> fitness, Span<uint8_t> present = {});
 
   /// The members that take part, best first.
   Span<unsigned> order() const { return order_; }
   size_t count() const { return order_.size(); }
+  bool takes_part(size_t member) const { return !std::isnan(fitness_[member]); }
   /// Only for a member that takes part.
   double fitness(size_t member) const { return fitness_[member]; }
   /// Whether no member is better than another.
-  bool flat() const { return sorted_.empty() || sorted_.front() == sorted_.back(); }
+  bool flat() const { return entries_.empty() || entries_.front().first == entries_.back().first; }
 
   /// Gives each member its utility, and 0 to those left out.
   void shape(FunctionRef<void(Span<double>, float*)> shaping, std::vector<float>& utilities) const;
 
  private:
+  /// NaN for those left out.
   std::vector<double> fitness_;
+  /// The cost of each member, which is infinite if it failed.
   std::vector<std::pair<double, unsigned>> entries_, spare_entries_;
   std::vector<unsigned> order_;
   std::vector<double> sorted_;
   mutable std::vector<float> by_place_;
 };
 
+namespace detail {
+
+/// The mean and the deviation of finite numbers, however large, small or far from 0 they are.
+class FitnessMoments {
+ public:
+  /// There is at least one value. `weights` has one above 0 for each, or none.
+  explicit FitnessMoments(Span<double> values, Span<float> weights = {});
+
+  double mean() const;
+  /// value - mean.
+  double centered(double value) const;
+  /// That over the deviation, or 0 if the values are all equal.
+  double z_score(double value) const;
+
+ private:
+  double offset_of(double value) const;
+
+  /// The rest are in units of this power of two, in which no value is above 2.
+  double unit_ = 1;
+  double origin_ = 0;
+  /// From the origin.
+  double mean_offset_ = 0;
+  double deviation_ = 0;
+};
+
+}  // namespace detail
 }  // namespace dynet

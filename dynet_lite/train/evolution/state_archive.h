@@ -15,6 +15,9 @@ class StateArchive {
   explicit StateArchive(std::ostream& out) : out_(&out) {}
   explicit StateArchive(std::istream& in) : in_(&in) {}
 
+  /// Whether it is one that reads.
+  bool reads() const { return in_ != nullptr; }
+
   /// Transfers numbers and vectors of numbers. A vector must have its right size before it is read.
   template <class... Items>
   void operator()(Items&... items) {

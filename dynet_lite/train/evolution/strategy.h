@@ -34,6 +34,8 @@ class Generation {
   virtual const RankedFitness& results() const = 0;
   /// The shaped fitness of each member; 0 for those that take no part.
   virtual Span<float> utilities() const = 0;
+  /// The utility of a direction's member, less that of its mirror if it has one.
+  virtual float advantage(size_t direction) const = 0;
   /// Sets `sum` to the sum of factor * noise, and `square_sum` to that of square_factor * noise^2.
   virtual void sum_noise(Span<float> factors, float* sum, Span<float> square_factors,
                          float* square_sum) = 0;

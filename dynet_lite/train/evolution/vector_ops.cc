@@ -1,6 +1,7 @@
 #include "dynet_lite/train/evolution/vector_ops.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "dynet_lite/devices/arrays.h"
 #include "dynet_lite/devices/device_manager.h"
@@ -42,6 +43,12 @@ void add_columns(float* sum, size_t rows, const float* matrix, size_t column_str
   if (columns == 0) return;
   host_device().multiply(
       {rows, 1, columns, {matrix, column_stride}, {factors, columns}, sum, sum, rows});
+}
+
+double sum_of_sizes(Span<float> x) {
+  double sum = 0;
+  for (const float number : x) sum += std::abs(number);
+  return sum;
 }
 
 double dot(const float* x, const float* y, size_t count) {

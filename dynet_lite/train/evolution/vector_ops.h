@@ -20,6 +20,8 @@ void add_scaled(float* sum, const float* x, size_t count, float factor);
 /// sum += matrix * factors, adding the columns in order.
 void add_columns(float* sum, size_t rows, const float* matrix, size_t column_stride,
                  const float* factors, size_t columns);
+/// The sum of |x|.
+double sum_of_sizes(Span<float> x);
 /// The sum of x * y.
 double dot(const float* x, const float* y, size_t count);
 

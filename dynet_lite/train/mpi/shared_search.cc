@@ -46,29 +46,47 @@ void SharedSearch::attach(ESTrainer& es, mpi::Exchange exchange) {
     require<std::logic_error>(!es.open_, "mpi::distribute: a generation is open; finish it first");
     facts.add(exchange == mpi::Exchange::kFitness ? "Exchange::kFitness" : "Exchange::kSums");
     shared->describe(facts);
-    facts.add_weights(*es.model_, true);
+    facts.add_weights(es.model_, true);
   });
   es.ranks_ = std::move(shared);
 }
 
 void SharedSearch::describe(Facts& facts) const {
   // The model comes first, as the seed was drawn after its weights and so may differ with them.
-  facts.add_layout(*es_.model_);
+  facts.add_layout(es_.model_);
   describe_options(es_.options_, es_.traits_, facts);
   facts.add("generation ", es_.generation_);
   if (es_.trainer_ != nullptr) SharedTrainer::describe(*es_.trainer_, steps_ == 0, facts);
 }
 
-Span<std::string_view> SharedSearch::exchange_message() {
+void SharedSearch::exchange_message(FunctionRef<void(unsigned, MessageReader)> read) {
   const auto describe_step = [&](Facts& facts) {
     describe(facts);
     facts.add(es_.goal_ == Goal::kMinimize ? "Goal::kMinimize" : "Goal::kMaximize");
-    if (job_->checks_at(steps_)) facts.add_weights(*es_.model_, false);
+    if (job_->checks_at(steps_)) facts.add_weights(es_.model_, false);
     facts.add("a sigma of ", es_.stats_.sigma, " in this generation");
   };
+  // The last byte says whether the ranks must compare their reads.
+  message_.put(es_.search_->reads().has_constants());
   const auto messages = job_->meet(Meeting::kGeneration, describe_step, message_.bytes());
   ++steps_;
-  return messages;
+  bool has_constants = false;
+  for (unsigned rank = 0; rank < job_->size(); ++rank) {
+    const std::string_view message = messages[rank];
+    has_constants = has_constants || message.back() != 0;
+    read(rank, MessageReader(message.substr(0, message.size() - 1)));
+  }
+  if (has_constants) exchange_reads();
+}
+
+void SharedSearch::exchange_reads() {
+  const SearchReads& reads = es_.search_->reads();
+  reads.list_marks(marks_);
+  message_.clear();
+  message_.put(marks_.data(), marks_.size());
+  for (const std::string_view message : job_->meet(Meeting::kGeneration, message_.bytes())) {
+    for (MessageReader reader(message); !reader.done();) reads.add_mark(reader.get<uint64_t>());
+  }
 }
 
 Members SharedSearch::share_of(unsigned rank) const {
@@ -104,15 +122,13 @@ void SharedSearch::exchange_results() {
   message_.put(es_.fitness_.data() + own.first, own.count);
   message_.put(es_.told_.data() + own.first, own.count);
   message_.put_text(own.count > 0 ? std::string_view(es_.stats_.error) : "");
-  const auto messages = exchange_message();
-  es_.stats_.error.clear();
-  for (unsigned rank = 0; rank < job_->size(); ++rank) {
+  exchange_message([&](unsigned rank, MessageReader reader) {
+    if (rank == 0) es_.stats_.error.clear();
     const Members members = share_of(rank);
-    MessageReader reader(messages[rank]);
     reader.get(es_.fitness_.data() + members.first, members.count);
     reader.get(es_.told_.data() + members.first, members.count);
     if (es_.stats_.error.empty()) es_.stats_.error = reader.get_text();
-  }
+  });
 }
 
 void SharedSearch::simulate(size_t slice, FunctionRef<void(size_t)> run_slice) {
@@ -145,11 +161,9 @@ void SharedSearch::simulate(size_t slice, FunctionRef<void(size_t)> run_slice) {
     if (!any_done && error != nullptr && ++failures_in_a_row_ >= kFailuresOfABrokenRank)
       std::rethrow_exception(error);
   });
-  const auto messages = exchange_message();
-  for (unsigned rank = 0; rank < job_->size(); ++rank) {
-    if (rank == job_->rank()) continue;
-    for (MessageReader reader(messages[rank]); !reader.done();) read_slice(reader, slice);
-  }
+  exchange_message([&](unsigned rank, MessageReader reader) {
+    while (rank != job_->rank() && !reader.done()) read_slice(reader, slice);
+  });
 }
 
 void SharedSearch::write_slice(size_t index, size_t slice) {

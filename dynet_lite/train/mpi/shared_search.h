@@ -44,12 +44,16 @@ class SharedSearch {
   using Stash = std::vector<Buffer>;
 
   void describe(Facts& facts) const;
-  Span<std::string_view> exchange_message();
+  /// Sends `message_`, and calls read(rank, its message) for each rank in order.
+  void exchange_message(FunctionRef<void(unsigned, MessageReader)> read);
+  /// Joins what the ranks' graphs have read, so that the same weights learn on all.
+  void exchange_reads();
   Members share_of(unsigned rank) const;
   void write_slice(size_t index, size_t slice);
   void read_slice(MessageReader& reader, size_t slice);
   /// The factors of this rank's directions, and 0 for the others.
   Span<float> own_factors(Span<float> factors, std::vector<float>& own) const;
+  bool learns(size_t segment) const;
   void stash_gradient(size_t segment, Stash& stash) const;
 
   std::shared_ptr<Job> job_;
@@ -62,6 +66,8 @@ class SharedSearch {
   // Kept between generations for their memory.
   MessageWriter message_;
   std::vector<uint8_t> ran_;
+  std::vector<uint64_t> marks_;
+  std::vector<size_t> summed_;
   std::vector<float> factors_, square_factors_;
   std::vector<Stretch> stretches_;
   Stash before_update_, before_sum_;

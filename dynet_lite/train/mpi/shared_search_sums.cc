@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "dynet_lite/devices/device_manager.h"
+#include "dynet_lite/devices/tensor_tools.h"
 #include "dynet_lite/train/evolution/search.h"
 #include "dynet_lite/train/mpi/shared_search.h"
 #include "dynet_lite/train/mpi/shared_trainer.h"
@@ -14,13 +15,15 @@ void SharedSearch::learn(Step step, FunctionRef<void()> update) {
   // Every rank finds the whole estimate. Where gradients will be summed, only rank 0 keeps it.
   const Trainer* trainer = step == Step::kUpdate ? es_.trainer_ : nullptr;
   const std::vector<Segment>& segments = es_.search_->space().segments();
+  summed_.clear();
   for (size_t i = 0; i < segments.size(); ++i) {
-    if (SharedTrainer::will_sum(trainer, *segments[i].storage)) stash_gradient(i, before_update_);
+    if (!learns(i) || !SharedTrainer::will_sum(trainer, *segments[i].storage)) continue;
+    summed_.push_back(i);
+    stash_gradient(i, before_update_);
   }
   update();
-  for (size_t i = 0; i < segments.size(); ++i) {
+  for (const size_t i : summed_) {
     const ParameterStorageBase& parameter = *segments[i].storage;
-    if (!SharedTrainer::will_sum(trainer, parameter)) continue;
     parameter.device->copy(parameter.whole_gradient().v, before_update_[i].data(),
                            before_update_[i].bytes());
   }
@@ -34,8 +37,9 @@ void SharedSearch::add_to_gradient(Span<float> factors, FunctionRef<void(Span<fl
   stretches_.clear();
   for (size_t i = 0; i < segments.size(); ++i) {
     const ParameterStorageBase& parameter = *segments[i].storage;
-    stretches_.push_back({parameter.device, parameter.whole_gradient().v, parameter.size()});
-    if (parameter.has_grad()) {
+    if (learns(i))
+      stretches_.push_back({parameter.device, parameter.whole_gradient().v, parameter.size()});
+    if (learns(i) && parameter.has_grad()) {
       stash_gradient(i, before_sum_);
       parameter.device->fill(parameter.whole_gradient().v, parameter.size(), 0);
     } else {
@@ -45,9 +49,10 @@ void SharedSearch::add_to_gradient(Span<float> factors, FunctionRef<void(Span<fl
   add(own_factors(factors, factors_));
   job_->sum(stretches_);
   for (size_t i = 0; i < segments.size(); ++i) {
-    Tensor earlier = segments[i].storage->whole_gradient();
+    Tensor gradient = segments[i].storage->whole_gradient();
+    Tensor earlier = gradient;
     earlier.v = before_sum_[i].floats();
-    if (earlier.v != nullptr) segments[i].storage->accumulate_grad(earlier);
+    if (earlier.v != nullptr) TensorTools::accumulate(gradient, earlier);
   }
 }
 
@@ -68,6 +73,10 @@ Span<float> SharedSearch::own_factors(Span<float> factors, std::vector<float>& o
   own.assign(factors.size(), 0.F);
   std::copy_n(factors.data() + directions.begin, directions.size(), own.data() + directions.begin);
   return own;
+}
+
+bool SharedSearch::learns(size_t segment) const {
+  return es_.search_->reads().learns(segment) != SearchReads::Learns::kNothing;
 }
 
 void SharedSearch::stash_gradient(size_t segment, Stash& stash) const {

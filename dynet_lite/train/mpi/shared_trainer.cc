@@ -45,8 +45,7 @@ bool SharedTrainer::will_sum(const Trainer* trainer, const ParameterStorageBase&
   return std::ranges::any_of(all_shared_trainers(), [&](const SharedTrainer* shared) {
     if (trainer != nullptr && trainer->ranks_.get() != shared) return false;
     return shared->gradients_ == mpi::Gradients::kSum &&
-           std::ranges::any_of(shared->model_.get_storage().all_params,
-                               [&](const auto& own) { return own.get() == &parameter; });
+           shared->model_.get_storage().holds(parameter);
   });
 }
 

@@ -151,6 +151,18 @@ void by_ask_and_tell(Net& net, ESTrainer& es) {
   CHECK(stats.missing == 1 && stats.failed == 1 && stats.error == "no luck");
 }
 
+/// Each member looks up a row of its own, and only the first reads any constant.
+void by_members_with_constants(Net& net, ESTrainer& es) {
+  for (const Candidate& candidate : es.ask()) {
+    es.tell(candidate, es.evaluate(candidate, [&](ComputationGraph& cg) {
+      Expression loss = net.loss(cg, candidate.member);
+      if (candidate.member == 0) loss = loss + sum_elems(const_lookup(cg, net.table, 30U));
+      return as_scalar(loss.value());
+    }));
+  }
+  es.finish();
+}
+
 void by_guide(Net& net, ESTrainer& es) {
   ComputationGraph cg;
   const Expression value = net.loss(cg, 2);
@@ -186,7 +198,9 @@ void evolution() {
   evolve("exact ask and tell", {.population = 10}, by_ask_and_tell);
   evolve("exact simulation", {.population = 42, .strategy = ars(), .slice = 4}, by_simulation);
   evolve("exact one slice", {.population = 8}, by_simulation);
+  evolve("exact constants", {.population = 10}, by_members_with_constants);
   constexpr auto kSums = mpi::Exchange::kSums;
+  evolve("close constants", {.population = 10}, by_members_with_constants, kSums);
   evolve("close sums", {.population = 26}, by_graph, kSums);
   evolve("close low-rank sums", {.population = 4, .rank = 2}, by_graph, kSums);
   evolve("close moments", {.population = 10, .strategy = pgpe()}, by_graph, kSums);
