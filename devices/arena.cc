@@ -12,21 +12,24 @@ void Arena::enter(size_t chunk) {
   base_ = exists ? static_cast<std::byte*>(chunks_[chunk].data()) : nullptr;
   capacity_ = exists ? chunks_[chunk].bytes() : 0;
   level_ = {chunk, 0};
+  below_ = 0;
+  for (size_t i = 0; i < chunk; ++i) below_ += chunks_[i].bytes();
 }
 
 void Arena::add_chunk(size_t least_bytes) {
+  constexpr size_t kFirstChunk = size_t{64} << 10;
+  // As much as all the chunks so far, so that the total doubles.
+  size_t bytes = chunks_.empty() ? kFirstChunk : 0;
+  for (const Buffer& chunk : chunks_) bytes += chunk.bytes();
   // Room to grow into is given up when memory is short.
-  for (size_t bytes = next_chunk_bytes_;; bytes /= 2) {
+  for (;; bytes /= 2) {
     try {
       chunks_.emplace_back(*device_, std::max(bytes, least_bytes));
-      break;
+      return;
     } catch (const out_of_memory&) {
       if (bytes <= least_bytes) throw;
     }
   }
-  // As much as all the chunks so far, so that the total doubles.
-  next_chunk_bytes_ = 0;
-  for (const Buffer& buffer : chunks_) next_chunk_bytes_ += buffer.bytes();
 }
 
 void* Arena::allocate_in_next_chunk(size_t bytes) {
@@ -38,10 +41,11 @@ void* Arena::allocate_in_next_chunk(size_t bytes) {
   return base_;
 }
 
-size_t Arena::used() const {
-  size_t bytes = level_.used;
-  for (size_t chunk = 0; chunk < level_.chunk; ++chunk) bytes += chunks_[chunk].bytes();
-  return bytes;
+void Arena::trim() {
+  const Mark level = level_;
+  chunks_.resize(used() > 0 ? level.chunk + 1 : 0);
+  enter(level.chunk);
+  level_ = level;
 }
 
 bool Arena::owns(const void* address) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstring>
 #include <new>
@@ -60,12 +61,17 @@ class Arena {
   Mark mark() const { return level_; }
   /// Takes back all that was handed out since the mark. The memory stays readable.
   void rewind(Mark mark) {
+    if (used() > peak_) peak_ = used();
     if (mark.chunk != level_.chunk) enter(mark.chunk);
     level_ = mark;
   }
   void reset() { rewind({}); }
   /// Bytes up to the present level, gaps included.
-  size_t used() const;
+  size_t used() const { return below_ + level_.used; }
+  /// The most that `used` has been since the last call.
+  size_t take_peak() { return std::max(used(), std::exchange(peak_, 0)); }
+  /// Frees the chunks that hold nothing.
+  void trim();
   /// Whether an address lies in one of its chunks.
   bool owns(const void* address) const;
 
@@ -88,7 +94,9 @@ class Arena {
   Mark level_;
   std::byte* base_ = nullptr;
   size_t capacity_ = 0;
-  size_t next_chunk_bytes_ = size_t{64} << 10;
+  /// The bytes of the chunks before the present one.
+  size_t below_ = 0;
+  size_t peak_ = 0;
 };
 
 /// Rewinds an arena at the end of a scope.

@@ -22,12 +22,11 @@ class Buffer {
     if (memory_ != nullptr) device_->release(memory_, bytes_, shared_);
   }
 
-  /// `count` floats, all 0.
-  static Buffer zeros(Device& device, size_t count, bool shared = false) {
-    Buffer buffer(device, count * sizeof(float), shared);
-    device.fill(buffer.floats(), count, 0.F);
-    return buffer;
-  }
+  /// `count` floats, all 0. On the CPU a page of them takes no memory until it is written.
+  static Buffer zeros(Device& device, size_t count, bool shared = false);
+  /// Call it before such zeros are added to: a page that is first read and then written may not
+  /// become a huge one. It changes no value.
+  void make_resident() const;
 
   void* data() const { return memory_; }
   float* floats() const { return static_cast<float*>(memory_); }

@@ -14,6 +14,9 @@ unsigned thread_count();
 /// How many threads a loop started here could use: 1 inside another parallel loop.
 unsigned free_thread_count();
 
+/// Frees the calling thread's scratch memory if a huge tensor has made it large.
+void trim_thread_scratch();
+
 void run_tasks(size_t count, void (*task)(const void* context, size_t index), const void* context);
 
 void run_ranges(size_t count, size_t parts,

@@ -47,7 +47,7 @@ struct AdadeltaRule {
     T& gradient_square = state[0];
     T& change_square = state[1];
     gradient_square = running_mean(gradient_square, g * g, step.square_momentum);
-    const T change = g * sqrt((change_square + step.epsilon) / (gradient_square + step.epsilon));
+    const T change = g / sqrt(gradient_square + step.epsilon) * sqrt(change_square + step.epsilon);
     change_square = running_mean(change_square, change * change, step.square_momentum);
     return w - change;
   }

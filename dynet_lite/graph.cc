@@ -20,7 +20,6 @@ ComputationGraph::ComputationGraph() : ComputationGraph(autobatch_flag != 0) {}
 
 ComputationGraph::ComputationGraph(bool batched) : workspace_(detail::Workspace::acquire()) {
   clear();
-  workspace_.perturbation = nullptr;
   workspace_.scheduled = batched;
   workspace_.immediate = false;
   workspace_.checked = false;

@@ -45,7 +45,8 @@ struct ComputationGraph {
   void invalidate();
 
   /// Adds the gradient of a scalar, summed over its minibatch, to the parameters. If `full`, nodes
-  /// that depend on no parameter get a gradient too.
+  /// that depend on no parameter get theirs at once, rather than when it is asked for. It throws if
+  /// weights have changed since the loss was computed from them.
   void backward(const Expression& loss, bool full = false);
   void backward(VariableIndex loss, bool full = false) { backward({this, loss}, full); }
   /// The gradient of the last backward()'s loss along a node.
@@ -60,7 +61,8 @@ struct ComputationGraph {
 
   /// Computes each node as it is added, so that an error is thrown where it was made.
   void set_immediate_compute(bool immediate);
-  /// Throws at the first node whose value or gradient is NaN or infinite. Turns batching off.
+  /// Throws at the first node whose value or gradient is NaN or infinite, masks of minus infinity
+  /// aside. Turns batching off.
   void set_check_validity(bool check);
 
   /// Adds YourNode(arguments, settings...), a subclass of Node.

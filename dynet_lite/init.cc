@@ -7,6 +7,7 @@
 #include "dynet_lite/devices/noise/streams.h"
 #include "dynet_lite/devices/tensor_tools.h"
 #include "dynet_lite/devices/threads.h"
+#include "dynet_lite/engine/workspace.h"
 #include "dynet_lite/params/storage.h"
 
 namespace dynet {
@@ -67,7 +68,10 @@ void initialize(int& argc, char**& argv, bool shared_parameters) {
   initialize(params);
 }
 
-void cleanup() { apply_settings(DynetParams()); }
+void cleanup() {
+  detail::Workspace::release_idle_memory();
+  apply_settings(DynetParams());
+}
 
 void reset_rng(unsigned seed) {
   rndeng->seed(seed);

@@ -49,7 +49,7 @@ DynetParams extract_dynet_params(int& argc, char**& argv, bool shared_parameters
 void initialize(DynetParams& params);
 void initialize(int& argc, char**& argv, bool shared_parameters = false);
 
-/// Goes back to the default settings. Nothing needs freeing.
+/// Goes back to the default settings. It also frees the memory that is kept for later graphs.
 void cleanup();
 
 /// Restarts `rndeng` and every thread's noise from a seed.

@@ -83,6 +83,7 @@ std::string ParameterOp::as_string(const std::vector<std::string>& /*arguments*/
 }
 
 const float* ParameterOp::load(const Load& load) const {
+  parameter->mark_read(trains);
   const float* stored = parameter->whole_values().v;
   if (parameter->pending_decay == 1) return stored;
   float* decayed = load.values.floats(size());

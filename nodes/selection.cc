@@ -84,6 +84,7 @@ Selection LookupOp::selection(Call& call) const {
 }
 
 void LookupOp::forward(Call& call) const {
+  table_->mark_read(trains);
   call.device.select(selection(call), table_->all_values.v, call.out);
   if (table_->pending_decay == 1) return;
   scale(call.device, call.out, table_->pending_decay, call.out, call.copies * size());
@@ -96,7 +97,6 @@ void LookupOp::backward(Call& call) const {
   const std::lock_guard lock(table_->gradient_mutex);
   call.device.add_selected(rows, dy, table_->all_grads.v);
   for (size_t i = 0; i < rows.picks; ++i) table_->non_zero_grads.insert(indices[i]);
-  table_->nonzero_grad = true;
 }
 
 std::string LookupOp::as_string(const std::vector<std::string>& arguments) const {

@@ -91,11 +91,11 @@ void ParameterCollectionStorage::project_weights(float radius) {
   require(radius >= 0, "project_weights: the radius ", radius, " is out of range; use 0 or more");
   double sum = 0;
   for (const auto& parameter : all_params) {
-    float square = 0;
-    parameter->squared_l2norm(&square);
-    sum += square;
+    sum += parameter->squared_weight_norm();
   }
-  const auto norm = static_cast<float>(std::sqrt(sum));
+  const double norm = std::sqrt(sum);
+  require<std::runtime_error>(std::isfinite(norm), "project_weights: a weight is NaN or infinite; ",
+                              "load or set the weights again");
   if (norm <= radius) return;
   for (const auto& parameter : all_params) parameter->scale_parameters(radius / norm);
 }

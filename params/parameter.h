@@ -61,7 +61,7 @@ struct LookupParameter : detail::ParameterHandle<LookupParameterStorage> {
   using ParameterHandle::ParameterHandle;
 
   /// The rows as stored; see current_weight_decay.
-  std::vector<Tensor>* values() const { return &get_storage().values; }
+  std::vector<Tensor>* values() const { return &get_storage().values.all(); }
   /// Sets one row.
   void initialize(unsigned row, const std::vector<float>& weights) const {
     get_storage().initialize(row, weights);

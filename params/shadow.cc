@@ -5,14 +5,14 @@ namespace dynet {
 ShadowParameters::ShadowParameters(const ParameterStorageBase& parameter)
     : h(parameter.whole_values()),
       memory_(std::make_shared<detail::Buffer>(
-          detail::Buffer::zeros(*parameter.device, parameter.size()))) {
+          detail::Buffer::zeros(*parameter.device, parameter.size(), parameter.shared))) {
   h.v = memory_->floats();
 }
 
 ShadowLookupParameters::ShadowLookupParameters(const LookupParameterStorage& table)
-    : h(table.values), whole_(table) {
+    : whole_(table) {
   all_h = whole_.h;
-  for (size_t row = 0; row < h.size(); ++row) h[row].v = all_h.v + row * table.dim.size();
+  h = RowViews(all_h);
 }
 
 void allocate_shadow_parameters(const ParameterCollection& model, unsigned allocated,

@@ -7,10 +7,14 @@
 
 namespace dynet {
 
-/// A number for each weight of a parameter, 0 at first: a trainer's state. Copies share them.
+/// A number for each weight of a parameter, 0 at first: a trainer's state. Copies share them, and
+/// so do forked processes if they share the weights.
 struct ShadowParameters {
   ShadowParameters() = default;
   explicit ShadowParameters(const ParameterStorageBase& parameter);
+
+  /// See Buffer::make_resident.
+  void make_resident() const { memory_->make_resident(); }
 
   Tensor h;
 
@@ -23,8 +27,11 @@ struct ShadowLookupParameters {
   ShadowLookupParameters() = default;
   explicit ShadowLookupParameters(const LookupParameterStorage& table);
 
+  /// The same numbers, as for a dense parameter.
+  const ShadowParameters& whole() const { return whole_; }
+
   Tensor all_h;
-  std::vector<Tensor> h;
+  RowViews h;
 
  private:
   ShadowParameters whole_;

@@ -1,6 +1,6 @@
 #include "dynet_lite/params/storage.h"
 
-#include <atomic>
+#include <utility>
 
 #include "dynet_lite/devices/device_manager.h"
 #include "dynet_lite/devices/error.h"
@@ -12,9 +12,11 @@
 namespace dynet {
 
 using detail::Buffer;
+using detail::GradientFault;
 using detail::require;
 using detail::UpdateTarget;
 
+std::atomic<uint64_t> detail::weight_clock{0};
 bool detail::share_parameters = false;
 
 void detail::reject_empty_parameter() {
@@ -61,10 +63,29 @@ UpdateTarget ParameterStorageBase::touched_part() const {
           .row_size = weights_.bytes() / sizeof(float)};
 }
 
-void ParameterStorageBase::scale_parameters(float factor) {
+void ParameterStorageBase::begin_backward(uint64_t pass) {
+  only_pass_ = !nonzero_grad || only_pass_ == pass ? pass : 0;
+  nonzero_grad = true;
+  if (!std::exchange(gradient_is_resident_, true)) gradient_.make_resident();
+}
+
+void ParameterStorageBase::undo_backward(uint64_t pass) {
+  if (only_pass_ == pass) {
+    clear();
+  } else {
+    gradient_fault = GradientFault::kFailedBackward;
+  }
+}
+
+void ParameterStorageBase::scale_stored(float factor) {
   if (factor == 1) return;
   Tensor weights = whole_values();
   TensorTools::scale(weights, factor, 0);
+}
+
+void ParameterStorageBase::scale_parameters(float factor) {
+  scale_stored(factor);
+  if (factor != 1) mark_weights_changed();
 }
 
 void ParameterStorageBase::scale_gradient(float factor) {
@@ -75,6 +96,7 @@ void ParameterStorageBase::scale_gradient(float factor) {
 void ParameterStorageBase::zero() {
   device->fill(weights_.floats(), size(), 0);
   pending_decay = 1;
+  mark_weights_changed();
   clear();
 }
 
@@ -85,10 +107,14 @@ void ParameterStorageBase::accumulate_grad(const Tensor& gradient) {
   mark_whole_gradient();
 }
 
-void ParameterStorageBase::squared_l2norm(float* result) const {
+double ParameterStorageBase::squared_weight_norm() const {
   const double stored =
       device->squared_gradient_norm({.gradient = weights_.floats(), .row_size = size()});
-  *result = static_cast<float>(stored * pending_decay * pending_decay);
+  return stored * pending_decay * pending_decay;
+}
+
+void ParameterStorageBase::squared_l2norm(float* result) const {
+  *result = static_cast<float>(squared_weight_norm());
 }
 
 void ParameterStorageBase::g_squared_l2norm(float* result) const {
@@ -96,7 +122,7 @@ void ParameterStorageBase::g_squared_l2norm(float* result) const {
 }
 
 void ParameterStorageBase::apply_pending_decay() {
-  scale_parameters(pending_decay);
+  scale_stored(pending_decay);
   pending_decay = 1;
 }
 
@@ -110,6 +136,7 @@ void ParameterStorageBase::blend(const ParameterStorageBase& source, float share
   detail::mix(whole_values(), (1 - share) * pending_decay, source.whole_values(),
               share * source.pending_decay);
   pending_decay = 1;
+  mark_weights_changed();
 }
 
 ParameterStorage::ParameterStorage(const Dim& shape, const ParameterInit& init,
@@ -120,15 +147,23 @@ ParameterStorage::ParameterStorage(const Dim& shape, const ParameterInit& init,
       g(whole_gradient()) {}
 
 void ParameterStorage::clear() {
-  TensorTools::zero(g);
-  nonzero_grad = gradient_of_nan = false;
+  // Programs may write to `g` unannounced. Reading it takes no memory, whereas writing would.
+  const bool is_blank = !nonzero_grad && device->type == DeviceType::CPU &&
+                        device->squared_gradient_norm(touched_part()) == 0;
+  if (!is_blank) TensorTools::zero(g);
+  nonzero_grad = false;
+  gradient_fault = GradientFault::kNone;
 }
 
-void ParameterStorage::clip(float left, float right) { TensorTools::clip(values, left, right); }
+void ParameterStorage::clip(float left, float right) {
+  TensorTools::clip(values, left, right);
+  mark_weights_changed();
+}
 
 void ParameterStorage::set_value(const std::vector<float>& weights) {
   require_count("set_value", name, dim, weights.size());
   TensorTools::set_elements(values, weights);
+  mark_weights_changed();
 }
 
 LookupParameterStorage::LookupParameterStorage(unsigned rows, const Dim& row_dim,
@@ -139,23 +174,27 @@ LookupParameterStorage::LookupParameterStorage(unsigned rows, const Dim& row_dim
       all_values(whole_values()),
       all_grads(whole_gradient()),
       dim(row_dim),
-      non_zero_grads(rows) {
-  values.reserve(rows);
-  grads.reserve(rows);
-  for (size_t offset = 0; offset < size(); offset += dim.size()) {
-    values.emplace_back(dim, all_values.v + offset, device, DeviceMempool::PS);
-    grads.emplace_back(dim, all_grads.v + offset, device, DeviceMempool::PS);
-  }
-}
+      values(all_values),
+      grads(all_grads),
+      non_zero_grads(rows) {}
 
 void LookupParameterStorage::clear() {
   if (all_updated) {
     TensorTools::zero(all_grads);
   } else {
-    for (const unsigned row : non_zero_grads) TensorTools::zero(grads[row]);
+    for (const unsigned row : non_zero_grads) device->fill(grads.view(row).v, dim.size(), 0);
   }
   non_zero_grads.clear();
-  nonzero_grad = all_updated = gradient_of_nan = false;
+  nonzero_grad = all_updated = false;
+  gradient_fault = GradientFault::kNone;
+}
+
+void LookupParameterStorage::scale_gradient(float factor) {
+  if (all_updated) return ParameterStorageBase::scale_gradient(factor);
+  for (const unsigned row : non_zero_grads) {
+    Tensor gradient = grads.view(row);
+    TensorTools::scale(gradient, factor, 0);
+  }
 }
 
 void LookupParameterStorage::require_row(const char* op, unsigned row, size_t count) const {
@@ -167,12 +206,14 @@ void LookupParameterStorage::require_row(const char* op, unsigned row, size_t co
 void LookupParameterStorage::initialize(unsigned row, const std::vector<float>& weights) {
   require_row("initialize", row, weights.size());
   apply_pending_decay();
-  TensorTools::set_elements(values[row], weights);
+  TensorTools::set_elements(values.view(row), weights);
+  mark_weights_changed();
 }
 
 void LookupParameterStorage::accumulate_grad(unsigned row, const Tensor& gradient) {
   require_row("accumulate_grad", row, gradient.d.size());
-  TensorTools::accumulate(grads[row], gradient);
+  Tensor sum = grads.view(row);
+  TensorTools::accumulate(sum, gradient);
   non_zero_grads.insert(row);
   nonzero_grad = true;
 }

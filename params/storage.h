@@ -7,16 +7,30 @@
 #include <vector>
 
 #include "dynet_lite/devices/buffer.h"
+#include "dynet_lite/devices/mutex.h"
 #include "dynet_lite/devices/tensor.h"
 #include "dynet_lite/devices/update.h"
-#include "dynet_lite/params/mutex.h"
 #include "dynet_lite/params/row_set.h"
+#include "dynet_lite/params/row_views.h"
 #include "dynet_lite/params/weight_decay.h"
 
 namespace dynet {
 
 class ParameterCollection;
 struct ParameterInit;
+
+namespace detail {
+
+/// Advances whenever any parameter's weights are written.
+extern std::atomic<uint64_t> weight_clock;
+
+/// Whether parameters made from now on are shared with forked processes.
+extern bool share_parameters;
+
+/// Why an update must not follow a gradient, although it may be finite.
+enum class GradientFault : uint8_t { kNone, kNanLoss, kFailedBackward };
+
+}  // namespace detail
 
 /// What a parameter and a lookup table have in common: named weights and their gradient.
 struct ParameterStorageBase {
@@ -26,7 +40,7 @@ struct ParameterStorageBase {
 
   /// Multiply the weights, and the gradient.
   void scale_parameters(float factor);
-  void scale_gradient(float factor);
+  virtual void scale_gradient(float factor);
   /// Sets the weights and the gradient to 0.
   void zero();
   /// Sets the gradient to 0.
@@ -36,6 +50,8 @@ struct ParameterStorageBase {
   /// The sum of the squares of the weights, and of the gradient.
   void squared_l2norm(float* result) const;
   void g_squared_l2norm(float* result) const;
+  /// The sum of the squares of the weights, which may be too large for a float.
+  double squared_weight_norm() const;
   /// `updated`, `nonzero_grad`, and the number of weights.
   bool is_updated() const { return updated; }
   bool has_grad() const { return nonzero_grad; }
@@ -49,16 +65,27 @@ struct ParameterStorageBase {
   const Dim& whole_dim() const { return whole_dim_; }
   /// Records that any element of the gradient may be nonzero.
   virtual void mark_whole_gradient() { nonzero_grad = true; }
+  /// Records that the backward pass with this number adds to the gradient. Hold `gradient_mutex`.
+  void begin_backward(uint64_t pass);
+  /// Takes back what a failed pass added, or if others have added too, makes the update refuse it.
+  void undo_backward(uint64_t pass);
+  /// Records for the next update that a graph has read the weights. Any thread may call it.
+  void mark_read(bool trains) {
+    std::atomic<bool>& mark = trains ? read_as_variable : read_as_constant;
+    if (!mark.load(std::memory_order_relaxed)) mark.store(true, std::memory_order_relaxed);
+  }
   /// The weights and the part of the gradient that may be nonzero.
   virtual detail::UpdateTarget touched_part() const;
   /// Records that the true weights were written, so that no graph mixes the old with the new.
-  void mark_weights_changed() { version_.fetch_add(1, std::memory_order_relaxed); }
-  /// How often that was called.
+  void mark_weights_changed(uint64_t time = ++detail::weight_clock) {
+    version_.store(time, std::memory_order_relaxed);
+  }
+  /// The time, on the weight clock, at which the weights were last written.
   uint64_t version() const { return version_.load(std::memory_order_relaxed); }
   /// Multiplies the stored weights by `pending_decay`, which becomes 1.
   void apply_pending_decay();
   /// Multiplies the true weights by `factor`, from 0 to 1, as cheaply as it can.
-  virtual void decay(float factor) { scale_parameters(factor); }
+  virtual void decay(float factor) { scale_stored(factor); }
   /// 1 - λ of its collection.
   float decay_factor() const { return weight_decay ? 1 - weight_decay->get_lambda() : 1; }
   /// Moves the weights a `share` of the way to those of `source`: 1 copies them.
@@ -72,8 +99,10 @@ struct ParameterStorageBase {
   bool updated = true;
   /// Whether anything was added to the gradient since it was last cleared.
   bool nonzero_grad = false;
-  /// Whether the gradient has had a share from a loss that was NaN.
-  bool gradient_of_nan = false;
+  /// Lasts until the gradient is cleared.
+  detail::GradientFault gradient_fault = detail::GradientFault::kNone;
+  /// Whether graphs have read the weights in each way since the last update.
+  std::atomic<bool> read_as_constant{false}, read_as_variable{false};
   /// The true weights are the stored ones times this. Only a table lets weight decay build up here,
   /// so that an update need not touch the rows that were not used.
   float pending_decay = 1;
@@ -93,12 +122,16 @@ struct ParameterStorageBase {
  protected:
   ParameterStorageBase(const Dim& dim, const ParameterInit& init, std::string full_name,
                        Device* where);
+  void scale_stored(float factor);
 
  private:
   Dim whole_dim_;
   detail::Buffer weights_;
   detail::Buffer gradient_;
   std::atomic<uint64_t> version_{0};
+  /// The pass that alone has added to the gradient since it was cleared, or 0.
+  uint64_t only_pass_ = 0;
+  bool gradient_is_resident_ = false;
 };
 
 /// A dense parameter.
@@ -124,6 +157,7 @@ struct LookupParameterStorage final : ParameterStorageBase {
                          std::string full_name, Device* where);
 
   void clear() override;
+  void scale_gradient(float factor) override;
   /// Takes the weights of a table of the same shape.
   void copy(const LookupParameterStorage& source) { blend(source, 1); }
   /// Sets the weights of one row.
@@ -142,8 +176,8 @@ struct LookupParameterStorage final : ParameterStorageBase {
   /// The shape of a row.
   Dim dim;
   /// The stored weights and the gradient, row by row.
-  std::vector<Tensor> values;
-  std::vector<Tensor> grads;
+  RowViews values;
+  RowViews grads;
   /// The rows that have a gradient, unless `all_updated` says that any may.
   RowSet non_zero_grads;
   bool all_updated = false;
@@ -152,10 +186,4 @@ struct LookupParameterStorage final : ParameterStorageBase {
   void require_row(const char* op, unsigned row, size_t count) const;
 };
 
-namespace detail {
-
-/// Whether parameters made from now on are shared with forked processes.
-extern bool share_parameters;
-
-}  // namespace detail
 }  // namespace dynet

@@ -8,6 +8,7 @@
 
 #include "dynet_lite/devices/error.h"
 #include "dynet_lite/devices/system/system.h"
+#include "dynet_lite/devices/threads.h"
 
 namespace dynet::cpu {
 namespace {
@@ -30,9 +31,10 @@ void* allocate_private(size_t bytes) {
 }
 
 struct Scratch {
-  ~Scratch() {
+  /// A static destructor may still run a kernel on this thread, so it must be left empty.
+  ~Scratch() { release(); }
+  void release() {
     std::free(memory);
-    // A static destructor may still run a kernel on this thread.
     memory = nullptr;
     count = 0;
   }
@@ -40,6 +42,8 @@ struct Scratch {
   float* volatile memory = nullptr;
   volatile size_t count = 0;
 };
+
+thread_local Scratch slots[static_cast<size_t>(ScratchSlot::kCount)];
 
 }  // namespace
 
@@ -67,7 +71,6 @@ void HostMemoryDevice::copy(void* to, const void* from, size_t bytes) {
 }
 
 float* thread_scratch(ScratchSlot slot, size_t count) {
-  thread_local Scratch slots[static_cast<size_t>(ScratchSlot::kCount)];
   Scratch& scratch = slots[static_cast<size_t>(slot)];
   if (scratch.count < count) {
     const size_t grown = std::max(count, 2 * scratch.count);
@@ -97,3 +100,10 @@ size_t l2_cache_bytes() {
 }
 
 }  // namespace dynet::cpu
+
+void dynet::detail::trim_thread_scratch() {
+  constexpr size_t kMostFloats = size_t{4} << 20;
+  for (cpu::Scratch& scratch : cpu::slots) {
+    if (scratch.count > kMostFloats) scratch.release();
+  }
+}

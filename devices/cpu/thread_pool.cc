@@ -146,6 +146,7 @@ class Pool {
       if (spins % 64 != 0) continue;
       if (spins > kSpinsBeforeYield) std::this_thread::yield();
       if (Clock::now() < deadline) continue;
+      trim_thread_scratch();
       std::unique_lock lock(mutex_);
       ++sleepers_;
       wake_.wait(lock, [&] { return loops_ != seen; });
@@ -191,8 +192,9 @@ void forget_pool() {
   pool_busy = false;
 }
 
+[[maybe_unused]] const int forgets_pool = pthread_atfork(nullptr, nullptr, forget_pool);
+
 Pool& pool_of(unsigned threads) {
-  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, forget_pool);
   if (pool == nullptr || pool->threads() != threads) {
     delete std::exchange(pool, nullptr);
     pool = new Pool(threads);
@@ -214,7 +216,9 @@ void set_thread_count(unsigned count) {
 
 unsigned thread_count() {
   if (const unsigned requested = requested_threads; requested > 0) return requested;
-  static const unsigned usable = std::min(os::usable_cpus(), kMaxThreads);
+  // Not a guarded static, whose guard a fork could leave locked while the quota is being read.
+  static std::atomic<unsigned> usable{0};
+  if (usable == 0) usable = std::min(os::usable_cpus(), kMaxThreads);
   return usable;
 }
 

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <climits>
+#include <cstdint>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
@@ -104,6 +105,17 @@ size_t l2_cache_bytes() {
 }
 
 void prefer_huge_pages(void* memory, size_t bytes) { madvise(memory, bytes, MADV_HUGEPAGE); }
+
+void zero_lazily(void* memory, size_t bytes) {
+  const size_t page = sysconf(_SC_PAGESIZE);
+  char* const start = static_cast<char*>(memory);
+  const size_t head = std::min(bytes, -reinterpret_cast<uintptr_t>(start) % page);
+  size_t dropped = (bytes - head) / page * page;
+  // A few pages are not worth their faults, and locked ones cannot be dropped.
+  if (dropped < 4 * page || madvise(start + head, dropped, MADV_DONTNEED) != 0) dropped = 0;
+  std::fill(start, start + head, 0);
+  std::fill(start + head + dropped, start + bytes, 0);
+}
 
 int open_unnamed_file(const std::string& folder, mode_t mode) {
   const int descriptor = open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);

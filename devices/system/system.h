@@ -29,6 +29,9 @@ size_t l2_cache_bytes();
 /// A hint for memory that starts at a page.
 void prefer_huge_pages(void* memory, size_t bytes);
 
+/// Sets private heap memory to 0, in a way that gives its whole pages back to the system.
+void zero_lazily(void* memory, size_t bytes);
+
 /// Opens for writing a file in `folder` that vanishes unless it is given a name. Returns its
 /// descriptor, or -1 where there are no such files.
 int open_unnamed_file(const std::string& folder, mode_t mode);

@@ -1,9 +1,9 @@
 #include "dynet_lite/engine/backprop.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <iterator>
-#include <mutex>
 
 #include "dynet_lite/devices/functor.h"
 #include "dynet_lite/devices/program.h"
@@ -43,7 +43,7 @@ class Backprop::BackwardCall final : public ForwardCall {
       parameter_ = shared_parameter(i);
       if (parameter_ == nullptr) continue;
       wanted_ = 1U << i;
-      const std::lock_guard lock(parameter_->gradient_mutex);
+      const auto lock = owner_.open_gradient(*parameter_);
       parameter_->mark_whole_gradient();
       batch.op->backward(*this);
     }
@@ -143,12 +143,34 @@ inline Output Backprop::claim(NodeId node) {
   return {slot.v, std::exchange(slot.writer, calls_) != 0};
 }
 
+std::unique_lock<Mutex> Backprop::open_gradient(ParameterStorageBase& parameter) {
+  opened_.push_back(&parameter);
+  std::unique_lock lock(parameter.gradient_mutex);
+  parameter.begin_backward(pass_);
+  return lock;
+}
+
 void Backprop::reset() {
   forget();
   memory_.for_each([](Arena& memory) { memory.reset(); });
 }
 
 void Backprop::run(const Plan& plan, NodeId root, Options options) {
+  static std::atomic<uint64_t> passes{0};
+  pass_ = ++passes;
+  opened_.clear();
+  try {
+    run_plan(plan, root, options);
+  } catch (...) {
+    for (ParameterStorageBase* parameter : opened_) {
+      const std::lock_guard lock(parameter->gradient_mutex);
+      parameter->undo_backward(pass_);
+    }
+    throw;
+  }
+}
+
+void Backprop::run_plan(const Plan& plan, NodeId root, Options options) {
   memory_.for_each([](Arena& memory) { memory.reset(); });
   calls_ = 1;
   complete_ = false;
@@ -159,6 +181,7 @@ void Backprop::run(const Plan& plan, NodeId root, Options options) {
     first_deferred_.resize(2 * tape_.table.size(), kNone);
 
   find_needed(root, options.full);
+  require_same_weights("backward", options.full);
   lay_out(plan);
   const bool loss_is_nan = start(root);
   for (size_t i = plan.steps.size(); i-- > 0;) run_step(plan.batch(plan.steps[i]), options);
@@ -202,6 +225,22 @@ void Backprop::find_needed(NodeId root, bool full) {
   }
 }
 
+void Backprop::require_same_weights(const char* name, bool full) const {
+  if (!values_.weight_reads.any_changed()) return;
+  std::vector<bool> is_reached(reached());
+  is_reached.back() = true;
+  for (NodeId node = reached(); node-- > 0;) {
+    if (!is_reached[node] || !(full || slots_[node].needed) || tape_.op(node).stops_gradient)
+      continue;
+    for (const NodeId argument : tape_.arguments(node)) is_reached[argument] = true;
+    const ParameterStorageBase* changed = values_.weight_reads.changed_under(node);
+    if (changed == nullptr) continue;
+    fail<std::runtime_error>(name, ": ", changed->name, " has changed since ", tape_.describe(node),
+                             " was computed from it; call ", name,
+                             " before the update or load, or call forward again after it");
+  }
+}
+
 // The gradients of a batch lie as its values do, so that it can read them in place.
 void Backprop::lay_out(const Plan& plan) {
   for (const Plan::Step& step : plan.steps) {
@@ -240,6 +279,7 @@ void Backprop::run_batch(const Batch& batch, bool defers) {
   const Op& op = *batch.op;
   // An op that reads a parameter by itself has no other use for a gradient.
   if (op.parameter != nullptr && !(op.trains && op.parameter->updated)) return;
+  if (op.parameter != nullptr) open_gradient(*op.parameter);
   BackwardCall call(*this, batch);
   call.run_for_nodes();
   if (op.shared_arguments == 0) return;
@@ -282,7 +322,7 @@ void Backprop::add_to_parameters(const Plan& plan, bool loss_is_nan) {
     ParameterStorageBase* parameter = slots_[leaf].writer != 0 ? trained_by(leaf) : nullptr;
     if (parameter == nullptr) continue;
     const size_t size = tape_.op(leaf).size();
-    const std::lock_guard lock(parameter->gradient_mutex);
+    const auto lock = open_gradient(*parameter);
     parameter->mark_whole_gradient();
     parameter->device->move(
         {slots_[leaf].v, size, {parameter->whole_gradient().v, true}, size, size, 1});
@@ -292,7 +332,7 @@ void Backprop::add_to_parameters(const Plan& plan, bool loss_is_nan) {
     const Op& op = tape_.op(node);
     if (!op.trains || !op.parameter->updated) continue;
     const std::lock_guard lock(op.parameter->gradient_mutex);
-    if (op.parameter->nonzero_grad) op.parameter->gradient_of_nan = true;
+    if (op.parameter->nonzero_grad) op.parameter->gradient_fault = GradientFault::kNanLoss;
   }
 }
 
@@ -307,13 +347,15 @@ void Backprop::check_arguments(const Batch& batch) {
   }
 }
 
-// Absorbed nodes and parameters got no gradient of their own. Their readers give it again, unfused.
-void Backprop::compute_missing() {
-  complete_ = true;
+// Absorbed nodes and parameters got no gradient of their own, nor did those that no parameter lies
+// under. Their readers give it again, unfused.
+void Backprop::compute_missing(bool full) {
   missing_.assign(reached(), false);
+  complete_ = true;
   for (NodeId node = 0; node + 1 < reached(); ++node) {
     if (trained_by(node) != nullptr) slots_[node].writer = 0;
     missing_[node] = slots_[node].writer == 0;
+    slots_[node].needed |= full && tape_.op(node).shape->holds_floats();
   }
   for (NodeId node = reached(); node-- > 0;) {
     const Op& op = tape_.op(node);
@@ -323,9 +365,24 @@ void Backprop::compute_missing() {
 }
 
 const float* Backprop::gradient(NodeId node) {
-  if (!complete_ && (slots_[node].writer == 0 || trained_by(node) != nullptr)) compute_missing();
-  if (slots_[node].writer == 0) device_of(node).fill(claim(node).v, tape_.op(node).size(), 0.F);
-  return slots_[node].v;
+  Slot& slot = slots_[node];
+  const bool is_missing = node + 1 < reached() && (slot.writer == 0 || trained_by(node) != nullptr);
+  const bool full = !slot.needed && tape_.op(node).shape->holds_floats();
+  if (is_missing && (!complete_ || full)) {
+    require_same_weights("gradient", full);
+    try {
+      compute_missing(full);
+    } catch (...) {
+      forget();
+      throw;
+    }
+  }
+  if (slot.writer != 0) return slot.v;
+  // The loss does not depend on it. It stays unwritten, so that it gives its arguments nothing.
+  const Output zeros = claim(node);
+  slot.writer = 0;
+  device_of(node).fill(zeros.v, tape_.op(node).size(), 0.F);
+  return zeros.v;
 }
 
 }  // namespace dynet::detail

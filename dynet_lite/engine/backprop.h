@@ -1,7 +1,9 @@
 #pragma once
 
+#include <mutex>
 #include <vector>
 
+#include "dynet_lite/devices/mutex.h"
 #include "dynet_lite/engine/evaluator.h"
 
 namespace dynet::detail {
@@ -21,7 +23,8 @@ class Backprop {
 
   explicit Backprop(Evaluator& values) : values_(values), tape_(values.tape) {}
 
-  /// Adds the gradient of `root` to the parameters. The plan reaches from 0 to the root.
+  /// Adds the gradient of `root` to the parameters. The plan reaches from 0 to the root. If it
+  /// throws, no update will follow a part of that gradient.
   void run(const Plan& plan, NodeId root, Options options);
   /// Nodes below this have a gradient.
   NodeId reached() const { return static_cast<NodeId>(slots_.size()); }
@@ -29,6 +32,10 @@ class Backprop {
   void forget() { slots_.clear(); }
   /// Likewise, between graphs.
   void reset();
+  template <class Visit>
+  void for_each_arena(const Visit& visit) {
+    memory_.for_each(visit);
+  }
 
  private:
   class BackwardCall;
@@ -54,6 +61,9 @@ class Backprop {
   /// Gives the loss its gradient, and says whether it is known to be NaN.
   bool start(NodeId root);
   void find_needed(NodeId root, bool full);
+  /// Throws if a gradient would pass through a value that came from other weights than the present.
+  void require_same_weights(const char* name, bool full) const;
+  void run_plan(const Plan& plan, NodeId root, Options options);
   void lay_out(const Plan& plan);
   void run_step(const Batch& step, Options options);
   void run_batch(const Batch& batch, bool defers);
@@ -61,7 +71,9 @@ class Backprop {
   void run_deferred(const Plan& plan);
   void add_to_parameters(const Plan& plan, bool loss_is_nan);
   void check_arguments(const Batch& batch);
-  void compute_missing();
+  void compute_missing(bool full);
+  /// Locks a parameter's gradient for this pass to add to.
+  std::unique_lock<Mutex> open_gradient(ParameterStorageBase& parameter);
   /// The storage that takes a node's gradient, if it is a parameter that trains.
   ParameterStorageBase* trained_by(NodeId node) const;
   Device& device_of(NodeId node) const { return *tape_.op(node).shape->device; }
@@ -76,6 +88,9 @@ class Backprop {
   /// Whether absorbed nodes and parameters have their own gradients too.
   bool complete_ = false;
   std::vector<bool> missing_;
+  /// A number that no other backward pass has, and the parameters that this one has added to.
+  uint64_t pass_ = 0;
+  std::vector<ParameterStorageBase*> opened_;
 
   std::vector<Task> tasks_;
   std::vector<Detour> detours_;

@@ -1,12 +1,14 @@
 #include "dynet_lite/engine/evaluator.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "dynet_lite/engine/profile.h"
 #include "dynet_lite/nodes/elementwise.h"
 #include "dynet_lite/nodes/leaves.h"
 #include "dynet_lite/nodes/products.h"
+#include "dynet_lite/params/storage.h"
 
 namespace dynet::detail {
 namespace {
@@ -14,6 +16,12 @@ namespace {
 bool is_among(Evaluator::Nodes which, const Op& op) {
   return which == Evaluator::Nodes::kAll ||
          op.shape->varies == (which == Evaluator::Nodes::kVarying);
+}
+
+bool has_infinite_constant(const Op& op) {
+  return op.kind == Op::Kind::kElementwise &&
+         std::ranges::any_of(static_cast<const ElementwiseOp&>(op).formula(),
+                             [](const Instruction& term) { return std::isinf(term.constant); });
 }
 
 }  // namespace
@@ -33,7 +41,9 @@ Population& Evaluator::population(Device& device) {
 
 void Evaluator::run(const Plan& plan, NodeId end, const Options& options) {
   const NodeId begin = evaluated();
+  follow_weights();
   memory_.for_each([&](Memory& memory) { memory.planned.open(begin); });
+  weight_reads.begin_run(begin);
   values_.resize(end);
   if (begin == 0) has_let_go_ = options.lifetimes != nullptr;
   if (options.lifetimes != nullptr) memory_.for_each([](Memory& memory) { memory.spare.forget(); });
@@ -64,6 +74,7 @@ void Evaluator::run_steps(const Plan& plan, const Options& options) {
     if (!is_among(which, op)) continue;
     values_[leaf] = op.load({tape.node(leaf).source, *op.device, memory_for(op).planned.memory,
                              op.shape->varies ? &population(*op.device) : nullptr});
+    if (op.parameter != nullptr) weight_reads.add_leaf(leaf);
     if (checked) check_value(leaf);
   }
   for (size_t i = 0, next = 0; i < plan.steps.size(); i = next) {
@@ -152,6 +163,29 @@ void Evaluator::run_with_epilogue(const Batch& product, float* out, const Batch&
   return values_[node];
 }
 
+void Evaluator::follow_weights() {
+  const uint64_t now = weight_clock.load(std::memory_order_relaxed);
+  if (followed_ == now) return;
+  for (const NodeId leaf : weight_reads.leaves()) {
+    if (tape.op(leaf).parameter->version() > followed_) reload_table(leaf);
+  }
+  followed_ = now;
+}
+
+void Evaluator::reload_table(NodeId leaf) {
+  const Op& op = tape.op(leaf);
+  const float* stored = op.parameter->whole_values().v;
+  const float decay = op.parameter->pending_decay;
+  if (values_[leaf] == stored) {
+    if (decay == 1) return;
+    values_[leaf] = memory_for(op).on_demand.open(leaf).floats(op.size());
+  }
+  scale(*op.device, stored, decay, const_cast<float*>(values_[leaf]), op.size());
+  for (NodeId node = leaf + 1; node < evaluated(); ++node) {
+    if (tape.viewed(node) == leaf) values_[node] = values_[leaf];
+  }
+}
+
 bool Evaluator::owns_value(NodeId node) {
   const Memory& memory = memory_for(tape.op(node));
   return memory.planned.memory.owns(value(node)) || memory.on_demand.memory.owns(value(node));
@@ -162,15 +196,28 @@ void Evaluator::move_value(NodeId node, float* to) {
   values_[node] = to;
 }
 
+// Masks are minus infinity. They come in as data or constants, and may reach anything but a loss.
 void Evaluator::check_value(NodeId node) {
-  const Shape& shape = *tape.op(node).shape;
-  if (!shape.holds_floats() || all_finite(*shape.device, values_[node], size_of(node))) return;
+  const auto is_finite = [&](NodeId other) {
+    const Shape& shape = *tape.op(other).shape;
+    return !shape.holds_floats() || all_finite(*shape.device, value(other), size_of(other));
+  };
+  if (is_finite(node)) return;
+  const Op& op = tape.op(node);
+  const bool is_leaf = op.kind == Op::Kind::kLeaf;
+  const bool is_masked =
+      is_leaf || has_infinite_constant(op) || !std::ranges::all_of(tape.arguments(node), is_finite);
+  const bool may_be_positive = !is_leaf && op.dim().batch_size() > 1;
+  const HostView<float> host(*op.shape->device, values_[node], size_of(node));
+  const auto is_allowed = [&](float x) { return may_be_positive ? !std::isnan(x) : x < INFINITY; };
+  if (is_masked && std::all_of(host.data(), host.data() + size_of(node), is_allowed)) return;
   fail<std::runtime_error>("NaN or Inf detected in the value of ", tape.describe(node),
                            "; it is the first node to have one, so check its arguments");
 }
 
 void Evaluator::revert(NodeId count) {
   if (count < evaluated()) values_.resize(count);
+  weight_reads.revert(count);
   memory_.for_each([&](Memory& memory) {
     memory.planned.revert(count);
     memory.on_demand.revert(count);
@@ -179,6 +226,7 @@ void Evaluator::revert(NodeId count) {
 
 void Evaluator::retire() {
   values_.clear();
+  weight_reads.revert(0);
   memory_.for_each([](Memory& memory) {
     memory.planned.retire();
     memory.on_demand.retire();
@@ -187,6 +235,7 @@ void Evaluator::retire() {
 
 void Evaluator::reset() {
   values_.clear();
+  weight_reads.revert(0);
   blocks_.clear();
   memory_.for_each([](Memory& memory) {
     memory.planned.reset();

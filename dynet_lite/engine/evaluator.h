@@ -9,6 +9,7 @@
 #include "dynet_lite/engine/plan.h"
 #include "dynet_lite/engine/spare_blocks.h"
 #include "dynet_lite/engine/value_pool.h"
+#include "dynet_lite/engine/weight_reads.h"
 #include "dynet_lite/nodes/population.h"
 
 namespace dynet::detail {
@@ -18,7 +19,7 @@ class Evaluator {
  public:
   enum class Nodes { kAll, kCommon, kVarying };
 
-  explicit Evaluator(const Tape& graph) : tape(graph) {}
+  explicit Evaluator(const Tape& graph) : tape(graph), weight_reads(graph) {}
 
   /// From now on, a node that varies has a value for each of these members.
   void start_population(const Perturbation& perturbation, Members members);
@@ -30,7 +31,7 @@ class Evaluator {
   NodeId evaluated() const { return static_cast<NodeId>(values_.size()); }
   struct Options {
     Nodes which = Nodes::kAll;
-    /// Whether to throw at the first value that is not finite.
+    /// Whether to throw at the first value that is NaN, or infinite without a mask for a cause.
     bool checked = false;
     /// Null to keep every value.
     const Lifetimes* lifetimes = nullptr;
@@ -42,6 +43,9 @@ class Evaluator {
   void restore(const Plan& plan);
   /// Computes the varying nodes for `members()`, from the values in `common`.
   void run_slice(const Plan& plan, const Evaluator& common);
+
+  /// Brings up to date the tables that cannot be read in place, as a decay is pending.
+  void follow_weights();
 
   /// For a node that varies, every member's value.
   const float* value(NodeId node) {
@@ -63,6 +67,14 @@ class Evaluator {
   void reset();
   /// Likewise, but leaves their memory alone until `reset`.
   void retire();
+  template <class Visit>
+  void for_each_arena(const Visit& visit) {
+    memory_.for_each([&](Memory& memory) {
+      visit(memory.scratch);
+      visit(memory.planned.memory);
+      visit(memory.on_demand.memory);
+    });
+  }
 
   /// `count` blocks of `length` floats on a device as one array: where they are if they lie in
   /// order, else gathered in its scratch.
@@ -85,6 +97,7 @@ class Evaluator {
   }
 
   const Tape& tape;
+  WeightReads weight_reads;
 
  private:
   struct Memory {
@@ -114,6 +127,7 @@ class Evaluator {
   void run_batch(const Batch& batch, float* out);
   void run_with_epilogue(const Batch& product, float* out, const Batch& epilogue, float* result);
   const float* compute(NodeId node);
+  void reload_table(NodeId leaf);
   void check_value(NodeId node);
 
   /// Null for a node that was absorbed, let go or is computed on demand, until it is asked for.
@@ -124,6 +138,8 @@ class Evaluator {
   std::vector<const float*> blocks_;
   /// Whether a run has let values go since the evaluator last started over.
   bool has_let_go_ = false;
+  /// The time, on the weight clock, up to which the parameters' leaves are right.
+  uint64_t followed_ = 0;
 };
 
 /// A Call on a batch's values.

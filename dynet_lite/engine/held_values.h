@@ -24,6 +24,10 @@ class HeldValues {
   /// Lets go of the nodes from `end` on, which were all added after `count()` was `since`.
   void revert(NodeId end, size_t since);
   void reset();
+  template <class Visit>
+  void for_each_arena(const Visit& visit) {
+    memory_.for_each([&](ValuePool& pool) { visit(pool.memory); });
+  }
 
  private:
   struct Home {

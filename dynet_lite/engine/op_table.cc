@@ -27,31 +27,39 @@ Device& result_device(const Op& op) {
 
 OpTable::OpTable() : memory_(host_device()), slots_(kFirstSlots) {}
 
-void OpTable::clear() {
-  memory_.reset();
-  std::fill(slots_.begin(), slots_.end(), Slot{});
-  entries_ = 0;
-  recipes_.clear();
+void OpTable::rewind(const Mark& mark) {
+  for (; entries_.size() > mark.entries; entries_.pop_back())
+    slot_of(entries_.back().hash, entries_.back().entry) = {};
+  recipes_.resize(mark.ops);
+  memory_.rewind(mark.memory);
 }
 
-void OpTable::place(const Slot& slot) {
+void OpTable::release_memory() {
+  rewind({});
+  memory_.trim();
+  slots_.resize(kFirstSlots);
+  slots_.shrink_to_fit();
+  entries_.shrink_to_fit();
+  recipes_.shrink_to_fit();
+}
+
+OpTable::Slot& OpTable::slot_of(uint64_t hash, const Entry* entry) {
   const size_t mask = slots_.size() - 1;
-  size_t i = slot.hash & mask;
-  while (slots_[i].entry != nullptr) i = (i + 1) & mask;
-  slots_[i] = slot;
+  size_t i = hash & mask;
+  while (slots_[i].entry != entry) i = (i + 1) & mask;
+  return slots_[i];
 }
 
 const OpTable::Entry& OpTable::insert(uint64_t hash, Span<uint64_t> recipe,
                                       Span<const Shape*> arguments, const void* item) {
-  if (2 * ++entries_ > slots_.size()) {
-    for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(4 * slots_.size()))) {
-      if (slot.entry != nullptr) place(slot);
-    }
+  if (2 * (entries_.size() + 1) > slots_.size()) {
+    slots_ = std::vector<Slot>(4 * slots_.size());
+    for (const Slot& slot : entries_) slot_of(slot.hash, nullptr) = slot;
   }
   const Span<uint64_t> kept_recipe(memory_.copy_of(recipe), recipe.size());
-  const Entry* entry = memory_.create<Entry>(Entry{kept_recipe, arguments, item});
-  place({hash, entry});
-  return *entry;
+  entries_.push_back({hash, memory_.create<Entry>(Entry{kept_recipe, arguments, item})});
+  slot_of(hash, nullptr) = entries_.back();
+  return *entries_.back().entry;
 }
 
 const Shape* OpTable::find_shape(const Shape& shape) {
@@ -85,7 +93,9 @@ const Op& OpTable::make(uint64_t hash, Span<uint64_t> recipe, Span<const Shape*>
   // Fusing it would take its neighbours to the CPU too.
   if (op.device != op.shape->device) op.kind = Op::Kind::kComputed;
   op.id = static_cast<uint32_t>(recipes_.size());
-  recipes_.push_back(insert(hash, recipe, op.arguments, &op).recipe);
+  // The id is taken first, so that running out of memory cannot leave an op without one.
+  Span<uint64_t>& kept_recipe = recipes_.emplace_back();
+  kept_recipe = insert(hash, recipe, op.arguments, &op).recipe;
   return op;
 }
 

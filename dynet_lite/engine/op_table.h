@@ -55,6 +55,12 @@ class Recipe {
 /// costs one lookup, and checks no shape again. Entries are compared whole, not by their hash.
 class OpTable {
  public:
+  /// A state to come back to.
+  struct Mark {
+    size_t entries = 0, ops = 0;
+    Arena::Mark memory;
+  };
+
   OpTable();
 
   /// The op of that recipe on arguments of those shapes. Throws if they do not fit it.
@@ -71,8 +77,13 @@ class OpTable {
 
   size_t size() const { return recipes_.size(); }
   /// Whether ever-changing settings or shapes have made it large enough to start again.
-  bool is_full() const { return memory_.used() > kFullBytes; }
-  void clear();
+  bool is_full() const { return bytes() > kFullBytes; }
+  size_t bytes() const { return memory_.used(); }
+  Mark mark() const { return {entries_.size(), recipes_.size(), memory_.mark()}; }
+  /// Removes the ops and shapes that were made since the mark.
+  void rewind(const Mark& mark);
+  /// Removes all, and frees their memory.
+  void release_memory();
 
  private:
   static constexpr size_t kFullBytes = size_t{4} << 20;
@@ -121,14 +132,16 @@ class OpTable {
 
   const Entry& insert(uint64_t hash, Span<uint64_t> recipe, Span<const Shape*> arguments,
                       const void* item);
-  void place(const Slot& slot);
+  /// The first slot from the hash's own that holds `entry`, which is null for a free one.
+  Slot& slot_of(uint64_t hash, const Entry* entry);
   const Op& make(uint64_t hash, Span<uint64_t> recipe, Span<const Shape*> arguments);
   const Shape* find_shape(const Shape& shape);
 
   Arena memory_;
   /// Open addressing; at most half full.
   std::vector<Slot> slots_;
-  size_t entries_ = 0;
+  /// In the order in which they were placed, so that taking out the last breaks no other's chain.
+  std::vector<Slot> entries_;
   /// By Op::id.
   std::vector<Span<uint64_t>> recipes_;
   std::vector<Dim> dims_;

@@ -64,9 +64,8 @@ class SingleTask {
 /// A value that is not kept is computed again if someone asks for it. An update may have come
 /// between, so a node that reads a parameter in place must keep its value.
 inline bool reads_parameter(const Tape& tape, NodeId node) {
-  for (NodeId argument : tape.arguments(node)) {
-    while (tape.op(argument).kind == Op::Kind::kView) argument = tape.arguments(argument)[0];
-    if (tape.op(argument).is_parameter()) return true;
+  for (const NodeId argument : tape.arguments(node)) {
+    if (tape.op(tape.viewed(argument)).is_parameter()) return true;
   }
   return false;
 }

@@ -13,7 +13,7 @@ class Planner {
   /// A plan for nodes `begin` to `end`, good until the next call. Unless `scheduled`, it takes them
   /// one at a time as they were added. The last few plans for whole graphs are kept.
   const Plan& plan(Tape& tape, NodeId begin, NodeId end, bool scheduled);
-  /// To be called when the table of ops is cleared.
+  /// To be called when ops are removed from the table.
   void forget_plans();
 
  private:

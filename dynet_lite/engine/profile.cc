@@ -8,6 +8,8 @@
 #include <string_view>
 #include <tuple>
 
+#include "dynet_lite/devices/mutex.h"
+
 namespace dynet::detail {
 namespace {
 
@@ -51,7 +53,7 @@ struct Profile {
     out << table.str();
   }
 
-  std::mutex mutex;
+  Mutex mutex;
   /// By name, pass and the size of an example of the result and of the first argument.
   std::map<std::tuple<std::string_view, Pass, unsigned, unsigned>, Totals> rows;
 };

@@ -68,6 +68,7 @@ void Tape::update_shapes(NodeId begin, NodeId end) {
 }
 
 void Tape::revert(const Mark& mark) {
+  peak_ = take_peak();
   const auto kept_arguments = static_cast<uint32_t>(structure_arguments(mark.nodes).size());
   if (mark.nodes > 0) {
     for (size_t i = kept_arguments; i < argument_count_; ++i) --nodes_[arguments_[i]].uses;
@@ -78,6 +79,19 @@ void Tape::revert(const Mark& mark) {
   while (!owned_.empty() && owned_.back().node >= mark.nodes) owned_.pop_back();
   data.rewind(mark.data);
   ++epoch_;
+}
+
+bool Tape::predates(const OpTable::Mark& mark) const {
+  // Only update_shapes gives an old node a new op.
+  return watched_.empty() ||
+         std::ranges::all_of(structure_ops(size_), [&](const Op* op) { return op->id < mark.ops; });
+}
+
+void Tape::release_memory() {
+  const auto release = []<class... Lists>(Lists&... lists) { ((lists = Lists()), ...); };
+  release(ops_, nodes_, arguments_, watched_, owned_, first_with_, updated_ops_);
+  data.trim();
+  table.release_memory();
 }
 
 }  // namespace dynet::detail

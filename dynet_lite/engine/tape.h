@@ -47,6 +47,11 @@ class Tape {
   Span<NodeId> structure_arguments(NodeId end) const {
     return {arguments_.data(), end < size() ? nodes_[end].first_argument : argument_count_};
   }
+  /// The node whose memory holds this one's value: itself, unless it is a view.
+  NodeId viewed(NodeId node) const {
+    while (op(node).kind == Op::Kind::kView) node = arguments(node)[0];
+    return node;
+  }
   /// "v7 = tanh(v6)".
   std::string describe(NodeId node) const;
 
@@ -64,6 +69,12 @@ class Tape {
 
   Mark mark() const { return {size(), data.mark()}; }
   void revert(const Mark& mark);
+  /// Whether no node has an op that the table made after the mark.
+  bool predates(const OpTable::Mark& mark) const;
+  /// The most nodes and arguments that it has held together since the last call.
+  size_t take_peak() { return std::max<size_t>(std::exchange(peak_, 0), size_ + argument_count_); }
+  /// Frees all that an empty tape keeps for later graphs.
+  void release_memory();
 
   OpTable table;
   /// Host memory for what nodes take by value.
@@ -88,6 +99,7 @@ class Tape {
   NodeId size_ = 0;
   uint32_t argument_count_ = 0;
   uint32_t epoch_ = 0;
+  size_t peak_ = 0;
   std::vector<Watched> watched_;
   std::vector<Owned> owned_;
   /// By Op::id. An entry counts only if that node has the op.

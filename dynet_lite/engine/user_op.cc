@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <mutex>
 
+#include "dynet_lite/devices/mutex.h"
 #include "dynet_lite/engine/building.h"
 
 namespace dynet::detail {
@@ -79,7 +80,7 @@ class UserOp final : public Op {
   void for_each_call(Call& call, const Visit& visit) const {
     // Slices of a population run on several threads. Nodes written for DyNet expect one, and may
     // share state with each other, such as rndeng.
-    static std::mutex turns;
+    static Mutex turns;
     std::unique_lock lock(turns, std::defer_lock);
     if (call.population != nullptr) lock.lock();
 

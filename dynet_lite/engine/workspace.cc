@@ -1,9 +1,9 @@
 #include "dynet_lite/engine/workspace.h"
 
 #include <algorithm>
-#include <mutex>
 
 #include "dynet_lite/devices/float_mode.h"
+#include "dynet_lite/devices/threads.h"
 
 namespace dynet::detail {
 namespace {
@@ -15,15 +15,17 @@ constexpr size_t kWorthReusing = size_t{128} << 10;
 /// sign.
 constexpr size_t kRunsToExpectNoBackward = 3;
 
-struct WorkspacePool {
-  std::mutex mutex;
-  std::vector<Workspace*> workspaces;
-};
+/// What the tape, the planner and the passes together keep for a node or an argument, roughly.
+constexpr size_t kBytesPerItem = 96;
 
-/// Never destroyed: a graph with static storage may outlive it.
-WorkspacePool& pool() {
-  static auto* const instance = new WorkspacePool;
-  return *instance;
+/// The pool is a list that only grows. It needs no lock, which a fork could leave taken.
+std::atomic<Workspace*> newest_workspace{nullptr};
+
+/// Replaces an object by a new one, which holds no memory.
+template <class T, class... Arguments>
+void renew(T& object, Arguments&... arguments) {
+  std::destroy_at(&object);
+  std::construct_at(&object, arguments...);
 }
 
 unsigned new_graph_id() {
@@ -41,37 +43,98 @@ bool Workspace::try_acquire() { return !lent_.exchange(true, std::memory_order_a
 Workspace& Workspace::acquire() {
   thread_local Workspace* last_used = nullptr;
   if (last_used != nullptr && last_used->try_acquire()) return *last_used;
-  const std::lock_guard lock(pool().mutex);
-  std::vector<Workspace*>& all = pool().workspaces;
-  auto found =
-      std::find_if(all.begin(), all.end(), [](Workspace* one) { return one->try_acquire(); });
-  if (found == all.end()) {
-    found = all.insert(found, new Workspace);
-    (*found)->try_acquire();
+  for (last_used = newest_workspace; last_used != nullptr; last_used = last_used->older_) {
+    if (last_used->try_acquire()) return *last_used;
   }
-  last_used = *found;
+  last_used = new Workspace;
+  last_used->try_acquire();
+  while (!newest_workspace.compare_exchange_weak(last_used->older_, last_used)) continue;
   return *last_used;
 }
 
 void Workspace::release() {
-  graph_id_.store(0, std::memory_order_relaxed);
-  tape.revert({});
+  perturbation = nullptr;
+  end_graph();
   lent_.store(false, std::memory_order_release);
 }
 
 size_t Workspace::active_count() {
-  const std::lock_guard lock(pool().mutex);
-  const std::vector<Workspace*>& all = pool().workspaces;
-  return std::count_if(all.begin(), all.end(),
-                       [](const Workspace* one) { return one->graph_id() != 0; });
+  size_t count = 0;
+  for (const Workspace* one = newest_workspace; one != nullptr; one = one->older_)
+    count += one->graph_id() != 0 ? 1 : 0;
+  return count;
+}
+
+void Workspace::release_idle_memory() {
+  for (Workspace* one = newest_workspace; one != nullptr; one = one->older_) {
+    if (!one->try_acquire()) continue;
+    one->release_memory();
+    one->memory_policy_ = {};
+    one->lent_.store(false, std::memory_order_release);
+  }
+}
+
+template <class Visit>
+void Workspace::for_each_arena(const Visit& visit) {
+  visit(tape.data);
+  values.for_each_arena(visit);
+  for (const auto& slice : slice_values) slice->for_each_arena(visit);
+  gradients_.for_each_arena(visit);
+  held_.for_each_arena(visit);
+}
+
+void Workspace::end_graph() {
+  graph_id_.store(0, std::memory_order_relaxed);
+  tape.revert({});
+  size_t needed = tape.take_peak() * kBytesPerItem + tape.table.bytes();
+  for_each_arena([&](Arena& arena) {
+    arena.reset();
+    needed += arena.take_peak();
+  });
+  if (memory_policy_.should_release(needed) || is_short_) release_memory();
+}
+
+void Workspace::release_memory() noexcept {
+  tape.release_memory();
+  const Members members = values.members();
+  renew(values, tape);
+  // A graph that is cleared keeps its population.
+  if (perturbation != nullptr) values.start_population(*perturbation, members);
+  renew(gradients_, values);
+  renew(held_, values);
+  renew(planner_);
+  renew(lifetimes_);
+  renew(slice_values);
+  renew(new_arguments);
+  renew(new_shapes);
+  renew(checkpoints_);
+  renew(views_);
+  trim_thread_scratch();
+  memory_policy_.note_released();
+  is_short_ = false;
+}
+
+void Workspace::trim_if_short() {
+  if (is_short_) for_each_arena([](Arena& arena) { arena.trim(); });
+}
+
+template <class Compute>
+void Workspace::within_memory(const Compute& compute) {
+  try {
+    compute();
+  } catch (const out_of_memory&) {
+    is_short_ = true;
+    trim_if_short();
+    release_idle_memory();
+    throw;
+  }
 }
 
 void Workspace::start_graph() {
+  if (graph_id() != 0) end_graph();
   graph_id_.store(new_graph_id(), std::memory_order_relaxed);
-  tape.revert({});
-  tape.data.reset();
   if (tape.table.is_full()) {
-    tape.table.clear();
+    tape.table.rewind({});
     planner_.forget_plans();
   }
   values.reset();
@@ -91,7 +154,9 @@ void Workspace::evaluate_to(NodeId end) {
   const bool is_large = values.evaluated() == 0 && plan.floats >= kWorthReusing;
   const bool reuses = is_large && ++forward_only_runs_ > kRunsToExpectNoBackward;
   if (reuses) lifetimes_.find(tape, plan, end);
-  values.run(plan, end, {Evaluator::Nodes::kAll, checked, reuses ? &lifetimes_ : nullptr});
+  within_memory([&] {
+    values.run(plan, end, {Evaluator::Nodes::kAll, checked, reuses ? &lifetimes_ : nullptr});
+  });
 }
 
 void Workspace::evaluate(NodeId node) {
@@ -132,6 +197,7 @@ Workspace::Views& Workspace::views_of(NodeId node) {
 const Tensor& Workspace::value(NodeId node) {
   const FloatModeScope mode;
   evaluate(node);
+  values.follow_weights();
   float* value = const_cast<float*>(held_.hold(node));
   return views_of(node).value = {tape.op(node).dim(), value, tape.op(node).shape->device,
                                  DeviceMempool::FXS};
@@ -149,14 +215,17 @@ void Workspace::backward(NodeId root, bool full) {
   // Planned apart from forward, so that a graph computed bit by bit still gets batched gradients.
   const bool batched = scheduled && !checked;
   forward_only_runs_ = 0;
-  try {
-    const Plan& plan = planner_.plan(tape, 0, root + 1, batched);
-    values.restore(plan);
-    gradients_.run(plan, root, {full, batched, checked});
-  } catch (...) {
-    gradients_.forget();
-    throw;
-  }
+  within_memory([&] {
+    try {
+      const Plan& plan = planner_.plan(tape, 0, root + 1, batched);
+      values.restore(plan);
+      values.follow_weights();
+      gradients_.run(plan, root, {full, batched, checked});
+    } catch (...) {
+      gradients_.reset();
+      throw;
+    }
+  });
 }
 
 const Tensor& Workspace::gradient(NodeId node) {
@@ -173,16 +242,22 @@ const Tensor& Workspace::gradient(NodeId node) {
 void Workspace::invalidate() {
   held_.invalidate();
   gradients_.forget();
+  trim_if_short();
 }
 
 void Workspace::revert() {
   if (checkpoints_.empty()) return;
-  const auto [mark, held] = checkpoints_.back();
+  const auto [mark, table_mark, held] = checkpoints_.back();
   checkpoints_.pop_back();
   if (gradients_.reached() > mark.nodes) gradients_.forget();
   held_.revert(mark.nodes, held);
   values.revert(mark.nodes);
   tape.revert(mark);
+  trim_if_short();
+  if (!tape.table.is_full() || table_mark.ops == tape.table.size()) return;
+  if (!tape.predates(table_mark)) return;
+  tape.table.rewind(table_mark);
+  planner_.forget_plans();
 }
 
 }  // namespace dynet::detail

@@ -7,6 +7,7 @@
 #include "dynet_lite/devices/tensor.h"
 #include "dynet_lite/engine/backprop.h"
 #include "dynet_lite/engine/held_values.h"
+#include "dynet_lite/engine/memory_policy.h"
 #include "dynet_lite/engine/planner.h"
 
 namespace dynet::detail {
@@ -21,6 +22,8 @@ class Workspace {
   void release();
   /// How many are lent out.
   static size_t active_count();
+  /// Frees the memory of those that are not.
+  static void release_idle_memory();
 
   /// Removes every node, and takes a new id.
   void start_graph();
@@ -48,7 +51,7 @@ class Workspace {
   const Tensor& gradient(NodeId node);
   /// Forgets all values and gradients.
   void invalidate();
-  void checkpoint() { checkpoints_.push_back({tape.mark(), held_.count()}); }
+  void checkpoint() { checkpoints_.push_back({tape.mark(), tape.table.mark(), held_.count()}); }
   void revert();
 
   /// A plan that reaches from the first node without a value to `end`.
@@ -76,11 +79,20 @@ class Workspace {
   };
   struct Checkpoint {
     Tape::Mark tape;
+    OpTable::Mark table;
     size_t held;
   };
 
   Workspace();
   bool try_acquire();
+  void end_graph();
+  void release_memory() noexcept;
+  template <class Visit>
+  void for_each_arena(const Visit& visit);
+  /// Runs `compute`. If that runs out of memory, frees what it can, for a smaller try to have.
+  template <class Compute>
+  void within_memory(const Compute& compute);
+  void trim_if_short();
   void evaluate_to(NodeId end);
   Views& views_of(NodeId node);
 
@@ -93,6 +105,11 @@ class Workspace {
   std::vector<Checkpoint> checkpoints_;
   /// By node, in blocks that never move.
   std::vector<std::unique_ptr<Views[]>> views_;
+  MemoryPolicy memory_policy_;
+  /// Whether this graph has run out of memory.
+  bool is_short_ = false;
+  /// The one that was made before it.
+  Workspace* older_ = nullptr;
   std::atomic<unsigned> graph_id_{0};
   std::atomic<bool> lent_{false};
 };

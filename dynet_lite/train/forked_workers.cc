@@ -1,5 +1,6 @@
 #include "dynet_lite/train/forked_workers.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -9,6 +10,8 @@
 #include <new>
 #include <optional>
 #include <system_error>
+#include <thread>
+#include <utility>
 
 #include "dynet_lite/devices/error.h"
 #include "dynet_lite/devices/system/system.h"
@@ -22,6 +25,8 @@ namespace {
 
 /// The first byte of each message.
 enum : char { kLearn = 'L', kEvaluate = 'E', kResult = 'R', kFailure = 'F' };
+
+constexpr const char* kDeath = "its process ended";
 
 [[noreturn]] void fail_to_start(int error) {
   throw std::system_error(error, std::generic_category(), "mp: cannot start a worker");
@@ -82,7 +87,7 @@ void ForkedWorkers::serve(int socket, const Work& work) {
     if (order.empty()) return;
     std::string reply(1, kFailure);
     try {
-      reply += work(order.front() == kLearn, next);
+      reply += work(*this, order.front() == kLearn, next);
       reply.front() = kResult;
     } catch (...) {
       reply += message_of(std::current_exception());
@@ -93,6 +98,20 @@ void ForkedWorkers::serve(int socket, const Work& work) {
   }
 }
 
+void ForkedWorkers::take_turn(const std::function<void()>& action) {
+  while (queue_->turn_is_taken.exchange(true)) {
+    require<std::runtime_error>(!queue_->worker_died, kDeath);
+    std::this_thread::yield();
+  }
+  try {
+    action();
+  } catch (...) {
+    queue_->turn_is_taken = false;
+    throw;
+  }
+  queue_->turn_is_taken = false;
+}
+
 std::vector<std::string> ForkedWorkers::run(Span<unsigned> items, bool learn) {
   std::copy(items.begin(), items.end(), queue_->items());
   queue_->count = items.size();
@@ -100,16 +119,28 @@ std::vector<std::string> ForkedWorkers::run(Span<unsigned> items, bool learn) {
   const std::string order(1, learn ? kLearn : kEvaluate);
   for (const Worker& worker : workers_) os::send_message(worker.socket, order);
 
-  std::vector<std::string> results;
+  std::vector<pollfd> awaited;
+  awaited.reserve(workers_.size());
+  for (const Worker& worker : workers_) awaited.push_back({worker.socket, POLLIN, 0});
+  std::vector<std::string> results(workers_.size());
   std::optional<std::string> failure;
-  for (const Worker& worker : workers_) {
-    const std::string reply = os::receive_message(worker.socket);
-    if (reply.empty()) {
-      failure = "its process ended";
-    } else if (reply.front() == kFailure) {
-      failure = reply.substr(1);
-    } else {
-      results.push_back(reply.substr(1));
+  for (size_t left = workers_.size(); left > 0;) {
+    if (poll(awaited.data(), awaited.size(), -1) < 0) {
+      if (errno == EINTR) continue;
+      throw std::system_error(errno, std::generic_category(), "mp: cannot wait for the workers");
+    }
+    for (size_t i = 0; i < awaited.size(); ++i) {
+      if (awaited[i].revents == 0) continue;
+      const std::string reply = os::receive_message(std::exchange(awaited[i].fd, -1));
+      --left;
+      if (reply.empty()) {
+        failure = kDeath;
+        queue_->worker_died = true;
+      } else if (reply.front() == kFailure) {
+        failure = reply.substr(1);
+      } else {
+        results[i] = reply.substr(1);
+      }
     }
   }
   if (failure) fail<std::runtime_error>("mp: a worker failed: ", *failure);

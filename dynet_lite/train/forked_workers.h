@@ -18,7 +18,7 @@ class ForkedWorkers {
   /// Gives the number of an item that no other worker has had, or false when none is left.
   using NextItem = std::function<bool(unsigned& item)>;
   /// Works until no item is left, and returns its result as bytes.
-  using Work = std::function<std::string(bool learn, const NextItem& next)>;
+  using Work = std::function<std::string(ForkedWorkers& workers, bool learn, const NextItem& next)>;
 
   /// Each worker gets a seed of its own and one thread. A list has at most `most_items`.
   ForkedWorkers(unsigned count, size_t most_items, const Work& work);
@@ -28,6 +28,8 @@ class ForkedWorkers {
 
   /// Every worker's result. Throws if a worker threw or died.
   std::vector<std::string> run(Span<unsigned> items, bool learn);
+  /// In a worker: calls `action` while no other worker is in such a call.
+  void take_turn(const std::function<void()>& action);
 
  private:
   struct Worker {
@@ -38,6 +40,9 @@ class ForkedWorkers {
   struct Queue {
     std::atomic<size_t> next{0};
     size_t count = 0;
+    std::atomic<bool> turn_is_taken{false};
+    /// Set by the parent, so that none waits for a turn that will never end.
+    std::atomic<bool> worker_died{false};
     unsigned* items() { return reinterpret_cast<unsigned*>(this + 1); }
   };
 

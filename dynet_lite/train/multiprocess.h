@@ -10,6 +10,7 @@
 #include "dynet_lite/devices/error.h"
 #include "dynet_lite/devices/tensor_tools.h"
 #include "dynet_lite/train/forked_workers.h"
+#include "dynet_lite/train/trainer_in_turns.h"
 #include "dynet_lite/train/trainers.h"
 
 namespace dynet {
@@ -56,8 +57,8 @@ struct LearnerLoop {
   unsigned report_frequency = 0;
   unsigned batch_size = 1;
 
-  template <class NextItem>
-  S run(bool learn, const NextItem& next) const {
+  template <class NextItem, class Update>
+  S run(bool learn, const NextItem& next, const Update& update) const {
     S total = S();
     S recent = S();
     size_t done = 0;
@@ -66,45 +67,51 @@ struct LearnerLoop {
       total += loss;
       recent += loss;
       ++done;
-      if (learn && trainer != nullptr && done % batch_size == 0) trainer->update();
+      if (learn && trainer != nullptr && done % batch_size == 0) update();
       if (learn && report_frequency > 0 && done % report_frequency == 0) {
         std::cerr << join("train loss: ", recent, '\n');
         recent = S();
       }
     }
-    if (learn && trainer != nullptr && done % batch_size != 0) trainer->update();
+    if (learn && trainer != nullptr && done % batch_size != 0) update();
     return total;
   }
 
   S operator()(Span<unsigned> items, bool learn) const {
     size_t position = 0;
-    return run(learn, [&](unsigned& item) {
+    const auto next = [&](unsigned& item) {
       if (position < items.size()) item = items[position];
       return position++ < items.size();
-    });
+    };
+    return run(learn, next, [&] { trainer->update(); });
   }
 };
 
-/// The same in several processes, each of which updates the shared weights without a lock.
+/// The same in several processes, which take turns to update the shared weights.
 template <class D, class S>
 class ForkedLoop {
  public:
   ForkedLoop(unsigned count, const LearnerLoop<D, S>& loop)
-      : workers_(count, std::max(loop.train_data.size(), loop.dev_data.size()),
-                 [&loop](bool learn, const ForkedWorkers::NextItem& next) {
-                   const S loss = loop.run(learn, next);
+      : trainer_(loop.trainer),
+        workers_(count, std::max(loop.train_data.size(), loop.dev_data.size()),
+                 [&](ForkedWorkers& workers, bool learn, const ForkedWorkers::NextItem& next) {
+                   const auto update = [&] { workers.take_turn([&] { trainer_.update(); }); };
+                   const S loss = loop.run(learn, next, update);
                    return std::string(reinterpret_cast<const char*>(&loss), sizeof loss);
-                 }) {
-    require(loop.trainer != nullptr, "mp: the trainer is null");
-    for (const auto& parameter : loop.trainer->model->get_storage().all_params) {
-      require(parameter->shared, "mp: ", parameter->name,
-              " is not in shared memory; call initialize(argc, argv, true) before making it");
-    }
-  }
+                 }) {}
 
   S operator()(Span<unsigned> items, bool learn) {
+    std::vector<std::string> results;
+    trainer_.hand_out();
+    try {
+      results = workers_.run(items, learn);
+    } catch (...) {
+      trainer_.take_back();
+      throw;
+    }
+    trainer_.take_back();
     S total = S();
-    for (const std::string& bytes : workers_.run(items, learn)) {
+    for (const std::string& bytes : results) {
       S loss = S();
       require(bytes.size() == sizeof loss, "mp: a loss of ", sizeof loss, " bytes is too large");
       std::memcpy(static_cast<void*>(&loss), bytes.data(), sizeof loss);
@@ -114,6 +121,7 @@ class ForkedLoop {
   }
 
  private:
+  TrainerInTurns trainer_;
   ForkedWorkers workers_;
 };
 
@@ -163,7 +171,7 @@ void run_single_process(ILearner<D, S>* learner, Trainer* trainer, const std::ve
 }
 
 /// The same in forked processes, with an update after each datum. The weights must be shared:
-/// call initialize(argc, argv, true). Each process has its own copy of the trainer's state.
+/// call initialize(argc, argv, true).
 template <class D, class S>
 void run_multi_process(unsigned num_children, ILearner<D, S>* learner, Trainer* trainer,
                        const std::vector<D>& train_data, const std::vector<D>& dev_data,

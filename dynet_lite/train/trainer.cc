@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <iostream>
+#include <limits>
 
 #include "dynet_lite/devices/error.h"
 #include "dynet_lite/devices/float_mode.h"
@@ -11,18 +12,34 @@
 
 namespace dynet {
 
+using detail::GradientFault;
 using detail::require;
 
 namespace {
 
-void require_positions(const std::vector<unsigned>& positions, size_t count, const char* kind) {
+std::vector<bool> marked_positions(const std::vector<unsigned>& positions, size_t count,
+                                   const char* kind) {
+  std::vector<bool> marked(count);
   for (const unsigned position : positions) {
     require(position < count, "update: index ", position, " is out of range for ", count, ' ',
             kind);
+    marked[position] = true;
   }
+  return marked;
+}
+
+bool take(std::atomic<bool>& mark) {
+  const bool was_set = mark.load(std::memory_order_relaxed);
+  mark.store(false, std::memory_order_relaxed);
+  return was_set;
 }
 
 }  // namespace
+
+Trainer::Trainer(ParameterCollection& collection, real rate)
+    : learning_rate(rate), collection_(std::make_shared<ParameterCollection>(collection)) {
+  model = collection_.get();
+}
 
 Trainer::~Trainer() = default;
 
@@ -45,42 +62,89 @@ void Trainer::update() {
 
 void Trainer::update(const std::vector<unsigned>& updated_params,
                      const std::vector<unsigned>& updated_lookup_params) {
-  require_positions(updated_params, model->parameters_list().size(), "parameters");
-  require_positions(updated_lookup_params, model->lookup_parameters_list().size(), "tables");
+  const std::vector<bool> parameters =
+      marked_positions(updated_params, model->parameters_list().size(), "parameters");
+  const std::vector<bool> tables =
+      marked_positions(updated_lookup_params, model->lookup_parameters_list().size(), "tables");
   enlist_all();
   std::erase_if(participants_, [&](const Participant& participant) {
-    const auto& chosen = participant.table != nullptr ? updated_lookup_params : updated_params;
-    return std::ranges::find(chosen, participant.index) == chosen.end();
+    return !(participant.table != nullptr ? tables : parameters)[participant.index];
   });
   step();
+}
+
+void Trainer::allocate_state() {
+  histories_.resize(model->parameters_list().size());
+  table_histories_.resize(model->lookup_parameters_list().size());
+  if (aux_allocated < histories_.size()) aux_allocated = alloc_impl();
+  if (aux_allocated_lookup < table_histories_.size()) aux_allocated_lookup = alloc_lookup_impl();
+  if (average_.kind != MovingAverage::None) average_.allocate(*model);
 }
 
 void Trainer::step() {
   if (ranks_) ranks_->join_gradients(*this);
   const detail::FloatModeScope float_mode;
-  if (aux_allocated < model->parameters_list().size()) aux_allocated = alloc_impl();
-  if (aux_allocated_lookup < model->lookup_parameters_list().size()) {
-    aux_allocated_lookup = alloc_lookup_impl();
-  }
-  const float gscale = clip_participants();
+  allocate_state();
+  const double norm = checked_gradient_norm();
+  double gscale = clipping_factor(norm);
+  check_update(participants_, norm * gscale);
   if (average_.swap != detail::WeightAverage::Swap::kNone) average_.swap_out(*model);
-  for (const Participant& participant : participants_) {
-    if (!sparse_updates_enabled) participant.storage->mark_whole_gradient();
+
+  if (gscale < 1) count_clip();
+  choose_participants();
+  if (gscale > 0 && gscale < std::numeric_limits<float>::min()) {
+    gscale = std::sqrt(gscale);  // No float holds the factor, so it is applied in two halves.
+    for (const Participant& participant : participants_)
+      participant.storage->scale_gradient(gscale);
   }
-  update_all(gscale, participants_);
+  update_all(static_cast<float>(gscale), participants_);
   ++updates;
   ++updates_since_status;
   if (average_.kind != MovingAverage::None) average_.observe(*model);
 }
 
-float Trainer::clip_gradients() {
-  enlist_all();
-  return clip_participants();
+Trainer::History& Trainer::history_of(const Participant& participant) {
+  return (participant.table != nullptr ? table_histories_ : histories_)[participant.index];
 }
 
-float Trainer::clip_participants() {
+void Trainer::choose_participants() {
+  const uint64_t now = ++detail::weight_clock;
+  size_t chosen = 0;
+  for (size_t i = 0; i < participants_.size(); ++i) {
+    Participant participant = participants_[i];
+    ParameterStorageBase& storage = *participant.storage;
+    History& history = history_of(participant);
+    const bool has_gradient = storage.has_grad() || squared_norms_[i] > 0;
+    // One that is read and never gets a gradient, as under nobackprop, is a constant too.
+    if (take(storage.read_as_variable)) history.is_constant = history.steps == 0;
+    if (take(storage.read_as_constant)) history.is_constant = true;
+    if (has_gradient) history.is_constant = false;
+
+    participant.steps = history.steps;
+    if (history.is_constant || (!has_gradient && is_at_rest(participant))) {
+      if (participant.table != nullptr) participant.table->all_updated = false;
+      continue;
+    }
+    const bool is_dense = participant.table == nullptr || participant.table->all_updated;
+    if (has_gradient || (is_dense && history.steps > 0)) participant.steps = ++history.steps;
+    storage.mark_weights_changed(now);
+    participants_[chosen++] = participant;
+  }
+  participants_.resize(chosen);
+}
+
+float Trainer::clip_gradients() {
+  enlist_all();
+  const double factor = clipping_factor(checked_gradient_norm());
+  if (factor < 1) count_clip();
+  return static_cast<float>(factor);
+}
+
+double Trainer::checked_gradient_norm() {
   touched_parts_.resize(participants_.size());
   for (size_t i = 0; i < participants_.size(); ++i) {
+    if (!sparse_updates_enabled && participants_[i].table != nullptr)
+      participants_[i].table->all_updated = true;
     // In place: a copy would stall on the stores that made it.
     new (&touched_parts_[i]) detail::UpdateTarget(participants_[i].storage->touched_part());
   }
@@ -91,39 +155,77 @@ float Trainer::clip_participants() {
   double sum = 0;
   for (size_t i = 0; i < participants_.size(); ++i) {
     const ParameterStorageBase& parameter = *participants_[i].storage;
+    const GradientFault fault = parameter.gradient_fault;
     sum += squared_norms_[i];
-    if (std::isfinite(sum) && !parameter.gradient_of_nan) continue;
-    const char* fault = parameter.gradient_of_nan ? "comes from a loss that is NaN"
-                        : std::isnan(sum)         ? "is NaN"
-                                                  : "is infinite";
+    if (std::isfinite(sum) && fault == GradientFault::kNone) continue;
     model->reset_gradient();
-    detail::fail<std::runtime_error>("update: the gradient of ", parameter.name, ' ', fault,
+    require<std::runtime_error>(fault != GradientFault::kFailedBackward, "update: the gradient of ",
+                                parameter.name, " holds a part of a backward that threw, so the ",
+                                "step was dropped; call reset_gradient after such an error");
+    const char* cause = fault == GradientFault::kNanLoss ? "comes from a loss that is NaN"
+                        : std::isnan(sum)                ? "is NaN"
+                                                         : "is infinite";
+    detail::fail<std::runtime_error>("update: the gradient of ", parameter.name, ' ', cause,
                                      ", so the step was dropped; set_check_validity(true) names "
                                      "the node that caused it");
   }
+  return std::sqrt(sum);
+}
+
+double Trainer::clipping_factor(double norm) const {
   if (!clipping_enabled) return 1;
   require(clip_threshold >= 0, "update: clip_threshold ", clip_threshold,
           " is out of range; use 0 or more, or set clipping_enabled to false");
-  const double norm = std::sqrt(sum);
-  if (norm <= clip_threshold) return 1;
+  return norm <= clip_threshold ? 1 : clip_threshold / norm;
+}
+
+void Trainer::count_clip() {
   ++clips;
   ++clips_since_status;
-  return static_cast<float>(clip_threshold / norm);
 }
 
 void Trainer::update_all(real gscale, const std::vector<Participant>& participants) {
-  for (const auto& [storage, table, index] : participants) {
-    storage->apply_pending_decay();  // The rule works on the stored weights.
+  for (const Participant& participant : participants) {
+    const auto& [storage, table, index, steps] = participant;
+    current_steps_ = steps;
     if (table == nullptr) {
       update_params(gscale, index);
     } else if (table->all_updated) {
+      table->apply_pending_decay();  // The rule works on the stored weights.
       update_lookup_params(gscale, index);
     } else {
-      for (const unsigned row : table->non_zero_grads) update_lookup_params(gscale, index, row);
+      update_rows(gscale, participant);
     }
     storage->clear();
-    storage->scale_parameters(storage->decay_factor());
+    storage->decay(storage->decay_factor());
   }
+  current_steps_.reset();
+}
+
+// Only the rows that were used are brought to their true scale, so the others cost nothing.
+void Trainer::update_rows(real gscale, const Participant& participant) {
+  LookupParameterStorage& table = *participant.table;
+  const auto scale_rows = [&](float factor) {
+    if (factor == 1) return;
+    for (const unsigned row : table.non_zero_grads) {
+      Tensor weights = table.values.view(row);
+      TensorTools::scale(weights, factor, 0);
+    }
+  };
+  const float pending = std::exchange(table.pending_decay, 1);
+  const auto scale_back = [&] {
+    scale_rows(1 / pending);
+    table.pending_decay *= pending;
+  };
+  scale_rows(pending);
+  try {
+    for (const unsigned row : table.non_zero_grads)
+      update_lookup_params(gscale, participant.index, row);
+  } catch (...) {
+    scale_back();
+    throw;
+  }
+  scale_back();
 }
 
 void Trainer::update_rule(real /*gscale*/, const std::vector<Tensor*>& /*values*/) {
@@ -158,9 +260,13 @@ void Trainer::update_params(real gscale, size_t idx) {
 
 void Trainer::update_lookup_params(real gscale, size_t idx, size_t lidx) {
   LookupParameterStorage& table = *model->lookup_parameters_list().at(idx);
-  rule_arguments_ = {&table.values.at(lidx), &table.grads[lidx]};
+  require(lidx < table.values.size(), "update: row ", lidx, " is out of range for ", table.name);
+  Tensor rows[2 + std::tuple_size_v<Moments>] = {table.values.view(lidx), table.grads.view(lidx)};
+  rule_arguments_ = {&rows[0], &rows[1]};
   for (const Moment& moment : moments()) {
-    if (moment.tables != nullptr) rule_arguments_.push_back(&moment.tables->at(idx).h[lidx]);
+    if (moment.tables == nullptr) continue;
+    rows[rule_arguments_.size()] = moment.tables->at(idx).h.view(lidx);
+    rule_arguments_.push_back(&rows[rule_arguments_.size()]);
   }
   apply_rule(gscale);
 }
@@ -189,6 +295,8 @@ unsigned Trainer::alloc_lookup_impl() {
 }
 
 void Trainer::zero_moments() {
+  for (History& history : histories_) history.steps = 0;
+  for (History& history : table_histories_) history.steps = 0;
   for (const Moment& moment : moments()) {
     if (moment.parameters != nullptr) {
       for (ShadowParameters& shadow : *moment.parameters) TensorTools::zero(shadow.h);
@@ -213,8 +321,8 @@ void Trainer::rescale_and_reset_weight_decay() {
 }
 
 void Trainer::status() {
-  std::cerr << "[lr=" << learning_rate << " clips=" << clips_since_status
-            << " updates=" << updates_since_status << "] ";
+  std::cerr << "[lr=" << learning_rate << " clips=" << std::llround(clips_since_status)
+            << " updates=" << std::llround(updates_since_status) << "] ";
   clips_since_status = updates_since_status = 0;
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <iosfwd>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "dynet_lite/params/collection.h"
@@ -13,18 +14,19 @@ namespace dynet {
 
 namespace detail {
 class SharedTrainer;
-}
+class TrainerInTurns;
+}  // namespace detail
 
 /// Changes a model's weights by their gradients. For a rule of your own, override `restart` and
 /// either `update_rule` or the three functions that call it.
 struct Trainer {
-  /// The model must outlive the trainer. It may gain parameters at any time.
-  explicit Trainer(ParameterCollection& collection, real rate)
-      : learning_rate(rate), model(&collection) {}
+  /// The trainer keeps the collection alive. It may gain parameters at any time.
+  explicit Trainer(ParameterCollection& collection, real rate);
   virtual ~Trainer();
 
   /// Clips the gradients, applies the rule, clears the gradients and decays the weights. If a
-  /// gradient is NaN or infinite, it clears the gradients, changes nothing else, and throws.
+  /// gradient is NaN, infinite or too large for the rule, it clears the gradients, changes nothing
+  /// else, and throws. Weights that graphs have read only as constants are left alone.
   virtual void update();
   /// The same for some positions in parameters_list() and lookup_parameters_list().
   void update(const std::vector<unsigned>& updated_params,
@@ -58,9 +60,10 @@ struct Trainer {
   /// Likewise, with all samples counting alike.
   void cumulative_moving_average(unsigned update_freq = 1);
   /// Puts the average in place of the weights. Unless they are saved, training cannot go on.
-  /// An exponential average starts from 0, which `bias_correction` makes up for.
-  void swap_params_to_moving_average(bool save_weights = true, bool bias_correction = false);
-  /// Puts the weights back, as the next update also does.
+  /// Without `bias_correction` an exponential average is taken to have started from 0.
+  void swap_params_to_moving_average(bool save_weights = true, bool bias_correction = true);
+  /// Puts the weights back, as the next update also does. Those that have been loaded or set since
+  /// the swap stay as they are.
   void swap_params_to_weights();
 
   /// May be changed at any time.
@@ -69,10 +72,10 @@ struct Trainer {
   bool clipping_enabled = true;
   real clip_threshold = 5;
   /// How many updates were clipped and how many made: in all, and since status().
-  real clips = 0;
-  real updates = 0;
-  real clips_since_status = 0;
-  real updates_since_status = 0;
+  double clips = 0;
+  double updates = 0;
+  double clips_since_status = 0;
+  double updates_since_status = 0;
   /// Whether a table's rows that have no gradient are left out of an update.
   bool sparse_updates_enabled = true;
   /// How many parameters, and tables, have their running state.
@@ -100,6 +103,8 @@ struct Trainer {
     ParameterStorageBase* storage;
     LookupParameterStorage* table;
     size_t index;
+    /// How many steps it has taken since its first gradient, this one included.
+    uint64_t steps = 0;
   };
 
   Trainer() = default;
@@ -112,8 +117,16 @@ struct Trainer {
   /// Make running state for new parameters, and tables, and return how many have it now.
   virtual unsigned alloc_impl();
   virtual unsigned alloc_lookup_impl();
-  /// Sets every moment to 0, which is all that most rules need of `restart`.
+  /// Sets every moment and count of steps to 0, which is all that most rules need of `restart`.
   void zero_moments();
+
+  /// Throws if the update must not be made. It is called before anything changes, with the norm
+  /// that the gradient has after clipping.
+  virtual void check_update(const std::vector<Participant>& /*participants*/, double /*norm*/) {}
+  /// Whether the update would change nothing of a participant that has no gradient.
+  virtual bool is_at_rest(const Participant& /*participant*/) { return false; }
+  /// The `steps` of the participant that `update_rule` is being called for.
+  uint64_t current_steps() const { return current_steps_.value_or(updates + 1); }
 
   /// `values` are the weights, their gradient and each moment. `gscale` comes from clipping.
   virtual void update_rule(real gscale, const std::vector<Tensor*>& values);
@@ -135,13 +148,34 @@ struct Trainer {
 
  private:
   friend class detail::SharedTrainer;
+  friend class detail::TrainerInTurns;
+
+  /// What earlier updates have learnt of a parameter.
+  struct History {
+    uint64_t steps = 0;
+    /// Whether graphs have read it only as a constant since its last gradient.
+    bool is_constant = false;
+  };
 
   void enlist_all();
-  float clip_participants();
+  /// Makes all the state that the next update needs.
+  void allocate_state();
+  double checked_gradient_norm();
+  double clipping_factor(double norm) const;
+  void count_clip();
+  History& history_of(const Participant& participant);
+  /// Counts a step for each participant that takes one, and drops the others.
+  void choose_participants();
   void step();
+  void update_rows(real gscale, const Participant& participant);
   void apply_rule(real gscale);
   void start_average(MovingAverage kind, float beta, unsigned period);
 
+  /// What `model` points to at first.
+  std::shared_ptr<ParameterCollection> collection_;
+  /// Of the dense parameters, and of the tables.
+  std::vector<History> histories_, table_histories_;
+  std::optional<uint64_t> current_steps_;
   detail::WeightAverage average_;
   /// Null unless mpi::distribute has set it.
   std::shared_ptr<detail::SharedTrainer> ranks_;

@@ -1,6 +1,8 @@
 // Trainer::save and populate. The form is two lines of text, with a version and the rule's name,
-// and then little-endian fields in the order of the functions below.
+// and then little-endian fields in the order of the functions below. Version 1 has its counts as
+// floats, an exponential average that starts from 0, and no fingerprints or histories.
 
+#include <algorithm>
 #include <bit>
 #include <istream>
 #include <ostream>
@@ -8,6 +10,7 @@
 
 #include "dynet_lite/devices/arrays.h"
 #include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/tensor_tools.h"
 #include "dynet_lite/params/files/input_file.h"
 #include "dynet_lite/train/trainer.h"
 
@@ -18,7 +21,8 @@ using detail::WeightAverage;
 
 static_assert(std::endian::native == std::endian::little);
 
-constexpr std::string_view kHeading = "dynet_lite trainer 1";
+constexpr std::string_view kHeading = "dynet_lite trainer ";
+constexpr int kTrainerVersion = 2;
 
 template <class... Parts>
 void require_saved(bool condition, const Parts&... parts) {
@@ -49,11 +53,21 @@ T read(std::istream& in) {
   return value;
 }
 
-void expect_line(std::istream& in, std::string_view expected, const char* cause) {
+std::string read_line(std::istream& in) {
   char line[128] = {};
   (in >> std::ws).getline(line, sizeof line);
-  require_saved(line == expected, cause, ": expected \"", expected, "\", found ",
-                detail::excerpt(line));
+  return line;
+}
+
+int read_version(std::istream& in) {
+  const std::string line = read_line(in);
+  for (int version = 1; version <= kTrainerVersion; ++version) {
+    if (line == std::string(kHeading) + std::to_string(version)) return version;
+  }
+  detail::fail<std::runtime_error>(
+      "Trainer::populate: the state begins ", detail::excerpt(line), ", which ",
+      line.starts_with(kHeading) ? "a later dynet_lite wrote; upgrade to read it"
+                                 : "no dynet_lite trainer writes; give what Trainer::save wrote");
 }
 
 uint32_t read_count(std::istream& in, size_t available) {
@@ -89,6 +103,7 @@ template <class Shadow, class List>
 std::vector<Shadow> read_shadows(std::istream& in, const List& parameters) {
   std::vector<Shadow> shadows(read_count(in, parameters.size()));
   for (size_t i = 0; i < shadows.size(); ++i) shadows[i] = read_shadow<Shadow>(in, *parameters[i]);
+  while (shadows.size() < parameters.size()) shadows.emplace_back(*parameters[shadows.size()]);
   return shadows;
 }
 
@@ -101,13 +116,14 @@ void write_average(std::ostream& out, const WeightAverage& average) {
   write(out, static_cast<uint32_t>(average.entries.size()));
   for (const WeightAverage::Entry& entry : average.entries) {
     write(out, entry.samples);
-    write(out, entry.mean.h);
+    write(out, entry.samples > 0 ? entry.mean.h : Tensor());
     write(out, entry.saved.h);
     write(out, entry.saved_decay);
+    write(out, entry.fingerprint);
   }
 }
 
-WeightAverage read_average(std::istream& in, const ParameterCollection& model) {
+WeightAverage read_average(std::istream& in, const ParameterCollection& model, int version) {
   WeightAverage average;
   average.kind = read<MovingAverage>(in);
   average.beta = read<float>(in);
@@ -115,7 +131,7 @@ WeightAverage read_average(std::istream& in, const ParameterCollection& model) {
   average.phase = read<uint32_t>(in);
   average.swap = read<WeightAverage::Swap>(in);
   require_saved(average.kind >= MovingAverage::None && average.kind <= MovingAverage::Exponential &&
-                    average.phase < average.period &&
+                    average.beta >= 0 && average.beta < 1 && average.phase < average.period &&
                     average.swap <= WeightAverage::Swap::kWeightsLost,
                 "the saved moving average is damaged");
   const auto& parameters = model.get_storage().all_params;
@@ -127,15 +143,48 @@ WeightAverage read_average(std::istream& in, const ParameterCollection& model) {
     entry.mean = read_shadow<ShadowParameters>(in, *parameters[i], entry.samples > 0);
     entry.saved = read_shadow<ShadowParameters>(in, *parameters[i], saved);
     entry.saved_decay = read<float>(in);
+    if (version > 1) {
+      entry.fingerprint = read<uint64_t>(in);
+    } else if (entry.samples > 0) {
+      TensorTools::scale(entry.mean.h, 1 / average.weight_of(entry.samples), 0);
+    }
   }
   return average;
 }
 
-std::vector<real*> with_common_numbers(Trainer& trainer, std::vector<real*> numbers) {
-  numbers.insert(numbers.begin(),
-                 {&trainer.learning_rate, &trainer.clip_threshold, &trainer.clips, &trainer.updates,
-                  &trainer.clips_since_status, &trainer.updates_since_status});
-  return numbers;
+std::vector<double*> counts_of(Trainer& trainer) {
+  return {&trainer.clips, &trainer.updates, &trainer.clips_since_status,
+          &trainer.updates_since_status};
+}
+
+template <class History>
+void write_histories(std::ostream& out, const std::vector<History>& histories) {
+  write(out, static_cast<uint32_t>(histories.size()));
+  for (const History& history : histories) {
+    write(out, history.steps);
+    write<uint8_t>(out, history.is_constant);
+  }
+}
+
+template <class History>
+std::vector<History> read_histories(std::istream& in, size_t available) {
+  std::vector<History> histories(read_count(in, available));
+  for (History& history : histories) history = {read<uint64_t>(in), read<uint8_t>(in) != 0};
+  return histories;
+}
+
+/// Version 1 gave every parameter the trainer's count of steps. Those whose given moment is still
+/// 0 throughout have taken none.
+template <class History, class Shadow>
+std::vector<History> guess_histories(std::vector<Shadow>& moments, size_t count, double updates) {
+  std::vector<History> histories(count, {static_cast<uint64_t>(updates), false});
+  for (size_t i = 0; i < moments.size(); ++i) {
+    const Tensor& moment = whole(moments[i]);
+    if (moment.device->squared_gradient_norm({.gradient = moment.v, .row_size = moment.d.size()}) ==
+        0)
+      histories[i].steps = 0;
+  }
+  return histories;
 }
 
 template <class T>
@@ -154,8 +203,11 @@ void assign(const std::vector<T*>& members, const std::vector<T>& values) {
 
 void Trainer::save(std::ostream& out) {
   const Settings own = settings();
-  out << kHeading << '\n' << own.name << '\n';
-  for (const real* number : with_common_numbers(*this, own.numbers)) write(out, *number);
+  out << kHeading << std::to_string(kTrainerVersion) << '\n' << own.name << '\n';
+  write(out, learning_rate);
+  write(out, clip_threshold);
+  for (const double* count : counts_of(*this)) write(out, *count);
+  for (const real* number : own.numbers) write(out, *number);
   for (const unsigned* counter : own.counters) write(out, *counter);
   write<uint8_t>(out, clipping_enabled);
   write<uint8_t>(out, sparse_updates_enabled);
@@ -164,18 +216,29 @@ void Trainer::save(std::ostream& out) {
     if (moment.tables != nullptr) write_shadows(out, *moment.tables);
   }
   write_average(out, average_);
+  write_histories(out, histories_);
+  write_histories(out, table_histories_);
   detail::require<std::runtime_error>(!out.flush().fail(),
                                       "Trainer::save: the stream could not be written");
 }
 
 void Trainer::populate(std::istream& in) {
   const Settings own = settings();
-  const std::vector<real*> numbers = with_common_numbers(*this, own.numbers);
+  const std::vector<double*> counts = counts_of(*this);
   const Moments targets = moments();
 
-  expect_line(in, kHeading, "this is not a trainer that this version of dynet_lite saved");
-  expect_line(in, own.name, "another kind of trainer was saved");
-  const std::vector<real> saved_numbers = read_values(in, numbers);
+  const int version = read_version(in);
+  const std::string name = read_line(in);
+  require_saved(name == own.name, "another kind of trainer was saved: expected \"", own.name,
+                "\", found ", detail::excerpt(name));
+  const auto rate = read<real>(in);
+  const auto threshold = read<real>(in);
+  std::vector<double> saved_counts(counts.size());
+  for (double& count : saved_counts) {
+    count = version > 1 ? read<double>(in) : read<real>(in);
+    require_saved(count >= 0 && count <= 0x1p53, "the saved counts are damaged");
+  }
+  const std::vector<real> saved_numbers = read_values(in, own.numbers);
   const std::vector<unsigned> saved_counters = read_values(in, own.counters);
   const bool clipping = read<uint8_t>(in) != 0;
   const bool sparse = read<uint8_t>(in) != 0;
@@ -187,9 +250,25 @@ void Trainer::populate(std::istream& in) {
     if (targets[i].tables != nullptr)
       tables[i] = read_shadows<ShadowLookupParameters>(in, model->lookup_parameters_list());
   }
-  average_ = read_average(in, *model);
+  WeightAverage average = read_average(in, *model, version);
+  const size_t table_count = model->lookup_parameters_list().size();
+  // Adam's second moment is the last to decay to 0.
+  const size_t slowest = targets[1].parameters != nullptr ? 1 : 0;
+  const double saved_updates = saved_counts[1];
+  auto histories =
+      version > 1 ? read_histories<History>(in, model->size())
+                  : guess_histories<History>(parameters[slowest], model->size(), saved_updates);
+  auto table_histories =
+      version > 1 ? read_histories<History>(in, table_count)
+                  : guess_histories<History>(tables[slowest], table_count, saved_updates);
 
-  assign(numbers, saved_numbers);
+  average_ = std::move(average);
+  histories_ = std::move(histories);
+  table_histories_ = std::move(table_histories);
+  learning_rate = rate;
+  clip_threshold = threshold;
+  assign(counts, saved_counts);
+  assign(own.numbers, saved_numbers);
   assign(own.counters, saved_counters);
   clipping_enabled = clipping;
   sparse_updates_enabled = sparse;

@@ -1,7 +1,11 @@
 #include "dynet_lite/train/trainers.h"
 
+#include <algorithm>
 #include <cmath>
+#include <limits>
+#include <utility>
 
+#include "dynet_lite/devices/arrays.h"
 #include "dynet_lite/devices/error.h"
 
 namespace dynet {
@@ -10,10 +14,72 @@ using detail::require;
 using detail::UpdateRule;
 using detail::UpdateStep;
 
+namespace {
+
+bool is_adam(UpdateRule rule) { return rule == UpdateRule::kAdam || rule == UpdateRule::kAmsgrad; }
+
+/// What is wrong with the settings, or null.
+const char* fault_of(const UpdateStep& step) {
+  const bool keeps_a_share = step.square_momentum >= 0 && step.square_momentum < 1;
+  if (is_adam(step.rule) && !(keeps_a_share && step.momentum >= 0 && step.momentum < 1))
+    return "the betas must each be from 0 to below 1";
+  if (!keeps_a_share) return "rho must be from 0 to below 1";
+  if (!(std::abs(step.momentum) <= 1)) return "the momentum must be from -1 to 1";
+  if (!(step.epsilon >= 0 && std::isfinite(step.epsilon)))
+    return "epsilon must be finite, and 0 or more";
+  if (step.rule == UpdateRule::kAdadelta && step.epsilon == 0)
+    return "epsilon sizes the first step, so it must be above 0";
+  if (!std::isfinite(step.rate)) return "the learning rate is not finite";
+  if (!(step.scale_in >= 0 && step.scale_in <= 1))
+    return "the learning rate times the weight decay must be from 0 to 1";
+  return nullptr;
+}
+
+/// A mean square below the smallest float is 0, and epsilon must then stand in for it.
+float least_epsilon(const UpdateStep& step) {
+  const float square = std::numeric_limits<float>::min() / (1 - step.square_momentum);
+  return is_adam(step.rule) ? std::sqrt(square) : square;
+}
+
+/// The longest gradient with which the rule's arithmetic stays within the range of a float.
+double longest_gradient(const UpdateStep& step) {
+  constexpr double kLongestStep = 1e36;
+  const double for_rate = kLongestStep / std::abs(step.rate);
+  if (step.rule == UpdateRule::kAdagrad) return std::min(for_rate, 1e15);  // Squares add up.
+  const bool takes_squares =
+      is_adam(step.rule) || step.rule == UpdateRule::kAdadelta || step.rule == UpdateRule::kRmsProp;
+  return takes_squares ? std::min(for_rate, 1e19) : for_rate;
+}
+
+}  // namespace
+
 namespace detail {
 
+UpdateStep DeviceTrainer::checked_step(uint64_t steps) {
+  UpdateStep step = rule_at(std::max<uint64_t>(steps, 1));
+  if (const char* fault = fault_of(step))
+    fail(settings().name, ": a setting is out of range: ", fault);
+  step.epsilon = std::max(step.epsilon, least_epsilon(step));
+  return step;
+}
+
+void DeviceTrainer::check_update(const std::vector<Participant>& /*participants*/, double norm) {
+  if (norm <= longest_gradient(checked_step(1))) return;
+  model->reset_gradient();
+  fail<std::runtime_error>("update: a gradient of norm ", norm, " would overflow in ",
+                           settings().name, ", so the step was dropped; turn clipping on, or scale",
+                           " the loss down");
+}
+
+bool DeviceTrainer::is_at_rest(const Participant& participant) {
+  const auto& [storage, table, index, steps] = participant;
+  const bool has_state =
+      steps > 0 && moments()[0].parameters != nullptr && (table == nullptr || table->all_updated);
+  return is_fused() && !has_state && storage->decay_factor() == 1 && rule_at(1).scale_in == 1;
+}
+
 void DeviceTrainer::update_rule(real gscale, const std::vector<Tensor*>& values) {
-  UpdateStep step = next_step();
+  UpdateStep step = checked_step(current_steps());
   step.gradient_scale = gscale;
   step.scale_in = 1;  // update_all has shrunk the weights.
   UpdateTarget target{
@@ -26,25 +92,28 @@ void DeviceTrainer::update_rule(real gscale, const std::vector<Tensor*>& values)
 }
 
 void DeviceTrainer::update_all(real gscale, const std::vector<Participant>& participants) {
-  UpdateStep common = next_step();
-  require(std::isfinite(common.rate), "update: the learning rate ", learning_rate,
-          " is not finite");
+  if (participants.empty()) return;
+  uint64_t common_steps = participants[0].steps;
+  UpdateStep common = checked_step(common_steps);
   const float shrinkage = common.scale_in;
-  if (fused_type_ == nullptr || typeid(*this) != *fused_type_) {
+  if (!is_fused()) {
     for (const Participant& participant : participants) participant.storage->decay(shrinkage);
     return Trainer::update_all(gscale, participants);
   }
 
-  common.gradient_scale = gscale;
   const Moments kept = moments();
   updates_.resize(participants.size());
   Update* next = updates_.data();
-  for (const auto& [storage, table, index] : participants) {
+  for (const auto& [storage, table, index, steps] : participants) {
+    if (std::exchange(common_steps, steps) != steps) common = checked_step(steps);
     // In place: a copy would stall on the stores that made it.
     auto& [step, target] = *new (next++) Update{common, storage->touched_part()};
+    step.gradient_scale = gscale;
     for (size_t i = 0; i < kept.size() && kept[i].parameters != nullptr; ++i) {
-      target.states[i] =
-          table != nullptr ? (*kept[i].tables)[index].all_h.v : (*kept[i].parameters)[index].h.v;
+      const ShadowParameters& moment =
+          table != nullptr ? (*kept[i].tables)[index].whole() : (*kept[i].parameters)[index];
+      if (steps == 1) moment.make_resident();
+      target.states[i] = moment.h.v;
     }
     if (table == nullptr || table->all_updated) {
       step.scale_in = storage->pending_decay * shrinkage;
@@ -60,7 +129,7 @@ void DeviceTrainer::update_all(real gscale, const std::vector<Participant>& part
   for_each_device(participants, [&](Device& device, size_t first, size_t count) {
     device.update_all({&updates_[first], count});
   });
-  for (const auto& [storage, table, index] : participants) {
+  for (const auto& [storage, table, index, steps] : participants) {
     storage->nonzero_grad = false;
     if (table == nullptr) continue;
     if (!table->all_updated) table->decay(table->decay_factor());
@@ -72,6 +141,9 @@ void DeviceTrainer::update_all(real gscale, const std::vector<Participant>& part
 CyclicalRate::CyclicalRate(float low_rate, float high_rate, float half_period, float shrinkage)
     : low(low_rate), high(high_rate), step_size(half_period), gamma(shrinkage) {
   require(step_size > 0, "cyclical learning rate: step_size ", step_size, " is not above 0");
+  require(std::isfinite(high - low) && gamma >= 0 && gamma <= 1,
+          "cyclical learning rate: the rates ", low, " and ", high, " must be finite, and gamma ",
+          gamma, " from 0 to 1");
 }
 
 float CyclicalRate::next() {
@@ -81,9 +153,9 @@ float CyclicalRate::next() {
 
 }  // namespace detail
 
-UpdateStep SimpleSGDTrainer::next_step() const { return {.rate = learning_rate}; }
+UpdateStep SimpleSGDTrainer::rule_at(uint64_t /*steps*/) const { return {.rate = learning_rate}; }
 
-UpdateStep CyclicalSGDTrainer::next_step() const { return {.rate = learning_rate}; }
+UpdateStep CyclicalSGDTrainer::rule_at(uint64_t /*steps*/) const { return {.rate = learning_rate}; }
 
 void CyclicalSGDTrainer::update() {
   Trainer::update();
@@ -96,19 +168,19 @@ Trainer::Settings CyclicalSGDTrainer::settings() {
           {&cycle.position}};
 }
 
-UpdateStep MomentumSGDTrainer::next_step() const {
+UpdateStep MomentumSGDTrainer::rule_at(uint64_t /*steps*/) const {
   return {.rule = UpdateRule::kMomentum, .rate = learning_rate, .momentum = momentum};
 }
 
-UpdateStep AdagradTrainer::next_step() const {
+UpdateStep AdagradTrainer::rule_at(uint64_t /*steps*/) const {
   return {.rule = UpdateRule::kAdagrad, .rate = learning_rate, .epsilon = epsilon};
 }
 
-UpdateStep AdadeltaTrainer::next_step() const {
+UpdateStep AdadeltaTrainer::rule_at(uint64_t /*steps*/) const {
   return {.rule = UpdateRule::kAdadelta, .square_momentum = rho, .epsilon = epsilon};
 }
 
-UpdateStep RMSPropTrainer::next_step() const {
+UpdateStep RMSPropTrainer::rule_at(uint64_t /*steps*/) const {
   return {.rule = UpdateRule::kRmsProp,
           .rate = learning_rate,
           .square_momentum = rho,
@@ -118,12 +190,11 @@ UpdateStep RMSPropTrainer::next_step() const {
 AdamTrainer::AdamTrainer(const std::type_info& fused_type, ParameterCollection& collection,
                          float rate, float beta1, float beta2, float eps)
     : DeviceTrainer(collection, rate, &fused_type), beta_1(beta1), beta_2(beta2), epsilon(eps) {
-  require(beta1 >= 0 && beta1 < 1 && beta2 >= 0 && beta2 < 1, "AdamTrainer: the betas ", beta1,
-          " and ", beta2, " must each be from 0 to below 1");
+  checked_step(1);
 }
 
-UpdateStep AdamTrainer::next_step() const {
-  const double t = updates + 1.0;
+UpdateStep AdamTrainer::rule_at(uint64_t steps) const {
+  const auto t = static_cast<double>(steps);
   const double correction = std::sqrt(1 - std::pow(beta_2, t)) / (1 - std::pow(beta_1, t));
   return {.rule = UpdateRule::kAdam,
           .rate = static_cast<float>(learning_rate * correction),
@@ -132,22 +203,41 @@ UpdateStep AdamTrainer::next_step() const {
           .epsilon = epsilon};
 }
 
-UpdateStep AmsgradTrainer::next_step() const {
-  UpdateStep step = AdamTrainer::next_step();
+UpdateStep AmsgradTrainer::rule_at(uint64_t steps) const {
+  UpdateStep step = AdamTrainer::rule_at(steps);
   step.rule = UpdateRule::kAmsgrad;
   return step;
 }
 
-UpdateStep AdamWTrainer::next_step() const {
-  UpdateStep step = AdamTrainer::next_step();
+UpdateStep AdamWTrainer::rule_at(uint64_t steps) const {
+  UpdateStep step = AdamTrainer::rule_at(steps);
   step.scale_in = 1 - learning_rate * weight_decay;
-  require(step.scale_in >= 0 && step.scale_in <= 1, "AdamWTrainer: the learning rate ",
-          learning_rate, " times the weight decay ", weight_decay, " must be from 0 to 1");
   return step;
 }
 
-UpdateStep EGTrainer::next_step() const {
+UpdateStep EGTrainer::rule_at(uint64_t /*steps*/) const {
   return {.rule = UpdateRule::kExponentiated, .rate = learning_rate, .momentum = momentum};
+}
+
+void EGTrainer::check_update(const std::vector<Participant>& participants, double norm) {
+  DeviceTrainer::check_update(participants, norm);
+  for (const auto& [storage, table, index, steps] : participants) {
+    const auto require_shares = [&, &name = storage->name](const Tensor& weights) {
+      const detail::HostView<float> host(*weights.device, weights.v, weights.d.size());
+      const auto [least, most] = std::minmax_element(host.data(), host.data() + weights.d.size());
+      require(*least >= 0 && *most > 0, "EGTrainer: ", name, " has a weight of ", *least,
+              "; start from positive weights, as with ParameterInitConst(1)");
+    };
+    if (table == nullptr) {
+      if (storage->has_grad() || !storage->read_as_constant)
+        require_shares(storage->whole_values());
+    } else if (table->all_updated) {
+      for (size_t row = 0; row < table->values.size(); ++row)
+        require_shares(table->values.view(row));
+    } else {
+      for (const unsigned row : table->non_zero_grads) require_shares(table->values.view(row));
+    }
+  }
 }
 
 void EGTrainer::update_rule(real gscale, const std::vector<Tensor*>& values) {

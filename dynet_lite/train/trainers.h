@@ -19,14 +19,21 @@ struct DeviceTrainer : Trainer {
   DeviceTrainer(ParameterCollection& collection, real rate, const std::type_info* fused_type)
       : Trainer(collection, rate), fused_type_(fused_type) {}
 
-  /// The rule and its settings for the coming update. `scale_in` shrinks every weight before it.
-  virtual UpdateStep next_step() const = 0;
+  /// The rule and its settings for a parameter's step of that number, from 1. `scale_in` shrinks
+  /// every weight before it.
+  virtual UpdateStep rule_at(uint64_t steps) const = 0;
+  /// The result of rule_at. It throws if a setting is out of range, so constructors call it.
+  UpdateStep checked_step(uint64_t steps);
 
+  void check_update(const std::vector<Participant>& participants, double norm) override;
+  bool is_at_rest(const Participant& participant) override;
   void update_rule(real gscale, const std::vector<Tensor*>& values) override;
   void update_all(real gscale, const std::vector<Participant>& participants) override;
   bool rule_runs_on_devices() const override { return true; }
 
  private:
+  bool is_fused() const { return fused_type_ != nullptr && typeid(*this) == *fused_type_; }
+
   const std::type_info* fused_type_;
   /// Kept between updates for its memory.
   std::vector<Update> updates_;
@@ -47,10 +54,12 @@ struct CyclicalRate {
 /// w -= η g.
 struct SimpleSGDTrainer : detail::DeviceTrainer {
   explicit SimpleSGDTrainer(ParameterCollection& collection, real rate = 0.1F)
-      : DeviceTrainer(collection, rate, &typeid(SimpleSGDTrainer)) {}
+      : DeviceTrainer(collection, rate, &typeid(SimpleSGDTrainer)) {
+    checked_step(1);
+  }
 
  protected:
-  detail::UpdateStep next_step() const override;
+  detail::UpdateStep rule_at(uint64_t steps) const override;
   Settings settings() override { return {"SimpleSGDTrainer"}; }
 };
 
@@ -65,7 +74,7 @@ struct CyclicalSGDTrainer : detail::DeviceTrainer {
   using Trainer::update;
 
  protected:
-  detail::UpdateStep next_step() const override;
+  detail::UpdateStep rule_at(uint64_t steps) const override;
   Settings settings() override;
 
   detail::CyclicalRate cycle;
@@ -74,14 +83,16 @@ struct CyclicalSGDTrainer : detail::DeviceTrainer {
 /// v = μ v - η g, and w += v.
 struct MomentumSGDTrainer : detail::DeviceTrainer {
   explicit MomentumSGDTrainer(ParameterCollection& collection, real rate = 0.01F, real mom = 0.9F)
-      : DeviceTrainer(collection, rate, &typeid(MomentumSGDTrainer)), momentum(mom) {}
+      : DeviceTrainer(collection, rate, &typeid(MomentumSGDTrainer)), momentum(mom) {
+    checked_step(1);
+  }
 
   /// The velocities of the parameters, and of the tables.
   std::vector<ShadowParameters> vp;
   std::vector<ShadowLookupParameters> vlp;
 
  protected:
-  detail::UpdateStep next_step() const override;
+  detail::UpdateStep rule_at(uint64_t steps) const override;
   Moments moments() override { return {{{&vp, &vlp}}}; }
   Settings settings() override { return {"MomentumSGDTrainer", {&momentum}}; }
 
@@ -91,10 +102,12 @@ struct MomentumSGDTrainer : detail::DeviceTrainer {
 /// Divides the rate by the root of the sum of all squared gradients (Duchi et al., 2011).
 struct AdagradTrainer : detail::DeviceTrainer {
   explicit AdagradTrainer(ParameterCollection& collection, real rate = 0.1F, real eps = 1e-20F)
-      : DeviceTrainer(collection, rate, &typeid(AdagradTrainer)), epsilon(eps) {}
+      : DeviceTrainer(collection, rate, &typeid(AdagradTrainer)), epsilon(eps) {
+    checked_step(1);
+  }
 
  protected:
-  detail::UpdateStep next_step() const override;
+  detail::UpdateStep rule_at(uint64_t steps) const override;
   Moments moments() override { return {{{&vp, &vlp}}}; }
   Settings settings() override { return {"AdagradTrainer", {&epsilon}}; }
 
@@ -107,10 +120,12 @@ struct AdagradTrainer : detail::DeviceTrainer {
 /// `learning_rate`.
 struct AdadeltaTrainer : detail::DeviceTrainer {
   explicit AdadeltaTrainer(ParameterCollection& collection, real eps = 1e-6F, real kept = 0.95F)
-      : DeviceTrainer(collection, 1, &typeid(AdadeltaTrainer)), epsilon(eps), rho(kept) {}
+      : DeviceTrainer(collection, 1, &typeid(AdadeltaTrainer)), epsilon(eps), rho(kept) {
+    checked_step(1);
+  }
 
  protected:
-  detail::UpdateStep next_step() const override;
+  detail::UpdateStep rule_at(uint64_t steps) const override;
   Moments moments() override { return {{{&hg, &hlg}, {&hd, &hld}}}; }
   Settings settings() override { return {"AdadeltaTrainer", {&epsilon, &rho}}; }
 
@@ -123,10 +138,12 @@ struct AdadeltaTrainer : detail::DeviceTrainer {
 struct RMSPropTrainer : detail::DeviceTrainer {
   explicit RMSPropTrainer(ParameterCollection& collection, real rate = 0.1F, real eps = 1e-20F,
                           real kept = 0.95F)
-      : DeviceTrainer(collection, rate, &typeid(RMSPropTrainer)), epsilon(eps), rho(kept) {}
+      : DeviceTrainer(collection, rate, &typeid(RMSPropTrainer)), epsilon(eps), rho(kept) {
+    checked_step(1);
+  }
 
  protected:
-  detail::UpdateStep next_step() const override;
+  detail::UpdateStep rule_at(uint64_t steps) const override;
   Moments moments() override { return {{{&hmsg, &hlmsg}}}; }
   Settings settings() override { return {"RMSPropTrainer", {&epsilon, &rho}}; }
 
@@ -135,7 +152,7 @@ struct RMSPropTrainer : detail::DeviceTrainer {
   std::vector<ShadowLookupParameters> hlmsg;
 };
 
-/// RMSProp with momentum and a correction for the first steps (Kingma and Ba, 2015).
+/// RMSProp with momentum and a correction for each parameter's first steps (Kingma and Ba, 2015).
 struct AdamTrainer : detail::DeviceTrainer {
   explicit AdamTrainer(ParameterCollection& collection, float rate = 0.001F, float beta1 = 0.9F,
                        float beta2 = 0.999F, float eps = 1e-8F)
@@ -144,7 +161,7 @@ struct AdamTrainer : detail::DeviceTrainer {
  protected:
   AdamTrainer(const std::type_info& fused_type, ParameterCollection& collection, float rate,
               float beta1, float beta2, float eps);
-  detail::UpdateStep next_step() const override;
+  detail::UpdateStep rule_at(uint64_t steps) const override;
   Moments moments() override { return {{{&m, &lm}, {&v, &lv}}}; }
   Settings settings() override { return {"AdamTrainer", {&beta_1, &beta_2, &epsilon}}; }
 
@@ -160,7 +177,7 @@ struct AmsgradTrainer : AdamTrainer {
       : AdamTrainer(typeid(AmsgradTrainer), collection, rate, beta1, beta2, eps) {}
 
  protected:
-  detail::UpdateStep next_step() const override;
+  detail::UpdateStep rule_at(uint64_t steps) const override;
   Moments moments() override { return {{{&m, &lm}, {&v, &lv}, {&vhat, &lvhat}}}; }
   Settings settings() override { return {"AmsgradTrainer", {&beta_1, &beta_2, &epsilon}}; }
 
@@ -173,13 +190,15 @@ struct AdamWTrainer : AdamTrainer {
   explicit AdamWTrainer(ParameterCollection& collection, float rate = 0.001F, float beta1 = 0.9F,
                         float beta2 = 0.999F, float eps = 1e-8F, float decay = 0.01F)
       : AdamTrainer(typeid(AdamWTrainer), collection, rate, beta1, beta2, eps),
-        weight_decay(decay) {}
+        weight_decay(decay) {
+    checked_step(1);
+  }
 
   /// The share of each weight that a step at a rate of 1 would take away.
   float weight_decay;
 
  protected:
-  detail::UpdateStep next_step() const override;
+  detail::UpdateStep rule_at(uint64_t steps) const override;
   Settings settings() override {
     return {"AdamWTrainer", {&beta_1, &beta_2, &epsilon, &weight_decay}};
   }
@@ -191,7 +210,9 @@ struct AdamWTrainer : AdamTrainer {
 struct EGTrainer : detail::DeviceTrainer {
   explicit EGTrainer(ParameterCollection& collection, real rate = 0.1F, real mom = 0.9F,
                      real /*ne*/ = 0)
-      : DeviceTrainer(collection, rate, nullptr), momentum(mom) {}
+      : DeviceTrainer(collection, rate, nullptr), momentum(mom) {
+    checked_step(1);
+  }
   /// From the next update on, sets the rate as CyclicalSGDTrainer does.
   void enableCyclicalLR(float rate_min = 0.01F, float rate_max = 0.1F, float step_size = 2000,
                         float gamma = 0);
@@ -199,7 +220,8 @@ struct EGTrainer : detail::DeviceTrainer {
   using Trainer::update;
 
  protected:
-  detail::UpdateStep next_step() const override;
+  detail::UpdateStep rule_at(uint64_t steps) const override;
+  void check_update(const std::vector<Participant>& participants, double norm) override;
   void update_rule(real gscale, const std::vector<Tensor*>& values) override;
   void update_lookup_params(real gscale, size_t idx) override;
   using Trainer::update_lookup_params;

@@ -1,17 +1,50 @@
 #include "dynet_lite/train/weight_average.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include <cmath>
 #include <istream>
 #include <ostream>
 #include <string>
 
+#include "dynet_lite/devices/arrays.h"
 #include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/functor.h"
+#include "dynet_lite/devices/program.h"
 #include "dynet_lite/devices/tensor_tools.h"
 
 namespace dynet {
 namespace {
 
 constexpr const char* kKindNames[] = {"None", "Cumulative", "Exponential"};
+
+/// mean += share * (weights - mean), a form in which steady weights leave no rounding to add up.
+void move_toward(const Tensor& mean, const ParameterStorageBase& parameter, float share) {
+  static const detail::Functor& scale = detail::find_functor("scale");
+  static const detail::Functor& subtract = detail::find_functor("subtract");
+  const size_t size = parameter.size();
+  detail::Program program(size, 1);
+  const uint8_t target = program.add_operand(mean.v, size);
+  uint8_t x = program.read(program.add_operand(parameter.whole_values().v, size));
+  x = program.apply(scale, x, x, parameter.pending_decay);
+  x = program.apply(subtract, x, program.read(target));
+  program.write(target, program.apply(scale, x, x, share), true);
+  parameter.device->run(program);
+}
+
+uint64_t fingerprint_of(const ParameterStorageBase& parameter) {
+  const detail::HostView<float> weights(*parameter.device, parameter.whole_values().v,
+                                        parameter.size());
+  return XXH3_64bits(weights.data(), parameter.size() * sizeof(float));
+}
+
+/// Whether the parameter still holds the mean. The version sees a load of the very same numbers,
+/// and the hash a write through a Tensor.
+bool holds_mean(const detail::WeightAverage::Entry& entry, const ParameterStorageBase& parameter) {
+  return entry.samples > 0 && entry.version.value_or(parameter.version()) == parameter.version() &&
+         (entry.fingerprint == 0 || entry.fingerprint == fingerprint_of(parameter));
+}
 
 }  // namespace
 
@@ -33,23 +66,31 @@ std::istream& operator>>(std::istream& in, MovingAverage& kind) {
 
 namespace detail {
 
-void WeightAverage::observe(const ParameterCollection& model) {
-  const bool due = phase == 0;
-  phase = (phase + 1) % period;
-  if (!due) return;
+double WeightAverage::weight_of(uint64_t samples) const {
+  return kind == MovingAverage::Exponential ? 1 - std::pow(beta, samples) : 1;
+}
+
+void WeightAverage::allocate(const ParameterCollection& model) {
   const auto& parameters = model.get_storage().all_params;
   entries.resize(parameters.size());
   for (size_t i = 0; i < entries.size(); ++i) {
-    const ParameterStorageBase& parameter = *parameters[i];
+    if (entries[i].mean.h.v == nullptr && parameters[i]->updated)
+      entries[i].mean = ShadowParameters(*parameters[i]);
+  }
+}
+
+void WeightAverage::observe(const ParameterCollection& model) {
+  const bool due = phase == 0;
+  phase = (phase + 1) % period;
+  for (size_t i = 0; due && i < entries.size(); ++i) {
+    const ParameterStorageBase& parameter = *model.get_storage().all_params[i];
     Entry& entry = entries[i];
-    if (entry.samples == 0) {
-      if (!parameter.updated) continue;
-      entry.mean = ShadowParameters(parameter);
-    }
+    if (entry.samples == 0 && !parameter.updated) continue;
     ++entry.samples;
-    const float share =
-        kind == MovingAverage::Exponential ? 1 - beta : 1 / static_cast<float>(entry.samples);
-    mix(entry.mean.h, 1 - share, parameter.whole_values(), share * parameter.pending_decay);
+    const double share = kind == MovingAverage::Exponential
+                             ? (1.0 - beta) / weight_of(entry.samples)
+                             : 1 / static_cast<double>(entry.samples);
+    move_toward(entry.mean.h, parameter, static_cast<float>(share));
   }
 }
 
@@ -58,36 +99,44 @@ void WeightAverage::swap_in(const ParameterCollection& model, bool save_weights,
   require<std::runtime_error>(kind != MovingAverage::None,
                               "swap_params_to_moving_average: no average is kept; call "
                               "exponential_moving_average or cumulative_moving_average first");
-  if (swap != Swap::kNone) return;
   const auto& parameters = model.get_storage().all_params;
+  for (size_t i = 0; swap == Swap::kWeightsLost && i < entries.size(); ++i) {
+    if (holds_mean(entries[i], *parameters[i])) return;
+  }
+  swap_out(model);
+  std::vector<ShadowParameters> saved(entries.size());
   for (size_t i = 0; save_weights && i < entries.size(); ++i) {
     if (entries[i].samples == 0) continue;
-    entries[i].saved = ShadowParameters(*parameters[i]);
-    TensorTools::copy_elements(entries[i].saved.h, parameters[i]->whole_values());
-    entries[i].saved_decay = parameters[i]->pending_decay;
+    saved[i] = ShadowParameters(*parameters[i]);
+    TensorTools::copy_elements(saved[i].h, parameters[i]->whole_values());
   }
-  const bool correct = bias_correction && kind == MovingAverage::Exponential;
   for (size_t i = 0; i < entries.size(); ++i) {
-    if (entries[i].samples == 0) continue;
-    const double seen = correct ? 1 - std::pow(beta, entries[i].samples) : 1;
-    mix(parameters[i]->whole_values(), 0, entries[i].mean.h, static_cast<float>(1 / seen));
-    parameters[i]->pending_decay = 1;
+    ParameterStorageBase& parameter = *parameters[i];
+    Entry& entry = entries[i];
+    if (entry.samples == 0) continue;
+    entry.saved = saved[i];
+    entry.saved_decay = std::exchange(parameter.pending_decay, 1);
+    mix(parameter.whole_values(), 0, entry.mean.h, bias_correction ? 1 : weight_of(entry.samples));
+    parameter.mark_weights_changed();
+    entry.version = parameter.version();
+    entry.fingerprint = fingerprint_of(parameter);
   }
   swap = save_weights ? Swap::kWeightsSaved : Swap::kWeightsLost;
 }
 
 void WeightAverage::swap_out(const ParameterCollection& model) {
-  require<std::runtime_error>(swap != Swap::kWeightsLost,
-                              "the weights were replaced by their moving average and not saved; "
-                              "pass save_weights = true to train on afterwards");
-  const auto& parameters = model.get_storage().all_params;
-  for (size_t i = 0; i < entries.size(); ++i) {
-    if (entries[i].saved.h.v == nullptr) continue;
-    Tensor weights = parameters[i]->whole_values();
+  for (size_t i = 0; swap != Swap::kNone && i < entries.size(); ++i) {
+    ParameterStorageBase& parameter = *model.get_storage().all_params[i];
+    if (!holds_mean(entries[i], parameter)) continue;
+    require<std::runtime_error>(swap != Swap::kWeightsLost,
+                                "the weights were replaced by their moving average and not saved; "
+                                "pass save_weights = true to train on afterwards");
+    Tensor weights = parameter.whole_values();
     TensorTools::copy_elements(weights, entries[i].saved.h);
-    parameters[i]->pending_decay = entries[i].saved_decay;
-    entries[i].saved = {};
+    parameter.pending_decay = entries[i].saved_decay;
+    parameter.mark_weights_changed();
   }
+  for (Entry& entry : entries) entry = {entry.samples, entry.mean, {}, 1, 0, {}};
   swap = Swap::kNone;
 }
 

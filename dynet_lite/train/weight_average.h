@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <iosfwd>
+#include <optional>
 #include <vector>
 
 #include "dynet_lite/params/shadow.h"
@@ -22,17 +23,25 @@ struct WeightAverage {
   /// What is kept for one parameter.
   struct Entry {
     uint64_t samples = 0;
+    /// The weights of the samples in it sum to 1.
     ShadowParameters mean;
     /// The parameter's stored weights and pending decay, while the mean stands in for them.
     ShadowParameters saved;
     float saved_decay = 1;
+    /// While the mean stands in, a hash of the weights that it gave, or 0 if that is not known.
+    uint64_t fingerprint = 0;
+    /// The parameter's version then, unless this entry has been loaded since.
+    std::optional<uint64_t> version;
   };
   enum class Swap : uint32_t { kNone, kWeightsSaved, kWeightsLost };
 
-  /// Called after each update.
+  /// Called before each update, and after it.
+  void allocate(const ParameterCollection& model);
   void observe(const ParameterCollection& model);
   void swap_in(const ParameterCollection& model, bool save_weights, bool bias_correction);
   void swap_out(const ParameterCollection& model);
+  /// The total weight of that many samples in an average that starts from 0.
+  double weight_of(uint64_t samples) const;
 
   MovingAverage kind = MovingAverage::None;
   float beta = 0;

@@ -2,6 +2,7 @@
 
 #include <fstream>
 #include <iostream>
+#include <sstream>
 
 #include <gtest/gtest.h>
 
@@ -60,6 +61,52 @@ TEST_F(Multiprocess, EachDatumCountsOnce) {
   EXPECT_EQ(learner.model.gradient_l2_norm(), 0);
   EXPECT_EQ(mp::run_mp_minibatch(3, &learner, ones), 30 * 9);
   EXPECT_EQ(learner.model.gradient_l2_norm(), 30 * 6);
+}
+
+/// Its gradient is always 1, so the order of the updates does not matter.
+struct SteadyLearner : Learner {
+  float LearnFromDatum(const float& /*x*/, bool /*learn*/) override {
+    ComputationGraph cg;
+    cg.backward(parameter(cg, slope));
+    return 0;
+  }
+};
+
+template <class Rule>
+void expect_as_in_one_process() {
+  SteadyLearner forked;
+  SteadyLearner alone;
+  Rule forked_trainer(forked.model);
+  Rule own_trainer(alone.model);
+  forked_trainer.exponential_moving_average(0.5F, 2);
+  own_trainer.exponential_moving_average(0.5F, 2);
+  const std::vector<float> data(5);
+  for (int call = 0; call < 4; ++call) {
+    mp::run_mp_minibatch_trainer(3, &forked, &forked_trainer, data);
+    mp::run_sp_minibatch_trainer(&alone, &own_trainer, data);
+  }
+  std::ostringstream forked_state;
+  std::ostringstream own_state;
+  forked_trainer.save(forked_state);
+  own_trainer.save(own_state);
+  EXPECT_EQ(forked_state.str(), own_state.str());
+  EXPECT_EQ(as_scalar(*forked.slope.values()), as_scalar(*alone.slope.values()));
+}
+
+TEST_F(Multiprocess, TheTrainersStateIsSharedAndOutlastsEachCall) {
+  expect_as_in_one_process<MomentumSGDTrainer>();
+  expect_as_in_one_process<AdamTrainer>();
+  expect_as_in_one_process<CyclicalSGDTrainer>();
+}
+
+TEST_F(Multiprocess, AWorkerThatDiesInItsTurnHoldsNoOtherUp) {
+  struct Dying : SimpleSGDTrainer {
+    using SimpleSGDTrainer::SimpleSGDTrainer;
+    void update() override { _exit(1); }
+  };
+  Learner learner;
+  Dying trainer(learner.model);
+  EXPECT_ERROR(mp::run_mp_minibatch_trainer(3, &learner, &trainer, ones), "its process ended");
 }
 
 TEST_F(Multiprocess, OneProcessUpdatesAfterEachBatch) {

@@ -1,3 +1,6 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <cmath>
 #include <memory>
 #include <thread>
@@ -125,16 +128,51 @@ TEST_F(Graph, KeepsItsParametersAlive) {
   cg.backward(y);
 }
 
-TEST_F(Graph, OnlyAFullBackwardReachesInputsAndConstantParameters) {
+TEST_F(Graph, InputsAndConstantParametersHaveAGradientThatTrainsNothing) {
   const Expression x = input(cg, {2}, std::vector<float>{1, 1});
   const Expression constant_weights = const_parameter(cg, w);
   const Expression loss = sum_elems(constant_weights * x);
-  cg.backward(loss);
-  EXPECT_THAT(as_vector(x.gradient()), ElementsAre(0, 0));
-  cg.backward(loss, true);
-  EXPECT_THAT(as_vector(x.gradient()), ElementsAre(3, 7));
-  EXPECT_THAT(as_vector(constant_weights.gradient()), ElementsAre(1, 1, 1, 1));
-  EXPECT_THAT(as_vector(*w.gradients()), ElementsAre(0, 0, 0, 0));
+  for (const bool full : {false, true}) {
+    cg.backward(loss, full);
+    EXPECT_THAT(as_vector(x.gradient()), ElementsAre(3, 7));
+    EXPECT_THAT(as_vector(constant_weights.gradient()), ElementsAre(1, 1, 1, 1));
+    EXPECT_THAT(as_vector(*w.gradients()), ElementsAre(0, 0, 0, 0));
+  }
+}
+
+TEST_F(Graph, EveryNodeGivesItsGradientInAnyOrder) {
+  Parameter frozen = model.add_parameters({2}, ParameterInitConst(1));
+  frozen.set_updated(false);
+  const LookupParameter table = model.add_lookup_parameters(1, {2}, ParameterInitConst(0));
+  const Expression unused = sqrt(zeros(cg, {1}));
+  const Expression row = const_lookup(cg, table, 0U);
+  const Expression sum = parameter(cg, frozen) + 2 * row;
+  const Expression cut = nobackprop(sum);
+  cg.backward(sum_elems(parameter(cg, w) * (sum + cut)));
+  EXPECT_THAT(as_vector(parameter(cg, w).gradient()), ElementsAre(2, 2, 2, 2));
+  EXPECT_EQ(as_scalar(unused.gradient()), 0);
+  EXPECT_THAT(as_vector(row.gradient()), ElementsAre(6, 14));
+  EXPECT_THAT(as_vector(cut.gradient()), ElementsAre(3, 7));
+  EXPECT_THAT(as_vector(parameter(cg, frozen).gradient()), ElementsAre(3, 7));
+  EXPECT_THAT(as_vector(*w.gradients()), ElementsAre(2, 2, 2, 2));
+  EXPECT_FALSE(table.get_storage().has_grad());
+}
+
+TEST_F(Graph, CheckValidityLetsMasksThrough) {
+  cg.set_check_validity(true);
+  const Expression scores = parameter(cg, w) * ones(cg, {2});
+  const Expression masked = scores + input(cg, {2}, std::vector<float>{0, -INFINITY});
+  EXPECT_THAT(as_vector(softmax(masked).value()), ElementsAre(1, 0));
+  EXPECT_EQ(as_scalar(pick(-log_softmax(masked), 0U).value()), 0);
+  EXPECT_EQ(as_scalar(pick(log_softmax(scores, {1}), 1U).value()), 0);
+  const Expression ruled_out = pick(scores, 0U) + -INFINITY;
+  cg.backward(logsumexp({ruled_out, pick(scores, 1U)}) + pickneglogsoftmax(masked, 0U));
+
+  cg.set_immediate_compute(true);
+  EXPECT_ERROR(pickneglogsoftmax(masked, 1U), "NaN or Inf", "pickneglogsoftmax");
+  EXPECT_ERROR(masked * 0.F, "NaN or Inf");
+  EXPECT_ERROR(input(cg, INFINITY), "NaN or Inf");
+  EXPECT_ERROR(exp(scores * 100), "NaN or Inf", "exp(");
 }
 
 TEST_F(Graph, AFusedValueIsThatOfTheForwardPassEvenAfterAnUpdate) {
@@ -179,6 +217,21 @@ TEST_F(Graph, ManyThreadsAddToSharedParameters) {
   for (std::thread& thread : threads) thread.join();
   EXPECT_THAT(as_vector(*w.gradients()), testing::Each(16000));
   EXPECT_THAT(as_vector(table.get_storage().grads[3]), ElementsAre(6000, 14000));
+}
+
+TEST_F(Graph, AChildTrainsThoughAnotherThreadHeldAGradientAtTheFork) {
+  if (w.get_storage().device->type != DeviceType::CPU) GTEST_SKIP() << "A GPU does not fork.";
+  std::thread([&] { w.get_storage().gradient_mutex.lock(); }).join();
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(20);
+    cg.backward(sum_elems(parameter(cg, w)));
+    _exit(as_vector(*w.gradients()) == std::vector<float>(4, 1) ? 0 : 1);
+  }
+  w.get_storage().gradient_mutex.unlock();
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
 }
 
 TEST_F(Graph, EachThreadHasItsOwnRepeatableNoise) {

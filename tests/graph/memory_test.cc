@@ -87,6 +87,40 @@ TEST(Revert, TakesBackTheMemoryOfEachTrialOfASearch) {
   EXPECT_LE(pages_of_trials(true), 8U);
 }
 
+TEST(Revert, TakesBackTheOpsOfEverChangingConstants) {
+  ComputationGraph cg;
+  std::vector<unsigned> rows{0};
+  const Expression x = sum_batches(pick(input(cg, {2}, {1.F, 2.F}), &rows));
+  const Dim& held = x.dim();
+  for (int step = 0; step < 15000; ++step) {
+    cg.checkpoint();
+    rows.assign(1 + step / 1000, 1);
+    const auto shift = static_cast<float>(step);
+    ASSERT_EQ(as_scalar(cg.forward(square(x) + shift)), 4.F * rows.size() * rows.size() + shift);
+    cg.revert();
+  }
+  EXPECT_LT(cg.workspace().tape.table.size(), 15000U);
+  EXPECT_EQ(held, Dim({1}));
+}
+
+TEST(MemoryPolicy, KeepsWhatGraphsGoOnNeeding) {
+  constexpr size_t kHuge = size_t{1} << 30;
+  detail::MemoryPolicy policy;
+  const auto releases = [&](int graphs, size_t needed) {
+    int count = 0;
+    while (graphs-- > 0) {
+      if (!policy.should_release(needed)) continue;
+      policy.note_released();
+      ++count;
+    }
+    return count;
+  };
+  EXPECT_EQ(releases(100, 1 << 20), 0);
+  EXPECT_EQ(releases(1, kHuge), 1);
+  for (int round = 0; round < 20; ++round) EXPECT_EQ(releases(1, kHuge) + releases(20, 100), 0);
+  EXPECT_EQ(releases(100, 100), 1);
+}
+
 TEST(Batching, NeverCopiesALargeOperandForEachTaskThatPicksFromIt) {
   ComputationGraph cg;
   const Expression large = ones(cg, {100000});

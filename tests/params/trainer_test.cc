@@ -1,4 +1,5 @@
 #include <cmath>
+#include <fstream>
 #include <functional>
 #include <sstream>
 
@@ -170,11 +171,11 @@ TEST(Trainer, ExponentialAverage) {
   EXPECT_ERROR(trainer.swap_params_to_moving_average(), "no average");
   trainer.exponential_moving_average(0.5F, 2);
   for (int i = 0; i < 5; ++i) pair.step(trainer);
-  trainer.swap_params_to_moving_average(true, true);
+  trainer.swap_params_to_moving_average();
   pair.expect(-0.135714F, 0.942857F);
   trainer.swap_params_to_weights();
   pair.expect(-0.25F, 1);
-  trainer.swap_params_to_moving_average();
+  trainer.swap_params_to_moving_average(true, false);
   pair.expect(-0.11875F, 0.825F);
   pair.step(trainer);
   pair.expect(-0.35F, 1.05F);
@@ -200,7 +201,7 @@ TEST(Trainer, TakesOnParametersAddedLater) {
   pair.model.add_lookup_parameters(2, {2});
   pair.step(trainer);
   trainer.swap_params_to_moving_average();
-  pair.expect(-0.000744F, 0.000744F);
+  pair.expect(-0.001F, 0.001F);
 }
 
 TEST(Trainer, LeavesFrozenAndUnlistedParametersAlone) {
@@ -236,7 +237,7 @@ TEST(Trainer, ABadGradientDropsTheStep) {
   small.add_gradient(1);
   TensorTools::set_element(*small.bias.gradients(), 0, -INFINITY);
   EXPECT_ERROR(trainer.update(), "/head/b is infinite");
-  small.matrix.get_storage().gradient_of_nan = true;
+  small.matrix.get_storage().gradient_fault = detail::GradientFault::kNanLoss;
   EXPECT_ERROR(trainer.update(), "/w", "loss");
 
   EXPECT_EQ(small.weights(), weights);
@@ -379,6 +380,36 @@ TEST(TrainerState, AFailedPopulateChangesNothing) {
   pair.model.add_parameters({1});
   AdamTrainer other_model(pair.model);
   EXPECT_ERROR(populate(other_model, saved), "35 numbers", "/_0", "{2}");
+  EXPECT_ERROR(populate(fresh, "dynet_lite trainer 99\n"), "later dynet_lite", "upgrade");
+}
+
+// Each file is of Adam at the rate 0.01 with an average of beta 0.5, after 5 updates in which
+// `trained` and row 1 of `table` had the gradient 1, and `frozen` was frozen. Under a steady
+// gradient each step equals the rate only if the moments and the count of steps are right.
+TEST(TrainerState, EveryReleasedVersionResumes) {
+  for (const char* file : {"/trainer_v1.bin", "/trainer_v2.bin"}) {
+    SCOPED_TRACE(file);
+    ParameterCollection model;
+    Parameter trained = model.add_parameters({1}, ParameterInitConst(-0.05F));
+    Parameter frozen = model.add_parameters({1}, ParameterInitConst(0));
+    LookupParameter table = model.add_lookup_parameters(2, {1}, ParameterInitConst(0));
+    AdamTrainer trainer(model);
+    std::ifstream in(std::string(TEST_DATA_DIR) + file, std::ios::binary);
+    trainer.populate(in);
+    EXPECT_EQ(trainer.updates, 5);
+
+    float one = 1;
+    const Tensor gradient({1}, &one, nullptr, DeviceMempool::NONE);
+    trained.get_storage().accumulate_grad(gradient);
+    frozen.get_storage().accumulate_grad(gradient);
+    table.get_storage().accumulate_grad(1, gradient);
+    trainer.update();
+    EXPECT_NEAR(as_scalar(*trained.values()), -0.06, 1e-6);
+    EXPECT_NEAR(as_scalar(*frozen.values()), -0.01, 1e-6);
+    EXPECT_NEAR(as_scalar(table.values()->at(1)), -0.01, 1e-6);
+    trainer.swap_params_to_moving_average();
+    EXPECT_NEAR(as_scalar(*trained.values()), -0.01 * (1 + 4 + 12 + 32 + 80 + 192) / 63, 1e-6);
+  }
 }
 
 }  // namespace

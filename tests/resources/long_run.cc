@@ -1,8 +1,6 @@
 #include <malloc.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
 #include <random>
 #include <vector>
 
@@ -11,16 +9,12 @@
 #include "dynet_lite/expr.h"
 #include "dynet_lite/params/collection.h"
 #include "dynet_lite/train/trainers.h"
+#include "resources/process.h"
 
 namespace dynet {
 namespace {
 
-size_t resident_bytes() {
-  size_t mapped = 0;
-  size_t resident = 0;
-  std::ifstream("/proc/self/statm") >> mapped >> resident;
-  return resident * sysconf(_SC_PAGESIZE);
-}
+using test::resident_bytes;
 
 TEST(LongRun, AMillionStepsOnChangingGraphsLeaveMemoryFlat) {
   constexpr unsigned kSteps = 1'000'000;

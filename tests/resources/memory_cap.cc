@@ -1,8 +1,5 @@
 // Under a cap on memory: input past a limit of docs/files.md is refused, and arenas still grow.
 
-#include <sys/resource.h>
-#include <unistd.h>
-
 #include <cstdint>
 #include <cstdlib>
 #include <functional>
@@ -16,6 +13,7 @@
 #include "dynet_lite/params/safetensors.h"
 #include "dynet_lite/train/checkpoint.h"
 #include "dynet_lite/train/checkpoint_frame.h"
+#include "resources/process.h"
 #include "support/errors.h"
 #include "support/files.h"
 
@@ -24,15 +22,7 @@ namespace {
 
 using Load = std::function<void(const std::string& path)>;
 
-/// Allows the process `bytes` more of address space and five seconds of CPU time.
-bool cap_resources(size_t bytes) {
-  size_t pages = 0;
-  std::ifstream("/proc/self/statm") >> pages;
-  const rlim_t total = pages * sysconf(_SC_PAGESIZE) + bytes;
-  const rlimit memory{total, total};
-  const rlimit seconds{5, 5};
-  return setrlimit(RLIMIT_AS, &memory) == 0 && setrlimit(RLIMIT_CPU, &seconds) == 0;
-}
+using test::cap_resources;
 
 [[noreturn]] void load_under_cap(const Load& load, const std::string& path) {
   constexpr size_t kAllowance = 16 << 20;  // Beyond the file itself, which is mapped.

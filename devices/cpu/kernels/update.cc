@@ -30,11 +30,16 @@ class Pieces {
 };
 
 double squared_norm(const float* x, size_t count) {
+  constexpr float kSmallestExact = 0x1p-90F;
   const float quick = dot_run(x, x, count);
-  if (!__builtin_isinf(quick)) return quick;
-  double exact = 0;  // Large but finite gradients must be clipped, not taken for infinite.
-  for (size_t i = 0; i < count; ++i) exact += double{x[i]} * x[i];
-  return exact;
+  if (quick >= kSmallestExact && !__builtin_isinf(quick)) return quick;
+  // The squares have left the range of a float, so the elements are brought back into it.
+  const float unit = quick > 1 ? 0x1p-80F : 0x1p80F;
+  const double scaled = sum_of(count, [=](size_t i, auto lanes) DYNET_INLINE_LAMBDA {
+    const Floats element = lanes.load(x + i) * unit;
+    return element * element;
+  });
+  return scaled / unit / unit;
 }
 
 /// Rows of a table lie far apart, where the hardware cannot guess the next.

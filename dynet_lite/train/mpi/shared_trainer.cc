@@ -8,6 +8,12 @@ namespace {
 /// In place of a count of rows.
 constexpr uint32_t kWhole = UINT32_MAX;
 
+/// What decides whether a parameter takes a step, on which all ranks must agree.
+struct Marks {
+  GradientFault fault;
+  bool has_gradient, read_as_constant, read_as_variable;
+};
+
 std::vector<const SharedTrainer*>& all_shared_trainers() {
   // Never destroyed, as a trainer may be a global.
   static auto* trainers = new std::vector<const SharedTrainer*>;
@@ -81,22 +87,28 @@ void SharedTrainer::join_gradients(Trainer& trainer) {
 }
 
 void SharedTrainer::write_extent(const Trainer::Participant& participant) {
-  const auto& [storage, table, index] = participant;
-  message_.put(storage->gradient_of_nan);
+  const auto& [storage, table, index, steps] = participant;
+  message_.put(Marks{storage->gradient_fault, storage->has_grad(), storage->read_as_constant,
+                     storage->read_as_variable});
   if (table == nullptr || table->all_updated) return message_.put(kWhole);
   message_.put(static_cast<uint32_t>(table->non_zero_grads.size()));
   message_.put(table->non_zero_grads.data(), table->non_zero_grads.size());
 }
 
 void SharedTrainer::read_extents(const Trainer::Participant& participant) {
-  const auto& [storage, table, index] = participant;
+  const auto& [storage, table, index, steps] = participant;
   // Listed anew, so that all ranks have the rows in one order: the gradient's norm depends on it.
   if (table != nullptr) table->non_zero_grads.clear();
   for (MessageReader& reader : readers_) {
-    if (reader.get<bool>()) storage->gradient_of_nan = true;
+    const auto marks = reader.get<Marks>();
+    storage->gradient_fault = std::max(storage->gradient_fault, marks.fault);
+    storage->nonzero_grad |= marks.has_gradient;
+    if (marks.read_as_constant) storage->mark_read(false);
+    if (marks.read_as_variable) storage->mark_read(true);
     const auto rows = reader.get<uint32_t>();
-    if (rows == kWhole) storage->mark_whole_gradient();
-    if (rows == kWhole || table == nullptr) continue;
+    if (table == nullptr) continue;
+    table->all_updated |= rows == kWhole;
+    if (rows == kWhole) continue;
     for (uint32_t i = 0; i < rows; ++i) table->non_zero_grads.insert(reader.get<unsigned>());
   }
   if (table == nullptr || table->all_updated) {
@@ -104,7 +116,7 @@ void SharedTrainer::read_extents(const Trainer::Participant& participant) {
     return;
   }
   for (const unsigned row : table->non_zero_grads) {
-    stretches_.push_back({table->device, table->grads[row].v, table->dim.size()});
+    stretches_.push_back({table->device, table->grads.view(row).v, table->dim.size()});
     table->nonzero_grad = true;
   }
 }
