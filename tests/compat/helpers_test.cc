@@ -2,6 +2,8 @@
 #include <gtest/gtest.h>
 
 #include <dynet/dict.h>
+#include <dynet/functors.h>
+#include <dynet/gpu-ops.h>
 #include <dynet/io.h>
 #include <dynet/nodes.h>
 #include <dynet/param-init.h>
@@ -110,6 +112,12 @@ TEST(Macros, ThrowTheirMessage) {
   EXPECT_THROW(check(2), std::invalid_argument);
   EXPECT_ERROR(check(3), "size 3");
   EXPECT_THROW(DYNET_RUNTIME_ERR("broken"), std::runtime_error);
+}
+
+TEST(Macros, NameTheClampOfBinaryLogLoss) {
+  ComputationGraph cg;
+  const Expression loss = binary_log_loss(input(cg, 0.F), input(cg, 1.F));
+  EXPECT_FLOAT_EQ(as_scalar(loss.value()), -std::log(DYNET_DEVICE_MIN));
 }
 
 TEST(Timers, PrintAtTheEndOfTheirScope) {

@@ -1,0 +1,5 @@
+#pragma once
+
+// DyNet declared its own CUDA kernels here. Programs include it without calling them.
+
+namespace dynet::gpu {}
