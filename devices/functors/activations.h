@@ -11,8 +11,11 @@ struct Tanh {
     return tanh(x);
   }
   template <class T>
-  DYNET_FORMULA static T slope(T /*x*/, T y) {
-    return 1.F - y * y;
+  DYNET_FORMULA static T slope(T x, T y) {
+    const T quick = 1.F - y * y;
+    if (!any_below(quick, kCancelled)) return quick;
+    const T sum = 1.F + abs(y);
+    return select(quick < kCancelled, exp(-2.F * abs(x)) * sum * sum, quick);
   }
 };
 
@@ -23,8 +26,10 @@ struct Logistic {
     return logistic(x);
   }
   template <class T>
-  DYNET_FORMULA static T slope(T /*x*/, T y) {
-    return y * (1.F - y);
+  DYNET_FORMULA static T slope(T x, T y) {
+    const T rest = 1.F - y;
+    if (!any_below(rest, kCancelled)) return y * rest;
+    return y * select(rest < kCancelled, exp(-x) * y, rest);
   }
 };
 
@@ -60,8 +65,8 @@ struct Elu {
     return select(x > 0.F, x, alpha * expm1(min(x, T(0.F))));
   }
   template <class T>
-  DYNET_FORMULA T slope(T x, T y) const {
-    return select(x > 0.F, T(1.F), y + alpha);
+  DYNET_FORMULA T slope(T x, T /*y*/) const {
+    return select(x > 0.F, T(1.F), alpha * exp(x));
   }
 };
 

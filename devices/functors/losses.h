@@ -1,5 +1,6 @@
 #pragma once
 
+#include "dynet_lite/devices/functors/special.h"
 #include "dynet_lite/devices/math/exponential.h"
 
 namespace dynet::math {
@@ -46,6 +47,23 @@ struct BinaryLogLoss {
   template <class T>
   DYNET_FORMULA static T log_of_rest(T p) {
     return select(p < 1.F, log1p(-p), select(p == 1.F, T(kLogOfSmallestNormal), T(kNotANumber)));
+  }
+};
+
+/// Of the logarithm of a mean, and a count. It works in doubles, since at a large count its terms
+/// are far larger than their sum.
+struct PoissonLoss {
+  static constexpr const char* name = "poisson_loss";
+  DYNET_FORMULA static float value(float x, float count) {
+    if (x == kInfinity) return x;
+    const double log_power = count == 0 ? 0 : double{x} * count;
+    return static_cast<float>(std::exp(double{x}) - log_power + log_gamma(count + 1.0));
+  }
+  DYNET_FORMULA static float slope_a(float x, float count, float /*y*/) {
+    return static_cast<float>(std::exp(double{x}) - count);
+  }
+  DYNET_FORMULA static float slope_b(float x, float count, float /*y*/) {
+    return static_cast<float>(digamma(count + 1.0) - x);
   }
 };
 

@@ -22,6 +22,25 @@ struct Masked {
   }
 };
 
+/// The mark of a choice, or NaN if the best score is NaN or below `least`. It has no gradient.
+struct ValidChoice {
+  static constexpr const char* name = "valid_choice";
+  static constexpr bool linear = true;
+  float least;
+  template <class T>
+  DYNET_FORMULA T value(T mark, T best) const {
+    return select(best >= least, mark, T(kNotANumber));
+  }
+  template <class T>
+  DYNET_FORMULA static T slope_a(T /*mark*/, T /*best*/, T /*y*/) {
+    return T(0.F);
+  }
+  template <class T>
+  DYNET_FORMULA static T slope_b(T /*mark*/, T /*best*/, T /*y*/) {
+    return T(0.F);
+  }
+};
+
 /// The value of `hard`, with the gradient going to `soft`.
 struct StandIn {
   static constexpr const char* name = "stand_in";

@@ -26,10 +26,15 @@ namespace dynet::math {
 inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 inline constexpr float kNotANumber = std::numeric_limits<float>::quiet_NaN();
 inline constexpr float kSmallestNormal = std::numeric_limits<float>::min();
+/// Below this, a difference from 1 has lost too many digits to the rounding of its terms.
+inline constexpr float kCancelled = 0x1p-7F;
 inline constexpr unsigned kMantissaBits = 23;
 inline constexpr uint32_t kSignBit = 0x80000000U;
 
 DYNET_FORMULA float select(bool condition, float yes, float no) { return condition ? yes : no; }
+/// Whether any lane is below the limit. A formula may skip a rare case by it, but must still select
+/// lane by lane, so that no result depends on its neighbours.
+DYNET_FORMULA bool any_below(float x, float limit) { return x < limit; }
 /// Fused where the hardware can, so its last bit may differ between devices.
 DYNET_FORMULA float mul_add(float a, float b, float c) {
 #ifdef __CUDA_ARCH__

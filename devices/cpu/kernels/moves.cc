@@ -4,8 +4,25 @@
 namespace dynet::cpu::DYNET_ISA {
 namespace {
 
+/// More runs than this are summed in groups, so that rounding does not pile up.
+constexpr size_t kRunsPerGroup = 1024;
+
+[[gnu::noinline]] void sum_in_groups(const Runs& runs, size_t begin, size_t end) {
+  constexpr size_t kStrip = 1024;
+  float sums[kStrip];
+  for (size_t first = 0; first < runs.count; first += kRunsPerGroup) {
+    for (size_t at = begin; at < end; at += kStrip) {
+      const size_t length = smaller(kStrip, end - at);
+      for (size_t i = first; i < smaller(first + kRunsPerGroup, runs.count); ++i)
+        put_run(runs.from + i * runs.from_stride + at, sums, length, i > first);
+      put_run(sums, runs.to.v + at, length, runs.to.accumulate || first > 0);
+    }
+  }
+}
+
 /// Elements `begin` to `end` of every run.
 void move_part(const Runs& runs, size_t begin, size_t end) {
+  if (runs.to_stride == 0 && runs.count > kRunsPerGroup) return sum_in_groups(runs, begin, end);
   for (size_t i = 0; i < runs.count; ++i) {
     const bool accumulate = runs.to.accumulate || (runs.to_stride == 0 && i > 0);
     put_run(runs.from + i * runs.from_stride + begin, runs.to.v + i * runs.to_stride + begin,

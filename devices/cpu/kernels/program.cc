@@ -16,6 +16,8 @@ constexpr size_t tile_size(size_t instructions) {
 }
 /// A longer copy is cut into chunks of this many steps, whatever the number of threads.
 constexpr size_t kChunk = 16 * kSmallestTile;
+/// A sum into a large operand is cut into chunks that give each element about this many terms.
+constexpr size_t kTermsPerChunk = 1024;
 /// Instructions times steps that make a thread worth waking.
 constexpr size_t kWorkPerThread = 24576;
 
@@ -157,9 +159,10 @@ uint32_t contested_operands(const Program& program) {
 }
 
 /// Runs long copies chunk by chunk. Each chunk sums into its own partial copy of the contested
-/// operands, and those are added in order, so no sum depends on the threads.
-void run_in_chunks(const Program& program, uint32_t contested, size_t partial_size) {
-  const size_t chunks = divide_up(program.steps, kChunk);
+/// operands, and those are added in a fixed tree. So no sum depends on the threads, and its error
+/// hardly grows with its length.
+void run_in_chunks(const Program& program, size_t length, uint32_t contested, size_t partial_size) {
+  const size_t chunks = divide_up(program.steps, length);
   const size_t total = program.copies * chunks;
   float* partials = thread_scratch(ScratchSlot::kPartials, total * partial_size);
   const auto for_each_partial = [&](size_t chunk, const auto& visit) {
@@ -170,7 +173,7 @@ void run_in_chunks(const Program& program, uint32_t contested, size_t partial_si
       partial += program.operands[i].size;
     }
   };
-  const size_t grain = kWorkPerThread / (kChunk * program.instruction_count);
+  const size_t grain = kWorkPerThread / (length * program.instruction_count);
   parallel_ranges(total, grain, [&](size_t first, size_t last) {
     ProgramOperand operands[Program::kMaxOperands];
     for (size_t i = 0; i < program.operand_count; ++i) operands[i] = program.operands[i];
@@ -178,14 +181,19 @@ void run_in_chunks(const Program& program, uint32_t contested, size_t partial_si
     for (size_t chunk = first; chunk < last; ++chunk) {
       fill_run(partials + chunk * partial_size, partial_size, 0.F);
       for_each_partial(chunk, [&](size_t i, float* partial) { operands[i] = {partial, 0}; });
-      const size_t begin = chunk % chunks * kChunk;
-      interpreter.run_steps(chunk / chunks, begin, smaller(begin + kChunk, program.steps));
+      const size_t begin = chunk % chunks * length;
+      interpreter.run_steps(chunk / chunks, begin, smaller(begin + length, program.steps));
     }
   });
-  for (size_t chunk = 0; chunk < total && partial_size > 0; ++chunk) {
-    for_each_partial(chunk, [&](size_t i, const float* partial) {
+  for (size_t copy = 0; copy < program.copies && partial_size > 0; ++copy) {
+    float* own = partials + copy * chunks * partial_size;
+    for (size_t gap = 1; gap < chunks; gap *= 2) {
+      for (size_t chunk = 0; chunk + gap < chunks; chunk += 2 * gap)
+        add_run(own + (chunk + gap) * partial_size, own + chunk * partial_size, partial_size);
+    }
+    for_each_partial(copy * chunks, [&](size_t i, const float* partial) {
       const ProgramOperand& operand = program.operands[i];
-      add_run(partial, operand.v + chunk / chunks * operand.size, operand.size);
+      add_run(partial, operand.v + copy * operand.size, operand.size);
     });
   }
 }
@@ -214,7 +222,8 @@ void SimdDevice::run(const Program& program) {
     for (size_t i = 0; i < program.operand_count; ++i) {
       if ((contested >> i & 1) != 0) partial_size += program.operands[i].size;
     }
-    if (partial_size <= kChunk / 8) return run_in_chunks(program, contested, partial_size);
+    const size_t length = partial_size <= kChunk / 8 ? kChunk : kTermsPerChunk * partial_size;
+    if (program.steps > length) return run_in_chunks(program, length, contested, partial_size);
   }
   const size_t grain =
       program.copies == 1 ? 1 : kWorkPerThread / (program.steps * program.instruction_count);

@@ -7,6 +7,19 @@ namespace {
 
 using math::Normaliser;
 
+/// Sums in blocks, so that the error does not grow with the length of a column.
+template <class Term>
+DYNET_FORMULA float column_sum(size_t rows, const Term& term) {
+  constexpr size_t kBlock = 16384;
+  double total = 0;
+  for (size_t first = 0; first < rows; first += kBlock) {
+    total += sum_of(smaller(kBlock, rows - first), [&](size_t i, auto lanes) DYNET_INLINE_LAMBDA {
+      return term(first + i, lanes);
+    });
+  }
+  return static_cast<float>(total);
+}
+
 /// Leaves each exp(x - shift) in `powers`, unless that is null. The powers take long enough to
 /// fetch the next column meanwhile, and the column `out` that is written next.
 Normaliser normalise(const float* x, size_t rows, float* powers, const float* out) {
@@ -14,7 +27,7 @@ Normaliser normalise(const float* x, size_t rows, float* powers, const float* ou
   const float largest = max_of_lanes(
       fold(rows, -math::kInfinity, element, [](Floats a, Floats b) { return max(a, b); }));
   const float shift = Normaliser::shift_for(largest);
-  const float total = sum_of(rows, [=](size_t i, auto lanes) DYNET_INLINE_LAMBDA {
+  const float total = column_sum(rows, [=](size_t i, auto lanes) DYNET_INLINE_LAMBDA {
     __builtin_prefetch(x + rows + i, 0, 2);
     __builtin_prefetch(out + i, 0, 2);
     const Floats power = math::exp(lanes.load(x + i) - shift);
@@ -32,6 +45,19 @@ DYNET_FORMULA void put_column(size_t rows, Output out, const Term& term) {
   });
 }
 
+/// Puts gradients that sum to 0 over a column. That of a peak is what the others leave.
+template <class Term>
+DYNET_FORMULA void put_balanced(const Normaliser& norm, const float* powers, size_t rows, Output dx,
+                                const Term& term) {
+  if (!norm.is_peaked()) return put_column(rows, dx, term);
+  const auto with_peak = [&](float peak) {
+    return [=](size_t i, auto lanes) DYNET_INLINE_LAMBDA {
+      return select(lanes.load(powers + i) == 1.F, Floats(peak), term(i, lanes));
+    };
+  };
+  put_column(rows, dx, with_peak(-column_sum(rows, with_peak(0))));
+}
+
 void column_value(const Softmax& softmax, size_t column, float* y) {
   const size_t rows = softmax.rows;
   const float* x = softmax.x + column * rows;
@@ -41,8 +67,14 @@ void column_value(const Softmax& softmax, size_t column, float* y) {
     put_column(rows, {out}, [=](size_t i, auto lanes) { return lanes.load(out + i) * scale; });
     return;
   }
-  const Normaliser norm = normalise(
+  Normaliser norm = normalise(
       x, rows, nullptr, softmax.kind == SoftmaxKind::kLogProbabilities ? y + column * rows : x);
+  if (norm.is_peaked()) {
+    norm.rest = column_sum(rows, [=](size_t i, auto lanes) DYNET_INLINE_LAMBDA {
+      const Floats below = lanes.load(x + i) - norm.shift;
+      return select(below < 0.F, math::exp(below), Floats(0.F));
+    });
+  }
   if (softmax.kind == SoftmaxKind::kLogSumExp) {
     y[column] = norm.log_sum();
     return;
@@ -60,24 +92,33 @@ void column_gradient(const Softmax& softmax, size_t column, const float* all_dy,
                      float* powers) {
   const size_t rows = softmax.rows;
   const Output dx{all_dx.v + column * rows, all_dx.accumulate};
-  const float scale = normalise(softmax.x + column * rows, rows, powers, dx.v).reciprocal();
+  const Normaliser norm = normalise(softmax.x + column * rows, rows, powers, dx.v);
+  const float scale = norm.reciprocal();
+  const auto power = [=](size_t i, auto lanes) { return lanes.load(powers + i); };
+  const auto dy = [=](size_t i, auto lanes) { return lanes.load(all_dy + column * rows + i); };
   if (softmax.kind == SoftmaxKind::kProbabilities) {
-    const float* dy = all_dy + column * rows;
-    const float mean = dot_run(powers, dy, rows) * scale;
-    put_column(rows, dx, [=](size_t i, auto lanes) {
-      return lanes.load(powers + i) * scale * (lanes.load(dy + i) - mean);
+    const float mean = scale * column_sum(rows, [=](size_t i, auto lanes) {
+                         return power(i, lanes) * dy(i, lanes);
+                       });
+    return put_balanced(norm, powers, rows, dx, [=](size_t i, auto lanes) {
+      return power(i, lanes) * scale * (dy(i, lanes) - mean);
     });
-  } else if (softmax.kind == SoftmaxKind::kLogProbabilities) {
-    const float* dy = all_dy + column * rows;
-    const float weight = sum_run(dy, rows) * scale;
-    put_column(rows, dx, [=](size_t i, auto lanes) {
-      return lanes.load(dy + i) - lanes.load(powers + i) * weight;
-    });
-  } else {
-    const float weight = all_dy[column] * scale;
-    put_column(rows, dx, [=](size_t i, auto lanes) { return lanes.load(powers + i) * weight; });
-    if (softmax.kind == SoftmaxKind::kPickNegLog) dx.v[softmax.labels[column]] -= all_dy[column];
   }
+  if (softmax.kind == SoftmaxKind::kLogProbabilities) {
+    const float weight = column_sum(rows, dy) * scale;
+    return put_balanced(norm, powers, rows, dx, [=](size_t i, auto lanes) {
+      return dy(i, lanes) - power(i, lanes) * weight;
+    });
+  }
+  const bool picks = softmax.kind == SoftmaxKind::kPickNegLog;
+  const float weight = all_dy[column] * scale;
+  float pull = all_dy[column];
+  if (picks && norm.is_peaked() && powers[softmax.labels[column]] == 1) {
+    powers[softmax.labels[column]] = 0;
+    pull = column_sum(rows, power) * weight;
+  }
+  put_column(rows, dx, [=](size_t i, auto lanes) { return power(i, lanes) * weight; });
+  if (picks) dx.v[softmax.labels[column]] -= pull;
 }
 
 size_t columns_per_thread(const Softmax& softmax) {

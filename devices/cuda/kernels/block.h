@@ -39,7 +39,7 @@ struct alignas(16) Quad {
 };
 
 struct SharedMemory {
-  float floats[3][kThreads];
+  float floats[4][kThreads];
   uint32_t indices[kThreads];
   double doubles[kThreads];
   Quad quads[kThreads];

@@ -39,6 +39,18 @@ struct Columns {
     });
   }
 
+  /// For each peaked column, sums term_at(seat, offset) over all but its largest score. It takes
+  /// the last array of shared floats.
+  template <class Block, class TermAt>
+  DYNET_FORMULA void sum_beside_peak(Block& block, const TermAt& term_at) const {
+    teams.sum(block, block.shared.floats[3], [&](const Seat& seat) {
+      const math::Normaliser norm = normaliser_of(block.shared, seat);
+      if (!norm.is_peaked()) return 0.F;
+      return share_of_sum(seat,
+                          [&](size_t i) { return of.x[i] < norm.shift ? term_at(seat, i) : 0.F; });
+    });
+  }
+
   DYNET_FORMULA static float shift_of(const SharedMemory& shared, const Seat& seat) {
     return math::Normaliser::shift_for(shared.floats[0][seat.leader]);
   }
@@ -61,8 +73,14 @@ struct SoftmaxValue {
     const SoftmaxKind kind = columns.of.kind;
     const float* x = columns.of.x;
     columns.normalise(block);
+    if (kind != SoftmaxKind::kProbabilities) {
+      columns.sum_beside_peak(block, [&](const Seat& seat, size_t i) {
+        return math::exp(x[i] - Columns::shift_of(block.shared, seat));
+      });
+    }
     columns.teams.each_seat(block, [&](const Seat& seat) {
-      const math::Normaliser norm = Columns::normaliser_of(block.shared, seat);
+      math::Normaliser norm = Columns::normaliser_of(block.shared, seat);
+      if (kind != SoftmaxKind::kProbabilities) norm.rest = block.shared.floats[3][seat.leader];
       if (kind == SoftmaxKind::kProbabilities) {
         const float scale = norm.reciprocal();
         columns.put_share(seat, {y},
@@ -97,22 +115,24 @@ struct SoftmaxGradient {
         });
       });
     }
-    columns.teams.each_seat(block, [&](const Seat& seat) {
+    const auto gradient = [&](const Seat& seat, size_t i) {
       const math::Normaliser norm = Columns::normaliser_of(block.shared, seat);
       const float scale = norm.reciprocal();
-      const auto probability = [&](size_t i) { return math::exp(x[i] - norm.shift) * scale; };
-      if (kind == SoftmaxKind::kProbabilities) {
-        const float mean = sums[seat.leader] * scale;
-        columns.put_share(seat, dx, [&](size_t i) { return probability(i) * (dy[i] - mean); });
-      } else if (kind == SoftmaxKind::kLogProbabilities) {
-        const float sum = sums[seat.leader];
-        columns.put_share(seat, dx, [&](size_t i) { return dy[i] - probability(i) * sum; });
-      } else {
-        const size_t label = kind == SoftmaxKind::kPickNegLog ? columns.label_of(seat) : SIZE_MAX;
-        columns.put_share(seat, dx, [&](size_t i) {
-          return (probability(i) - (i == label ? 1.F : 0.F)) * dy[seat.team];
-        });
-      }
+      const float p = math::exp(x[i] - norm.shift) * scale;
+      if (kind == SoftmaxKind::kProbabilities) return p * (dy[i] - sums[seat.leader] * scale);
+      if (kind == SoftmaxKind::kLogProbabilities) return dy[i] - p * sums[seat.leader];
+      const bool is_label = kind == SoftmaxKind::kPickNegLog && i == columns.label_of(seat);
+      return (p - (is_label ? 1.F : 0.F)) * dy[seat.team];
+    };
+    // These gradients sum to 0 over a column, so that of a peak is what the others leave.
+    const bool balanced = kind != SoftmaxKind::kLogSumExp;
+    if (balanced) columns.sum_beside_peak(block, gradient);
+    columns.teams.each_seat(block, [&](const Seat& seat) {
+      const math::Normaliser norm = Columns::normaliser_of(block.shared, seat);
+      columns.put_share(seat, dx, [&](size_t i) {
+        const bool is_peak = balanced && norm.is_peaked() && x[i] == norm.shift;
+        return is_peak ? -block.shared.floats[3][seat.leader] : gradient(seat, i);
+      });
     });
   }
 
