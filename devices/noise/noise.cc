@@ -6,6 +6,10 @@
 
 namespace dynet::detail {
 
+Distribution Distribution::uniform(float left, float right) {
+  return {Kind::kUniform, left, right - left, std::nextafter(right, left)};
+}
+
 void Distribution::validate(const char* op) const {
   if (kind == Kind::kBernoulli) {
     require(location >= 0 && location <= 1, op, ": the probability ", location,

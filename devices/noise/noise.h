@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 
 namespace dynet::detail {
 
@@ -14,10 +15,8 @@ struct NoiseKey {
 struct Distribution {
   enum class Kind : uint32_t { kUniform, kBernoulli, kNormal, kTruncatedNormal, kGumbel };
 
-  /// `left` plus `right - left` times a multiple of 2^-24 below 1.
-  static Distribution uniform(float left, float right) {
-    return {Kind::kUniform, left, right - left};
-  }
+  /// `left` plus `right - left` times a multiple of 2^-24 below 1, and never rounded up to `right`.
+  static Distribution uniform(float left, float right);
   /// `value` with probability p, else 0.
   static Distribution bernoulli(float p, float value) { return {Kind::kBernoulli, p, value}; }
   static Distribution normal(float mean, float stddev) { return {Kind::kNormal, mean, stddev}; }
@@ -34,6 +33,8 @@ struct Distribution {
   /// The probability, for kBernoulli.
   float location;
   float scale;
+  /// For kUniform, the largest sample.
+  float highest = std::numeric_limits<float>::infinity();
 };
 
 }  // namespace dynet::detail

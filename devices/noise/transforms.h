@@ -83,9 +83,11 @@ DYNET_FORMULA auto standard_gumbel(Word word) {
 
 /// The four samples of one counter.
 template <detail::Distribution::Kind kKind, class Word, class T>
-DYNET_FORMULA void samples_of(const Word (&words)[4], float location, float scale,
+DYNET_FORMULA void samples_of(const Word (&words)[4], const detail::Distribution& distribution,
                               T (&samples)[4]) {
   using Kind = detail::Distribution::Kind;
+  const float location = distribution.location;
+  const float scale = distribution.scale;
   if constexpr (kKind == Kind::kNormal) {
     normals(words[0], words[1], location, scale, samples[0], samples[1]);
     normals(words[2], words[3], location, scale, samples[2], samples[3]);
@@ -95,7 +97,7 @@ DYNET_FORMULA void samples_of(const Word (&words)[4], float location, float scal
       if constexpr (kKind == Kind::kBernoulli) {
         samples[i] = select(half_open_unit(words[i]) < location, T(scale), T(0.F));
       } else if constexpr (kKind == Kind::kUniform) {
-        samples[i] = half_open_unit(words[i]) * scale + location;
+        samples[i] = min(half_open_unit(words[i]) * scale + location, T(distribution.highest));
       } else if constexpr (kKind == Kind::kTruncatedNormal) {
         samples[i] = standard_truncated_normal(words[i]) * scale + location;
       } else {

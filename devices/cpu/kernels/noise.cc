@@ -60,7 +60,7 @@ void make_groups(float* to, size_t groups, Distribution distribution, const Nois
       Words words[4];
       for (size_t j = 0; j < 4; ++j)
         words[j] = bits_of(AllLanes::load(to + element_of(i + v * kLanes) + j * kNoiseCounters));
-      math::samples_of<kKind>(words, distribution.location, distribution.scale, samples[v]);
+      math::samples_of<kKind>(words, distribution, samples[v]);
     }
     for (size_t j = 0; j < 4 * kVectors; ++j) {
       AllLanes::store(samples[j / 4][j % 4],

@@ -23,18 +23,17 @@ DYNET_FORMULA void draw(const Distribution& distribution, const NoiseKey& key, u
   math::philox(wide, math::PhiloxKey(key.seed));
   uint32_t words[4];
   for (int i = 0; i < 4; ++i) words[i] = static_cast<uint32_t>(wide[0][i]);
-  const auto [kind, location, scale] = distribution;
-  switch (kind) {
+  switch (distribution.kind) {
     case Kind::kUniform:
-      return math::samples_of<Kind::kUniform>(words, location, scale, samples);
+      return math::samples_of<Kind::kUniform>(words, distribution, samples);
     case Kind::kBernoulli:
-      return math::samples_of<Kind::kBernoulli>(words, location, scale, samples);
+      return math::samples_of<Kind::kBernoulli>(words, distribution, samples);
     case Kind::kNormal:
-      return math::samples_of<Kind::kNormal>(words, location, scale, samples);
+      return math::samples_of<Kind::kNormal>(words, distribution, samples);
     case Kind::kTruncatedNormal:
-      return math::samples_of<Kind::kTruncatedNormal>(words, location, scale, samples);
+      return math::samples_of<Kind::kTruncatedNormal>(words, distribution, samples);
     case Kind::kGumbel:
-      return math::samples_of<Kind::kGumbel>(words, location, scale, samples);
+      return math::samples_of<Kind::kGumbel>(words, distribution, samples);
   }
 }
 
