@@ -1,6 +1,7 @@
 // Apart from the rest of TensorTools because Eigen is slow to compile.
 
 #include <algorithm>
+#include <cmath>
 
 #include <Eigen/QR>
 
@@ -13,6 +14,8 @@ void TensorTools::randomize_orthonormal(Tensor& x, real scale) {
   const Eigen::Index rows = x.d.rows();
   const Eigen::Index columns = x.d.cols();
   detail::require(x.d.size() == rows * columns, "randomize_orthonormal: ", x.d, " is not a matrix");
+  detail::require(std::isfinite(scale), "randomize_orthonormal: the gain is ", scale,
+                  "; give a finite one");
   randomize_normal(x);
   std::vector<float> values = as_vector(x);
 

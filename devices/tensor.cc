@@ -37,7 +37,10 @@ void print_matrix(std::ostream& out, const float* values, size_t rows, size_t co
 Tensor Tensor::batch_elem(unsigned example) const {
   if (d.bd == 1) return *this;
   require(example < d.bd, "batch_elem: example ", example, " is out of range for ", d);
-  return {d.single_batch(), v + size_t{example} * d.batch_size(), device, mem_pool};
+  Tensor one = *this;
+  one.d.bd = 1;
+  one.v += size_t{example} * d.batch_size();
+  return one;
 }
 
 std::vector<Tensor> Tensor::batch_elems() const {

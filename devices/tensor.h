@@ -1,6 +1,7 @@
 #pragma once
 
 #include <iosfwd>
+#include <memory>
 #include <vector>
 
 #include "dynet_lite/devices/dim.h"
@@ -15,11 +16,11 @@ using real = float;
 /// What a tensor's memory holds: values, gradients, parameters or scratch.
 enum class DeviceMempool { FXS = 0, DEDFS = 1, PS = 2, SCS = 3, NONE = 4 };
 
-/// A view of floats on a device: column-major, with the minibatch last. It owns nothing.
+/// A view of floats on a device: column-major, with the minibatch last.
 struct Tensor {
   Tensor() = default;
   Tensor(const Dim& dim, float* values, Device* owner, DeviceMempool pool)
-      : d(dim), v(values), device(owner), mem_pool(pool) {}
+      : d(dim), mem_pool(pool), v(values), device(owner) {}
 
   /// The first value of an example; a minibatch of 1 serves every index.
   float* batch_ptr(unsigned example) { return batch_elem(example).v; }
@@ -30,11 +31,14 @@ struct Tensor {
   /// Whether every value is finite.
   bool is_valid() const;
 
-  /// The shape, and the first value. Only on the CPU may a program read `v` itself.
+  /// The shape.
   Dim d;
+  DeviceMempool mem_pool = DeviceMempool::NONE;
+  /// The first value. Only on the CPU may a program read it itself.
   float* v = nullptr;
   Device* device = nullptr;
-  DeviceMempool mem_pool = DeviceMempool::NONE;
+  /// Keeps the result of a TensorTools function alive. Any other tensor owns nothing.
+  std::shared_ptr<void> memory;
 };
 
 /// Prints each example as a matrix.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "dynet_lite/devices/arrays.h"
 #include "dynet_lite/devices/buffer.h"
@@ -66,32 +67,33 @@ detail::Ranking ranking_along(const char* op, const Tensor& x, unsigned axis, un
   return {inner, x.d[axis], count, size_of(op, x) / (inner * x.d[axis])};
 }
 
+/// The positions of `count` picks along an axis of x.
+IndexTensor picks_of(const Tensor& x, unsigned axis, unsigned count,
+                     std::vector<std::ptrdiff_t> positions) {
+  const auto memory = std::make_shared<std::vector<std::ptrdiff_t>>(std::move(positions));
+  IndexTensor picks(x.d, memory->data(), &device_of(x), DeviceMempool::NONE);
+  if (picks.d.nd > 0) picks.d.set(axis, count);
+  picks.memory = memory;
+  return picks;
+}
+
 std::pair<Tensor, IndexTensor> largest(const char* op, const Tensor& x, unsigned axis,
                                        unsigned count) {
   const detail::Ranking ranking = ranking_along(op, x, axis, count);
   Device& device = device_of(x);
-  Dim dim = x.d;
-  if (dim.nd > 0) dim.set(axis, count);
-
-  std::vector<uint32_t> positions(dim.size());
+  std::vector<uint32_t> positions(ranking.inner * count * ranking.outer);
   const Buffer ranks(device, positions.size() * sizeof(uint32_t));
   auto* device_positions = static_cast<uint32_t*>(ranks.data());
   device.rank(ranking, x.v, device_positions);
   device.copy(positions.data(), device_positions, ranks.bytes());
 
-  struct Result {
-    Buffer values;
-    std::vector<std::ptrdiff_t> positions;
-  };
-  const auto result = std::make_shared<Result>();
-  result->values = Buffer(device, positions.size() * sizeof(float));
-  result->positions.assign(positions.begin(), positions.end());
+  const IndexTensor indices = picks_of(x, axis, count, {positions.begin(), positions.end()});
+  const auto memory = std::make_shared<Buffer>(device, positions.size() * sizeof(float));
+  Tensor values(indices.d, memory->floats(), &device, DeviceMempool::NONE);
+  values.memory = memory;
   device.select({ranking.inner, ranking.extent, count, ranking.outer, device_positions, 1, true},
-                x.v, result->values.floats());
-
-  IndexTensor indices(dim, result->positions.data(), &device, DeviceMempool::NONE);
-  indices.memory = result;
-  return {Tensor(dim, result->values.floats(), &device, DeviceMempool::NONE), indices};
+                x.v, values.v);
+  return {values, indices};
 }
 
 }  // namespace
@@ -170,7 +172,11 @@ void TensorTools::scale(Tensor& x, float a, float b) {
 }
 
 void TensorTools::uniform_to_bernoulli(Tensor& x, float p) {
-  transform_on_host(x, [=](float value) { return value < p ? 1.F : 0.F; });
+  require(!std::isnan(p), "uniform_to_bernoulli: the probability is NaN; give a number");
+  transform_on_host(x, [=](float value) {
+    if (std::isnan(value)) return value;
+    return value < p ? 1.F : 0.F;
+  });
 }
 
 void TensorTools::randomize_bernoulli(Tensor& x, real p, real scale) {
@@ -245,24 +251,50 @@ void TensorTools::logsumexp(const Tensor& x, Tensor& maxima, Tensor& result, uns
 }
 
 IndexTensor TensorTools::argmax(const Tensor& x, unsigned axis, unsigned count) {
-  return largest("argmax", x, axis, count).second;
+  const auto [values, positions] = largest("argmax", x, axis, count);
+  for (const float value : as_vector(values)) {
+    require<std::runtime_error>(!std::isnan(value), "argmax: the tensor ", x.d,
+                                " holds NaN, so no value is the largest; set_check_validity(true) "
+                                "finds the node that makes it");
+  }
+  return positions;
 }
 
 IndexTensor TensorTools::categorical_sample_log_prob(const Tensor& x, unsigned axis,
                                                      unsigned count) {
   constexpr const char* kOp = "categorical_sample_log_prob";
-  const Buffer memory(device_of(x), size_of(kOp, x) * sizeof(float));
-  Tensor noisy(x.d, memory.floats(), x.device, DeviceMempool::NONE);
-  detail::randomize(kOp, noisy, Distribution::gumbel(0, 1));
-  accumulate(noisy, x);
-  return largest(kOp, noisy, axis, count).second;
+  const detail::Ranking shape = ranking_along(kOp, x, axis, count);
+  const std::vector<float> scores = as_vector(x);
+  for (const float score : scores) {
+    require<std::runtime_error>(score < INFINITY, kOp, ": a log probability is ", score,
+                                "; give finite ones, or -inf for what cannot occur");
+  }
+  std::vector<float> noise(scores.size());
+  detail::randomize(kOp, {x.d, noise.data(), nullptr, DeviceMempool::NONE},
+                    Distribution::gumbel(0, 1));
+
+  std::vector<std::ptrdiff_t> drawn(shape.inner * count * shape.outer);
+  std::vector<size_t> order(shape.extent);
+  for (size_t line = 0; line < shape.inner * shape.outer; ++line) {
+    const auto at = [&](size_t position, size_t extent) {
+      return (line / shape.inner * extent + position) * shape.inner + line % shape.inner;
+    };
+    // Where a score is so large that it swallows its noise, the noise breaks the tie.
+    const auto key = [&](size_t position) {
+      const size_t i = at(position, shape.extent);
+      return std::pair(double{scores[i]} + noise[i], noise[i]);
+    };
+    std::iota(order.begin(), order.end(), size_t{0});
+    std::ranges::partial_sort(order, order.begin() + count, std::greater<>(), key);
+    require<std::runtime_error>(key(order[count - 1]).first > -INFINITY, kOp, ": cannot draw ",
+                                count, " where fewer log probabilities are above -inf; mask fewer");
+    for (size_t i = 0; i < count; ++i) drawn[at(i, count)] = static_cast<std::ptrdiff_t>(order[i]);
+  }
+  return picks_of(x, axis, count, std::move(drawn));
 }
 
 std::pair<Tensor, IndexTensor> TensorTools::topk(const Tensor& x, unsigned axis, unsigned count) {
-  // A Tensor owns nothing, and callers keep `topk(x).first` alone.
-  thread_local std::pair<Tensor, IndexTensor> latest;
-  latest = largest("topk", x, axis, count);
-  return latest;
+  return largest("topk", x, axis, count);
 }
 
 }  // namespace dynet

@@ -38,7 +38,7 @@ struct TensorTools {
   static void clip(Tensor& x, float left, float right);
   /// x = a * x + b.
   static void scale(Tensor& x, float a, float b);
-  /// 1 where x is below p, else 0.
+  /// 1 where x is below p, else 0. NaN stays NaN.
   static void uniform_to_bernoulli(Tensor& x, float p);
 
   /// These draw from the calling thread's keyed noise, not from `rndeng`.
@@ -63,13 +63,14 @@ struct TensorTools {
 
   /// Reduces an axis of x into `result`, and leaves the maxima along it in `maxima`.
   static void logsumexp(const Tensor& x, Tensor& maxima, Tensor& result, unsigned axis = 0);
-  /// The positions of the `count` largest values along an axis, largest first.
+  /// The positions of the `count` largest values along an axis, largest first. Throws on NaN.
   static IndexTensor argmax(const Tensor& x, unsigned axis = 0, unsigned count = 1);
-  /// Draws `count` different positions along an axis of log probabilities.
+  /// Draws `count` different positions along an axis of log probabilities. Throws if they make
+  /// no distribution, or too few are above -inf.
   static IndexTensor categorical_sample_log_prob(const Tensor& x, unsigned axis = 0,
                                                  unsigned count = 1);
-  /// The `count` largest values along an axis, and their positions. The values last as long as the
-  /// positions do, and at least until this thread's next call.
+  /// The `count` largest values along an axis, and their positions. NaN counts as the largest. Each
+  /// result lasts as long as any copy of it.
   static std::pair<Tensor, IndexTensor> topk(const Tensor& x, unsigned axis = 0,
                                              unsigned count = 1);
 };

@@ -79,17 +79,18 @@ VariableIndex ComputationGraph::moved(VariableIndex node, Device* device) {
   return device != nullptr ? to_device({this, node}, device).i : node;
 }
 
-VariableIndex ComputationGraph::add_input(real value, Device* device) {
+VariableIndex ComputationGraph::add_input(real value, detail::Pointer<Device> device) {
   return input(*this, value, device).i;
 }
-VariableIndex ComputationGraph::add_input(const real* value, Device* device) {
+VariableIndex ComputationGraph::add_input(detail::Pointer<const real> value, Device* device) {
   return input(*this, value, device).i;
 }
 VariableIndex ComputationGraph::add_input(const Dim& d, const std::vector<float>& values,
-                                          Device* device) {
+                                          detail::Pointer<Device> device) {
   return input(*this, d, values, device).i;
 }
-VariableIndex ComputationGraph::add_input(const Dim& d, const std::vector<float>* values,
+VariableIndex ComputationGraph::add_input(const Dim& d,
+                                          detail::Pointer<const std::vector<float>> values,
                                           Device* device) {
   return input(*this, d, values, device).i;
 }
@@ -113,7 +114,8 @@ VariableIndex ComputationGraph::add_const_parameters(const LookupParameter& p) {
 VariableIndex ComputationGraph::add_lookup(const LookupParameter& p, unsigned row) {
   return lookup(*this, p, row).i;
 }
-VariableIndex ComputationGraph::add_lookup(const LookupParameter& p, const unsigned* row) {
+VariableIndex ComputationGraph::add_lookup(const LookupParameter& p,
+                                           detail::Pointer<const unsigned> row) {
   return lookup(*this, p, row).i;
 }
 VariableIndex ComputationGraph::add_lookup(const LookupParameter& p,
@@ -121,21 +123,22 @@ VariableIndex ComputationGraph::add_lookup(const LookupParameter& p,
   return lookup(*this, p, rows).i;
 }
 VariableIndex ComputationGraph::add_lookup(const LookupParameter& p,
-                                           const std::vector<unsigned>* rows) {
+                                           detail::Pointer<const std::vector<unsigned>> rows) {
   return lookup(*this, p, rows).i;
 }
 VariableIndex ComputationGraph::add_const_lookup(const LookupParameter& p, unsigned row) {
   return const_lookup(*this, p, row).i;
 }
-VariableIndex ComputationGraph::add_const_lookup(const LookupParameter& p, const unsigned* row) {
+VariableIndex ComputationGraph::add_const_lookup(const LookupParameter& p,
+                                                 detail::Pointer<const unsigned> row) {
   return const_lookup(*this, p, row).i;
 }
 VariableIndex ComputationGraph::add_const_lookup(const LookupParameter& p,
                                                  const std::vector<unsigned>& rows) {
   return const_lookup(*this, p, rows).i;
 }
-VariableIndex ComputationGraph::add_const_lookup(const LookupParameter& p,
-                                                 const std::vector<unsigned>* rows) {
+VariableIndex ComputationGraph::add_const_lookup(
+    const LookupParameter& p, detail::Pointer<const std::vector<unsigned>> rows) {
   return const_lookup(*this, p, rows).i;
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "dynet_lite/devices/pointer.h"
 #include "dynet_lite/expression.h"
 #include "dynet_lite/graph_views.h"
 
@@ -97,10 +98,12 @@ struct ComputationGraph {
   }
 
   /// input(), parameter(), lookup() and their const forms, giving the node's index.
-  VariableIndex add_input(real value, Device* device = nullptr);
-  VariableIndex add_input(const real* value, Device* device = nullptr);
-  VariableIndex add_input(const Dim& d, const std::vector<float>& values, Device* device = nullptr);
-  VariableIndex add_input(const Dim& d, const std::vector<float>* values, Device* device = nullptr);
+  VariableIndex add_input(real value, detail::Pointer<Device> device = nullptr);
+  VariableIndex add_input(detail::Pointer<const real> value, Device* device = nullptr);
+  VariableIndex add_input(const Dim& d, const std::vector<float>& values,
+                          detail::Pointer<Device> device = nullptr);
+  VariableIndex add_input(const Dim& d, detail::Pointer<const std::vector<float>> values,
+                          Device* device = nullptr);
   VariableIndex add_input(const Dim& d, const std::vector<unsigned>& positions,
                           const std::vector<float>& values, Device* device = nullptr,
                           float others = 0.F);
@@ -109,13 +112,15 @@ struct ComputationGraph {
   VariableIndex add_const_parameters(const Parameter& p);
   VariableIndex add_const_parameters(const LookupParameter& p);
   VariableIndex add_lookup(const LookupParameter& p, unsigned row);
-  VariableIndex add_lookup(const LookupParameter& p, const unsigned* row);
+  VariableIndex add_lookup(const LookupParameter& p, detail::Pointer<const unsigned> row);
   VariableIndex add_lookup(const LookupParameter& p, const std::vector<unsigned>& rows);
-  VariableIndex add_lookup(const LookupParameter& p, const std::vector<unsigned>* rows);
+  VariableIndex add_lookup(const LookupParameter& p,
+                           detail::Pointer<const std::vector<unsigned>> rows);
   VariableIndex add_const_lookup(const LookupParameter& p, unsigned row);
-  VariableIndex add_const_lookup(const LookupParameter& p, const unsigned* row);
+  VariableIndex add_const_lookup(const LookupParameter& p, detail::Pointer<const unsigned> row);
   VariableIndex add_const_lookup(const LookupParameter& p, const std::vector<unsigned>& rows);
-  VariableIndex add_const_lookup(const LookupParameter& p, const std::vector<unsigned>* rows);
+  VariableIndex add_const_lookup(const LookupParameter& p,
+                                 detail::Pointer<const std::vector<unsigned>> rows);
 
   /// A copy of a node's shape: changing it changes no node.
   Dim& get_dimension(VariableIndex node) const { return nodes[node]->dim; }

@@ -194,6 +194,11 @@ std::string MapOp::as_string(const std::vector<std::string>& arguments) const {
   return text.replace(0, std::char_traits<char>::length(name), functor_->name);
 }
 
+Dim MapAlikeOp::dim_forward(Span<Dim> xs) {
+  check(same_axes(xs[0], xs[1]), xs[0], " and ", xs[1], " differ; give both the same shape");
+  return MapOp::dim_forward(xs);
+}
+
 uint8_t FusedOp::add_part(const ElementwiseOp& part, size_t first_wire) {
   uint8_t positions[kMaxTerms] = {};
   for (size_t i = 0; i < part.term_count_; ++i) {

@@ -60,7 +60,7 @@ class ElementwiseOp : public Op {
 };
 
 /// A functor of one argument, or of two that broadcast along axes of extent 1.
-class MapOp final : public ElementwiseOp {
+class MapOp : public ElementwiseOp {
  public:
   MapOp(const Functor* functor, float constant) : functor_(functor), constant_(constant) {
     needs_host = functor->loops != nullptr;
@@ -73,6 +73,12 @@ class MapOp final : public ElementwiseOp {
   const Functor* functor_;
   float constant_;
   Layout layouts_[2];
+};
+
+/// A functor of two arguments whose examples have one shape: only the minibatch broadcasts.
+struct MapAlikeOp final : MapOp {
+  explicit MapAlikeOp(const char* functor) : MapOp(functor, 0.F) {}
+  Dim dim_forward(Span<Dim> xs) override;
 };
 
 /// An op with the formulas of some of its arguments written into its own.

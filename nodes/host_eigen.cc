@@ -23,10 +23,26 @@ const Lu& decompose(const float* x, Eigen::Index n) {
   return lu.compute(MatrixXf::Map(x, n, n).cast<double>());
 }
 
+/// Whether some pivot is no more than the rounding of the terms that were subtracted to make it.
+/// That does not depend on the units of the rows and columns.
+bool is_singular(const Lu& lu) {
+  const MatrixXd& factors = lu.matrixLU();
+  const double rounding =
+      8 * std::numeric_limits<double>::epsilon() * static_cast<double>(lu.rows());
+  for (Eigen::Index k = 0; k < lu.rows(); ++k) {
+    double terms = 0;
+    for (Eigen::Index j = 0; j < k; ++j) terms += std::abs(factors(k, j) * factors(j, k));
+    if (std::isfinite(terms) && std::abs(factors(k, k)) <= rounding * terms) return true;
+  }
+  return false;
+}
+
 const MatrixXd& invert(const float* x, Eigen::Index n) {
   thread_local MatrixXd inverse;
+  const Lu& lu = decompose(x, n);
   // Lu::inverse() would allocate.
-  inverse = decompose(x, n).solve(MatrixXd::Identity(n, n));
+  inverse = lu.solve(MatrixXd::Identity(n, n));
+  if (is_singular(lu)) inverse.setConstant(std::numeric_limits<double>::quiet_NaN());
   return inverse;
 }
 
@@ -34,7 +50,8 @@ const MatrixXd& invert(const float* x, Eigen::Index n) {
 double log_determinant(const Lu& lu) {
   const auto pivots = lu.matrixLU().diagonal().array();
   const double magnitude = pivots.abs().log().sum();
-  if (std::isinf(magnitude)) return magnitude;
+  if (!std::isfinite(magnitude)) return magnitude;
+  if (is_singular(lu)) return -std::numeric_limits<double>::infinity();
   // The sign of a product survives its overflow and underflow.
   return std::signbit(lu.determinant()) ? std::numeric_limits<double>::quiet_NaN() : magnitude;
 }

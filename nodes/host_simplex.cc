@@ -2,6 +2,7 @@
 #include <cmath>
 #include <functional>
 #include <limits>
+#include <utility>
 
 #include "dynet_lite/nodes/host.h"
 
@@ -35,19 +36,16 @@ void sparsemax(const float* x, size_t count, float* y) {
     y[i] = static_cast<float>(std::max(x[i] - top - threshold, 0.0));
 }
 
-double log_add(double a, double b) {
-  if (a < b) std::swap(a, b);
-  return b == -kInfinity ? a : a + std::log1p(std::exp(b - a));
-}
-
 void constrained_softmax(const float* x, const float* bounds, size_t count, float* y) {
+  // How far rounding may take a bound below 0, or the sum of the bounds below 1.
+  constexpr double kSlack = 1e-4;
   if (spreads_nan(x, count, y) || spreads_nan(bounds, count, y)) return;
   struct Entry {
     size_t index;
     /// Elements reach their bounds in falling order of this.
     double pressure;
-    /// log(sum(exp(x))) of this element and the later ones.
-    double log_total;
+    /// Its share of the mass that it and the later elements get, but for their bounds.
+    double share;
   };
   thread_local std::vector<Entry> entries;
   entries.clear();
@@ -55,19 +53,29 @@ void constrained_softmax(const float* x, const float* bounds, size_t count, floa
     const double pressure = x[i] - std::log(double{bounds[i]});
     entries.push_back({i, std::isnan(pressure) ? kInfinity : pressure, 0});
   }
-  std::sort(entries.begin(), entries.end(),
-            [](const Entry& a, const Entry& b) { return a.pressure > b.pressure; });
-  double log_total = -kInfinity;
-  for (size_t k = count; k-- > 0;)
-    entries[k].log_total = log_total = log_add(log_total, x[entries[k].index]);
+  // A score far from 0 swallows the logarithm of its bound, so the bounds break ties.
+  std::sort(entries.begin(), entries.end(), [&](const Entry& a, const Entry& b) {
+    return a.pressure != b.pressure ? a.pressure > b.pressure : bounds[a.index] < bounds[b.index];
+  });
+  double top = -kInfinity;
+  double total = 0;  // Of exp(x - top).
+  for (size_t k = count; k-- > 0;) {
+    const double score = x[entries[k].index];
+    if (score == -kInfinity) continue;
+    if (score > top) total *= std::exp(std::exchange(top, score) - score);
+    const double power = std::exp(score - top);
+    total += power;
+    entries[k].share = power / total;
+  }
   double mass = 1;
   for (const Entry& entry : entries) {
-    const size_t i = entry.index;
-    const double share = x[i] == -kInfinity ? 0 : mass * std::exp(x[i] - entry.log_total);
-    const double taken = std::min<double>(share, std::max(bounds[i], 0.F));
-    y[i] = static_cast<float>(taken);
+    const double taken = std::min<double>(mass * entry.share, std::max(bounds[entry.index], 0.F));
+    y[entry.index] = static_cast<float>(taken);
     mass -= taken;
   }
+  const bool is_masked = top == -kInfinity;
+  if (!is_masked && (mass > kSlack || *std::min_element(bounds, bounds + count) < -kSlack))
+    std::fill_n(y, count, std::numeric_limits<float>::quiet_NaN());
 }
 
 }  // namespace

@@ -11,4 +11,11 @@ Dim NoiseOp::dim_forward(Span<Dim> xs) {
   return result;
 }
 
+Dim ColumnNoiseOp::dim_forward(Span<Dim> xs) {
+  const Dim result({rows_}, xs[0].bd);
+  loop(checked_size(name, result));
+  draw(1, distribution_);
+  return result;
+}
+
 }  // namespace dynet::detail

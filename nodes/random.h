@@ -24,4 +24,19 @@ class NoiseOp final : public ElementwiseOp {
   AxisSet tied_;
 };
 
+/// A column of noise for each example of argument 0, under the key that is argument 1. An example's
+/// column is the same whatever the size of the minibatch.
+class ColumnNoiseOp final : public ElementwiseOp {
+ public:
+  ColumnNoiseOp(Distribution distribution, unsigned rows)
+      : distribution_(distribution), rows_(rows) {
+    stops_gradient = true;
+  }
+  Dim dim_forward(Span<Dim> xs) override;
+
+ private:
+  Distribution distribution_;
+  unsigned rows_;
+};
+
 }  // namespace dynet::detail

@@ -31,9 +31,7 @@ Dim RegroupOp::dim_forward(Span<Dim> xs) {
 
 Dim RepeatBatchOp::dim_forward(Span<Dim> xs) {
   index_limit = arguments[0]->index_limit;
-  const Dim result = with_extent(xs[0], kBatchAxis, batch_);
-  common_batch({xs[0], result});
-  return xs[0].bd > 1 ? xs[0] : result;
+  return with_extent(xs[0], kBatchAxis, common_batch(xs));
 }
 
 void RepeatBatchOp::forward(Call& call) const {
@@ -46,6 +44,7 @@ void RepeatBatchOp::forward(Call& call) const {
 }
 
 void RepeatBatchOp::backward(Call& call) const {
+  if (!call.wants(0)) return;
   const Output dx = call.dx(0);
   const size_t length = x_size(0);
   for (size_t copy = 0; copy < call.copies; ++copy) {

@@ -30,6 +30,12 @@ class RegroupOp final : public ReshapeOp {
   Dim from_;
 };
 
+/// The same memory without the trailing axes of extent 1.
+struct TruncateOp final : ReshapeOp {
+  TruncateOp() : ReshapeOp(Dim()) {}
+  Dim dim_forward(Span<Dim> xs) override { return xs[0].truncate(); }
+};
+
 /// The same value, through which no gradient flows.
 struct StopGradientOp final : Op {
   StopGradientOp() {
@@ -39,16 +45,12 @@ struct StopGradientOp final : Op {
   Dim dim_forward(Span<Dim> xs) override { return xs[0]; }
 };
 
-/// Repeats a minibatch of 1, of floats or of indices.
-class RepeatBatchOp final : public Op {
- public:
-  explicit RepeatBatchOp(unsigned batch) : batch_(batch) {}
+/// Repeats a minibatch of 1, of floats or of indices, to that of argument 1, which it does not
+/// read.
+struct RepeatBatchOp final : Op {
   Dim dim_forward(Span<Dim> xs) override;
   void forward(Call& call) const override;
   void backward(Call& call) const override;
-
- private:
-  unsigned batch_;
 };
 
 /// Elements `begin` to `end` along an axis.

@@ -1,5 +1,8 @@
 #include "dynet_lite/nodes/reductions.h"
 
+#include <algorithm>
+#include <cstdlib>
+
 namespace dynet::detail {
 
 Dim SumOp::dim_forward(Span<Dim> xs) {
@@ -9,9 +12,11 @@ Dim SumOp::dim_forward(Span<Dim> xs) {
     if ((axes_ >> axis & 1) != 0) dropped = without_axis(dropped, axis);
   }
   loop(xs[0].size());
-  const uint8_t x = read(0);
+  uint8_t x = read(0);
   const unsigned terms = xs[0].size() / kept.size();
-  if (result_ == Result::kMean) apply(find_functor("divide_by"), x, x, static_cast<float>(terms));
+  if (result_ == Result::kMean)
+    x = apply(find_functor("divide_by"), x, x, static_cast<float>(terms));
+  if (xs.size() == 2) apply(find_functor("cmult"), x, read(1));
   layout_ = Layout::broadcast(kept, xs[0]);
   sum_into(layout_, kept.size());
   return summed_ == Axes::kKept ? kept : dropped;
@@ -22,16 +27,47 @@ Dim CumulativeSumOp::dim_forward(Span<Dim> xs) {
   return xs[0];
 }
 
-void CumulativeSumOp::accumulate(Call& call, const float* terms, float* sums, bool reversed) const {
+void CumulativeSumOp::add_earlier(Call& call, float* sums, Positions targets,
+                                  int64_t distance) const {
   const AroundAxis x(dim(), axis_);
-  const size_t stride = size_t{x.inner} * x.extent;
-  call.device.copy(sums, terms, call.copies * size() * sizeof(float));
-  const auto at = [&](size_t step) {
-    return sums + (reversed ? x.extent - 1 - step : step) * x.inner;
+  const size_t line = size_t{x.inner} * x.extent;
+  const size_t lines = x.outer * call.copies;
+  const int64_t lowest =
+      std::min(targets.first, targets.first + (targets.count - 1) * targets.step);
+  const float* from = sums + (lowest - distance) * x.inner;
+  float* to = sums + lowest * x.inner;
+  const size_t stride = std::abs(targets.step) * x.inner;
+  const auto count = static_cast<size_t>(targets.count);
+  // A move has one stride, so it takes the longer of the two loops.
+  if (count <= lines) {
+    for (size_t at = 0; at < count * stride; at += stride)
+      call.device.move({from + at, line, {to + at, true}, line, x.inner, lines});
+  } else {
+    for (size_t at = 0; at < lines * line; at += line)
+      call.device.move({from + at, stride, {to + at, true}, stride, x.inner, count});
+  }
+}
+
+// Sums within blocks, then over the blocks' ends, and adds each end to the next block. The error
+// then grows with the logarithm of the length, where term by term it would grow with the length.
+void CumulativeSumOp::scan(Call& call, float* sums, Positions line) const {
+  constexpr int64_t kBlock = 64;
+  const auto every_block_from = [&](int64_t i) {
+    return Positions{line.first + i * line.step, kBlock * line.step,
+                     (line.count - i + kBlock - 1) / kBlock};
   };
-  for (size_t step = 1; step < x.extent; ++step)
-    call.device.move(
-        {at(step - 1), stride, {at(step), true}, stride, x.inner, x.outer * call.copies});
+  for (int64_t i = 1; i < std::min(kBlock, line.count); ++i)
+    add_earlier(call, sums, every_block_from(i), line.step);
+  if (line.count <= kBlock) return;
+  scan(call, sums, every_block_from(kBlock - 1));
+  for (int64_t i = kBlock; i < std::min(2 * kBlock - 1, line.count); ++i)
+    add_earlier(call, sums, every_block_from(i), (i - kBlock + 1) * line.step);
+}
+
+void CumulativeSumOp::accumulate(Call& call, const float* terms, float* sums, bool reversed) const {
+  const int64_t extent = dim()[axis_];
+  call.device.copy(sums, terms, call.copies * size() * sizeof(float));
+  scan(call, sums, reversed ? Positions{extent - 1, -1, extent} : Positions{0, 1, extent});
 }
 
 void CumulativeSumOp::forward(Call& call) const { accumulate(call, call.x(0), call.out, false); }

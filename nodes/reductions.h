@@ -4,7 +4,8 @@
 
 namespace dynet::detail {
 
-/// The sum or the mean over some axes.
+/// The sum or the mean over some axes. A second argument, of the same shape, multiplies each term
+/// after a mean has divided it, so that no product overflows where the mean is finite.
 class SumOp final : public ElementwiseOp {
  public:
   enum class Result { kSum, kMean };
@@ -29,7 +30,16 @@ class CumulativeSumOp final : public Op {
   void backward(Call& call) const override;
 
  private:
+  /// Positions along the axis: `count` of them, from `first` on. The step may be negative.
+  struct Positions {
+    int64_t first, step, count;
+  };
+
+  /// Puts the running sums of `terms`, from the front or from the back, in `sums`.
   void accumulate(Call& call, const float* terms, float* sums, bool reversed) const;
+  void scan(Call& call, float* sums, Positions line) const;
+  /// Adds to the elements at each of the positions those that lie `distance` before them.
+  void add_earlier(Call& call, float* sums, Positions targets, int64_t distance) const;
 
   unsigned axis_;
 };

@@ -18,7 +18,10 @@ Dim SelectOp::dim_forward(Span<Dim> xs) {
   }
   Dim result = indices_ == Indices::kOne ? without_axis(xs[0], axis_)
                                          : with_extent(xs[0], axis_, xs[1].batch_size());
-  if (axis_ != kBatchAxis) result.bd = common_batch(xs);
+  if (axis_ == kBatchAxis) return result;
+  check(xs[0].bd == xs[1].bd || xs[0].bd == 1 || xs[1].bd == 1, "there are ", xs[1].bd,
+        " indices for ", xs[0], "; give one, or one for each example");
+  result.bd = common_batch(xs);
   return result;
 }
 

@@ -149,7 +149,7 @@ Parameter ParameterCollection::add_parameters(const Dim& dim, const std::string&
   return add_parameters(dim, 0.F, name, device);
 }
 
-Parameter ParameterCollection::add_parameters(const Dim& dim, Device* device) {
+Parameter ParameterCollection::add_parameters(const Dim& dim, detail::Pointer<Device> device) {
   return add_parameters(dim, 0.F, "", device);
 }
 
@@ -157,7 +157,8 @@ LookupParameter ParameterCollection::add_lookup_parameters(unsigned rows, const 
                                                            const ParameterInit& init,
                                                            const std::string& name,
                                                            Device* device) {
-  return state().add("add_lookup_parameters", &State::lookup_params, name, device, rows, dim, init);
+  return state().add("add_lookup_parameters", &State::lookup_params, name, device, rows, dim,
+                     detail::TableInit(init));
 }
 
 LookupParameter ParameterCollection::add_lookup_parameters(unsigned rows, const Dim& dim,

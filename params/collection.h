@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "dynet_lite/devices/device_manager.h"
+#include "dynet_lite/devices/pointer.h"
 #include "dynet_lite/params/init.h"
 #include "dynet_lite/params/parameter.h"
 #include "dynet_lite/params/weight_decay.h"
@@ -48,7 +49,7 @@ class ParameterCollection {
                            Device* device = default_device);
   Parameter add_parameters(const Dim& dim, const std::string& name,
                            Device* device = default_device);
-  Parameter add_parameters(const Dim& dim, Device* device);
+  Parameter add_parameters(const Dim& dim, detail::Pointer<Device> device);
 
   /// A table of `rows` rows of shape `dim`.
   LookupParameter add_lookup_parameters(unsigned rows, const Dim& dim, const ParameterInit& init,

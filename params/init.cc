@@ -22,6 +22,12 @@ float stddev_of(const char* op, float variance) {
   return std::sqrt(variance);
 }
 
+/// The shape of one row of a table.
+Dim row_of(Dim table) {
+  if (table.nd > 0) table.delete_dim(table.nd - 1);
+  return table;
+}
+
 }  // namespace
 
 void ParameterInitNormal::initialize_params(Tensor& values) const {
@@ -47,8 +53,7 @@ void ParameterInitIdentity::initialize_params(Tensor& values) const {
 }
 
 void ParameterInitGlorot::initialize_params(Tensor& values) const {
-  Dim dim = values.d;
-  if (is_lookup_ && dim.nd > 0) dim.delete_dim(dim.nd - 1);
+  Dim dim = is_lookup_ ? row_of(values.d) : values.d;
   if (dim.nd == 0) dim.add_dim(1);
   const double variance = dim.nd == kFilterAxes ? 2.0 / dim[0] / dim[1] / (dim[2] + dim[3])
                                                 : static_cast<double>(dim.nd) / dim.sum_dims();
@@ -56,9 +61,13 @@ void ParameterInitGlorot::initialize_params(Tensor& values) const {
   randomize("ParameterInitGlorot", values, Distribution::uniform(-bound, bound));
 }
 
-void ParameterInitHe::initialize_params(Tensor& values) const {
-  const Dim& dim = values.d;
-  const unsigned inputs = dim.size() / (dim.nd == kFilterAxes ? dim[3] : dim.rows());
+void ParameterInitHe::initialize_params(Tensor& values) const { fill(values, values.d); }
+
+void ParameterInitHe::initialize_table(Tensor& values) const { fill(values, row_of(values.d)); }
+
+void ParameterInitHe::fill(Tensor& values, const Dim& layer) const {
+  const unsigned outputs = layer.nd <= 2 ? layer.rows() : layer[layer.nd - 1];
+  const unsigned inputs = layer.size() / outputs;
   const float stddev = std::abs(gain_) * std::sqrt(2.F / static_cast<float>(inputs));
   randomize("ParameterInitHe", values, Distribution::normal(0, stddev));
 }

@@ -12,6 +12,8 @@ namespace dynet {
 struct ParameterInit {
   virtual ~ParameterInit() = default;
   virtual void initialize_params(Tensor& values) const = 0;
+  /// Fills a table, whose last axis counts its rows. By default it is a tensor like any other.
+  virtual void initialize_table(Tensor& values) const { initialize_params(values); }
 };
 
 /// Normal, with a mean and a variance (not a standard deviation).
@@ -70,12 +72,16 @@ struct ParameterInitGlorot : ParameterInit {
 };
 
 /// Normal with variance 2 * gain^2 / inputs, for layers before a rectifier. The inputs are a
-/// matrix's columns, or H * W * in of a filter {H,W,in,out}.
+/// matrix's columns, or all but the last axis of a filter {rows,width,out} or {H,W,in,out}. Each
+/// row of a table counts as a parameter of its own.
 struct ParameterInitHe : ParameterInit {
   explicit ParameterInitHe(float gain = 1.F) : gain_(gain) {}
   void initialize_params(Tensor& values) const override;
+  void initialize_table(Tensor& values) const override;
 
  private:
+  void fill(Tensor& values, const Dim& layer) const;
+
   float gain_;
 };
 
@@ -106,4 +112,17 @@ struct ParameterInitFromVector : ParameterInit {
   std::vector<float> numbers_;
 };
 
+namespace detail {
+
+/// Has an initializer fill a table.
+class TableInit : public ParameterInit {
+ public:
+  explicit TableInit(const ParameterInit& init) : init_(init) {}
+  void initialize_params(Tensor& values) const override { init_.initialize_table(values); }
+
+ private:
+  const ParameterInit& init_;
+};
+
+}  // namespace detail
 }  // namespace dynet

@@ -49,14 +49,13 @@ Expression Cluster::get_bias(ComputationGraph& cg) const {
 }
 
 Expression Cluster::logits(const Expression& rep, ComputationGraph& cg, bool update) const {
-  const Dim one_score({1}, rep.dim().bd);
-  if (num_choices() == 1) return zeros(cg, one_score, rep.device());
+  if (num_choices() == 1) return detail::with_batch("logits", zeros(cg, {1}, rep.device()), rep);
   const Expression weights = detail::load(cg, weights_, update);
   const Expression scores =
       bias_.p ? affine_transform({detail::load(cg, bias_, update), weights, rep}) : weights * rep;
   if (scores.dim().rows() == num_choices()) return scores;
   // The softmax of {z, 0} is {logistic(z), 1 - logistic(z)}, and its log cannot overflow.
-  return concatenate({scores, zeros(cg, one_score, rep.device())});
+  return concatenate({scores, zeros(cg, {1}, rep.device())});
 }
 
 Expression Cluster::neg_log_softmax(Expression rep, unsigned choice, ComputationGraph& cg) const {

@@ -18,14 +18,10 @@ GRUBuilder::GRUBuilder(unsigned layers, unsigned input_dim, unsigned hidden_dim,
   }
 }
 
-Expression GRUBuilder::dropped(const Expression& x) const {
-  return dropout_rate > 0 ? dropout(x, dropout_rate) : x;
-}
-
 GRUBuilder::State GRUBuilder::step(unsigned layer, const Expression& x, const State& previous) {
   const std::vector<Expression>& p = param_vars[layer];
-  const Expression in = dropped(x);
   const Expression& before = previous.h;
+  const Expression in = detail::dropped(x, dropout_rate, before);
   const Expression update = logistic(detail::project(p[kBiasZ], p[kX2Z], in, p[kH2Z], before));
   if (!detail::present(before)) {
     return {cmult(update, tanh(affine_transform({p[kBiasH], p[kX2H], in}))), {}};
@@ -37,7 +33,7 @@ GRUBuilder::State GRUBuilder::step(unsigned layer, const Expression& x, const St
 }
 
 Expression GRUBuilder::add_input_impl(int prev, const Expression& x) {
-  return dropped(LayeredRNNBuilder::add_input_impl(prev, x));
+  return detail::dropped(LayeredRNNBuilder::add_input_impl(prev, x), dropout_rate);
 }
 
 }  // namespace dynet

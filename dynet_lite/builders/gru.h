@@ -15,10 +15,8 @@ struct GRUBuilder : detail::LayeredRNNBuilder {
 
  protected:
   State step(unsigned layer, const Expression& x, const State& previous) override;
+  bool uses_masks() const override { return false; }
   Expression add_input_impl(int prev, const Expression& x) override;
-
- private:
-  Expression dropped(const Expression& x) const;
 };
 
 }  // namespace dynet

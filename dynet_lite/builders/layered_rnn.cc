@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "dynet_lite/builders/support.h"
+#include "dynet_lite/nodes/random.h"
+#include "dynet_lite/ops/composing.h"
 
 namespace dynet::detail {
 
@@ -62,33 +64,67 @@ void LayeredRNNBuilder::set_dropout(float d, float d_h) {
   dropout_masks_valid = false;
 }
 
-void LayeredRNNBuilder::set_dropout_masks(unsigned batch_size) {
-  require(graph_ != nullptr, "set_dropout_masks: there is no graph yet; call new_graph first");
-  Device* device = params.front().front().get_storage().device;
-  const auto draw = [&](unsigned rows, float rate) {
-    const float keep = 1 - rate;
-    return random_bernoulli(*graph_, Dim({rows}, batch_size), keep, keep > 0 ? 1 / keep : 0,
-                            device);
-  };
-  masks.resize(layers);
-  for (unsigned layer = 0; layer < layers; ++layer) {
-    const unsigned inputs = params[layer].front().dim().cols();
-    masks[layer] = {draw(inputs, dropout_rate), draw(hid, dropout_rate_h)};
-    if (dropout_rate_c > 0) masks[layer].push_back(draw(hid, dropout_rate_c));
-  }
-  dropout_masks_valid = true;
+ComputationGraph& LayeredRNNBuilder::graph(const char* name) const {
+  require(!param_vars.empty(), name, ": there is no graph yet; call new_graph first");
+  return graph_of(name, param_vars.front().front());
 }
 
-Expression LayeredRNNBuilder::masked(unsigned layer, Mask mask, const Expression& x) {
+void LayeredRNNBuilder::draw_mask_keys() {
+  const char* name = "set_dropout_masks";
+  ComputationGraph& cg = graph(name);
+  masks.resize(layers);
+  mask_keys_.resize(layers);
+  for (unsigned layer = 0; layer < layers; ++layer) {
+    masks[layer].clear();
+    mask_keys_[layer].resize(dropout_rate_c > 0 ? kCellMask + 1 : kCellMask);
+    for (Expression& key : mask_keys_[layer]) key = add_key(name, cg, nullptr);
+  }
+}
+
+void LayeredRNNBuilder::make_masks(unsigned layer, const Expression& like) {
+  const char* name = "dropout_mask";
   const float rates[] = {dropout_rate, dropout_rate_h, dropout_rate_c};
-  if (!present(x) || rates[0] + rates[1] + rates[2] == 0) return x;
-  if (!dropout_masks_valid) set_dropout_masks(x.dim().bd);
-  return rates[mask] > 0 ? cmult(x, masks[layer].at(mask)) : x;
+  masks[layer].clear();
+  for (size_t mask = 0; mask < mask_keys_[layer].size(); ++mask) {
+    const unsigned rows = mask == kInputMask ? params[layer].front().dim().cols() : hid;
+    masks[layer].push_back(add<ColumnNoiseOp>(name, {like, mask_keys_[layer][mask]},
+                                              dropout_mask(name, rates[mask]), rows));
+  }
+}
+
+void LayeredRNNBuilder::set_dropout_masks(unsigned batch_size) {
+  const char* name = "set_dropout_masks";
+  ComputationGraph& cg = graph(name);
+  const Expression like = NoiseShape({1}, batch_size).in(name, cg, param_vars[0][0].device());
+  draw_mask_keys();
+  for (unsigned layer = 0; layer < layers; ++layer) make_masks(layer, like);
+  dropout_masks_valid = true;
+  masks_follow_ = false;
+}
+
+void LayeredRNNBuilder::fit_masks(unsigned layer, const Expression& x, const State& previous) {
+  if (!dropout_masks_valid) {
+    draw_mask_keys();
+    dropout_masks_valid = true;
+    masks_follow_ = true;
+  }
+  if (!masks_follow_) return;
+  const Expression* widest = &x;
+  for (const Expression* state : {&previous.h, &previous.c}) {
+    if (present(*state) && state->dim().bd > widest->dim().bd) widest = state;
+  }
+  const std::vector<Expression>& own = masks[layer];
+  if (own.empty() || own.front().is_stale() || own.front().dim().bd != widest->dim().bd)
+    make_masks(layer, *widest);
+}
+
+Expression LayeredRNNBuilder::masked(unsigned layer, Mask mask, const Expression& x) const {
+  const float rates[] = {dropout_rate, dropout_rate_h, dropout_rate_c};
+  return present(x) && rates[mask] > 0 ? cmult(x, masks[layer].at(mask)) : x;
 }
 
 void LayeredRNNBuilder::new_graph_impl(ComputationGraph& cg, bool update) {
   require(layers > 0, "new_graph: the builder was made without sizes; assign one that has them");
-  graph_ = &cg;
   load_layers(cg, params, update, param_vars);
 }
 
@@ -106,6 +142,7 @@ void LayeredRNNBuilder::start_new_sequence_impl(const std::vector<Expression>& h
   pool_.reclaim(h);
   pool_.reclaim(c);
   dropout_masks_valid = false;
+  masks_follow_ = false;
   require(has_initial_state || given == 0, "start_new_sequence: the initial state has ", given,
           " expressions; give ", num_h0_components(), ", as final_s() does, or none");
 }
@@ -125,22 +162,29 @@ Expression LayeredRNNBuilder::append_step(const NextState& next_state) {
 }
 
 Expression LayeredRNNBuilder::add_input_impl(int prev, const Expression& x) {
+  const Dim& dim = dim_of("add_input", x);
+  require(dim.rows() == input_dim, "add_input: the input ", dim,
+          " does not fit the builder; give it ", input_dim, " rows");
   Expression below = x;
   const bool had_masks = dropout_masks_valid;
   try {
     return append_step([&](unsigned layer) {
-      const State state = step(layer, below, state_at(prev, layer));
+      const State previous = state_at(prev, layer);
+      if (uses_masks()) fit_masks(layer, below, previous);
+      const State state = step(layer, below, previous);
       below = state.h;
       return state;
     });
   } catch (...) {
-    dropout_masks_valid = had_masks;  // New ones have the minibatch of the refused input.
+    dropout_masks_valid = had_masks;
     throw;
   }
 }
 
 Expression LayeredRNNBuilder::or_zeros(const Expression& x, const Expression& like) const {
-  return present(x) || !has_cells_ ? x : zeros(*graph_, like.dim(), like.device());
+  if (present(x) || !has_cells_) return x;
+  const Expression one = zeros(graph("RNNBuilder"), like.dim().single_batch(), like.device());
+  return with_batch("RNNBuilder", one, like);
 }
 
 Expression LayeredRNNBuilder::set_h_impl(int prev, const std::vector<Expression>& h_new) {

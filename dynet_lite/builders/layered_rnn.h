@@ -24,7 +24,7 @@ struct LayeredRNNBuilder : RNNBuilder {
   void set_dropout(float d) override { set_dropout(d, d); }
   void set_dropout(float d, float d_h);
   void disable_dropout() override { set_dropout(0); }
-  /// Draws the current sequence's masks. Unless you do, its first step draws one for each example.
+  /// Draws the current sequence's masks. Unless you do, each example of each step has its own.
   void set_dropout_masks(unsigned batch_size = 1);
 
   ParameterCollection local_model;
@@ -61,8 +61,10 @@ struct LayeredRNNBuilder : RNNBuilder {
 
   /// The next state of a layer, whose first parameter must be the matrix that multiplies `x`.
   virtual State step(unsigned layer, const Expression& x, const State& previous) = 0;
-  /// `x` under the sequence's mask. Mask a step's input first: the masks take its minibatch.
-  Expression masked(unsigned layer, Mask mask, const Expression& x);
+  /// `x` under the sequence's mask.
+  Expression masked(unsigned layer, Mask mask, const Expression& x) const;
+  /// Whether its steps use `masked`.
+  virtual bool uses_masks() const { return dropout_rate + dropout_rate_h + dropout_rate_c > 0; }
   /// Makes the matrices for the input and for the last output, then a bias, each of `rows` rows.
   void add_gate(unsigned inputs, unsigned rows, std::vector<Parameter>& layer);
   unsigned inputs_of(unsigned layer) const { return layer == 0 ? input_dim : hid; }
@@ -77,12 +79,21 @@ struct LayeredRNNBuilder : RNNBuilder {
   RNNPointer last_step() const { return static_cast<RNNPointer>(h.size()) - 1; }
   const std::vector<Expression>& outputs_at(RNNPointer i) const;
   State state_at(RNNPointer i, unsigned layer) const;
+  ComputationGraph& graph(const char* name) const;
+  void draw_mask_keys();
+  /// Makes a layer's masks from their keys, for the minibatch of `like`.
+  void make_masks(unsigned layer, const Expression& like);
+  /// Gives a layer masks for each example of a step, unless the user has fixed them.
+  void fit_masks(unsigned layer, const Expression& x, const State& previous);
   Expression or_zeros(const Expression& x, const Expression& like) const;
   template <class NextState>
   Expression append_step(const NextState& next_state);
 
   bool has_cells_;
-  ComputationGraph* graph_ = nullptr;
+  /// By layer, the noise keys of the masks. With them an example keeps its masks when the minibatch
+  /// grows or shrinks.
+  std::vector<std::vector<Expression>> mask_keys_;
+  bool masks_follow_ = false;
   StepPool pool_;
 };
 

@@ -16,6 +16,12 @@ enum { kX2G, kH2G, kBias };
 enum { kX2GMask = 2, kH2GMask, kPrunedBias };
 enum { kGainH, kShiftH, kGainX, kShiftX, kGainC, kShiftC };
 
+float checked_bias(float forget_bias) {
+  detail::require(std::isfinite(forget_bias), "LSTMBuilder: the forget bias is ", forget_bias,
+                  "; give a finite one");
+  return forget_bias;
+}
+
 }  // namespace
 
 namespace detail {
@@ -88,7 +94,7 @@ FourGateLSTMBuilder::State FourGateLSTMBuilder::step(unsigned layer, const Expre
 VanillaLSTMBuilder::VanillaLSTMBuilder(unsigned layers, unsigned input_dim, unsigned hidden_dim,
                                        ParameterCollection& model, bool ln_lstm, float forget_bias)
     : FourGateLSTMBuilder(layers, input_dim, hidden_dim, model,
-                          {"vanilla-lstm-builder", ln_lstm, forget_bias}) {}
+                          {"vanilla-lstm-builder", ln_lstm, checked_bias(forget_bias)}) {}
 
 CompactVanillaLSTMBuilder::CompactVanillaLSTMBuilder(unsigned layers, unsigned input_dim,
                                                      unsigned hidden_dim,
@@ -113,8 +119,9 @@ Expression CompactVanillaLSTMBuilder::gates(unsigned layer, const Expression& x,
 
 SparseLSTMBuilder::SparseLSTMBuilder(unsigned layers, unsigned input_dim, unsigned hidden_dim,
                                      ParameterCollection& model, bool ln_lstm, float forget_bias)
-    : FourGateLSTMBuilder(layers, input_dim, hidden_dim, model,
-                          {"vanilla-lstm-builder", ln_lstm, forget_bias, /*pruned=*/true}) {}
+    : FourGateLSTMBuilder(
+          layers, input_dim, hidden_dim, model,
+          {"vanilla-lstm-builder", ln_lstm, checked_bias(forget_bias), /*pruned=*/true}) {}
 
 void SparseLSTMBuilder::new_graph_impl(ComputationGraph& cg, bool update) {
   FourGateLSTMBuilder::new_graph_impl(cg, update);

@@ -1,5 +1,7 @@
 #include "dynet_lite/builders/softmax.h"
 
+#include <numeric>
+
 #include "dynet_lite/builders/support.h"
 #include "dynet_lite/devices/tensor_tools.h"
 
@@ -49,6 +51,10 @@ unsigned detail::draw_from_logits(const Expression& logits) {
   require(logits.dim().size() == logits.dim().rows(), "sample: the scores are ", logits.dim(),
           "; sample for one vector at a time");
   const std::vector<float> chances = as_vector(softmax(logits).value());
+  require<std::runtime_error>(
+      std::accumulate(chances.begin(), chances.end(), 0.0) > 0,
+      "sample: the scores hold NaN or +inf, or are all -inf, so they make no distribution; "
+      "set_check_validity(true) finds the node that spoils them");
   double rest = rand01();
   // Rounding may leave some of `rest` over; it goes to the last class that can occur.
   unsigned drawn = 0;

@@ -5,6 +5,7 @@
 
 #include "dynet_lite/builders/rnn.h"
 #include "dynet_lite/devices/error.h"
+#include "dynet_lite/engine/building.h"
 
 // What the builders' implementations share.
 namespace dynet::detail {
@@ -15,6 +16,12 @@ inline bool present(const Expression& x) { return x.pg != nullptr; }
 inline float checked_dropout_rate(float rate) {
   require(rate >= 0 && rate <= 1, "set_dropout: the rate is ", rate, "; give one from 0 to 1");
   return rate;
+}
+
+/// `x` under a new mask. If `state` is present, each of its examples gets its own.
+inline Expression dropped(const Expression& x, float rate, const Expression& state = {}) {
+  if (rate == 0) return x;
+  return dropout(present(state) ? with_batch("add_input", x, state) : x, rate);
 }
 
 inline Parameter add_bias(ParameterCollection& model, unsigned rows) {

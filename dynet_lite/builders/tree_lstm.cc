@@ -85,7 +85,6 @@ void NaryTreeLSTMBuilder::copy(const RNNBuilder& source) {
 
 void NaryTreeLSTMBuilder::new_graph_impl(ComputationGraph& cg, bool update) {
   require(layers > 0, "new_graph: the builder was made without sizes; assign one that has them");
-  graph_ = &cg;
   update_ = update;
   detail::load_layers(cg, params, update, param_vars);
   lparam_vars.resize(layers);
@@ -117,7 +116,8 @@ Expression NaryTreeLSTMBuilder::Lookup(unsigned layer, unsigned table, unsigned 
   Expression& loaded = lparam_vars[layer][table][row];
   if (present(loaded) && !loaded.is_stale()) return loaded;
   const LookupParameter& weights = lparams[layer][table];
-  return loaded = update_ ? lookup(*graph_, weights, row) : const_lookup(*graph_, weights, row);
+  ComputationGraph& cg = detail::graph_of("add_input", param_vars[layer].front());
+  return loaded = update_ ? lookup(cg, weights, row) : const_lookup(cg, weights, row);
 }
 
 Expression NaryTreeLSTMBuilder::gate(unsigned layer, unsigned which, const Expression& x,
@@ -133,7 +133,7 @@ Expression NaryTreeLSTMBuilder::gate(unsigned layer, unsigned which, const Expre
 }
 
 Expression NaryTreeLSTMBuilder::add_input(int id, std::vector<int> children, const Expression& x) {
-  require(graph_ != nullptr, "add_input: there is no graph yet; call new_graph first");
+  require(!param_vars.empty(), "add_input: there is no graph yet; call new_graph first");
   require(children.size() <= N, "add_input: node ", id, " has ", children.size(),
           " children, and the builder was made for at most ", N);
   check_ids(h, id, children);
@@ -152,7 +152,10 @@ Expression NaryTreeLSTMBuilder::add_input(int id, std::vector<int> children, con
       child_cells_.push_back(c0[layer]);
     }
 
-    const Expression in = layer == 0 ? x : outputs.back();
+    const Expression first_child = child_outputs_.empty() ? Expression() : child_outputs_.front();
+    const Expression in =
+        detail::dropped(layer == 0 ? x : outputs.back(), dropout_rate, first_child);
+    for (Expression& output : child_outputs_) output = detail::dropped(output, dropout_rate, in);
     const Expression input_gate = logistic(gate(layer, kInput, in));
     Expression cell = cmult(input_gate, tanh(gate(layer, kCandidate, in)));
     for (unsigned child = 0; child < child_cells_.size(); ++child) {
@@ -179,6 +182,8 @@ Expression UnidirectionalTreeLSTMBuilder::add_input(int id, std::vector<int> chi
 }
 
 void UnidirectionalTreeLSTMBuilder::set_num_elements(int num) { h.resize(checked_count(num)); }
+
+void UnidirectionalTreeLSTMBuilder::set_dropout(float d) { node_builder.set_dropout(d); }
 
 void UnidirectionalTreeLSTMBuilder::copy(const RNNBuilder& source) {
   node_builder.copy(detail::same_kind(*this, source).node_builder);
@@ -213,6 +218,11 @@ Expression BidirectionalTreeLSTMBuilder::add_input(int id, std::vector<int> chil
 }
 
 void BidirectionalTreeLSTMBuilder::set_num_elements(int num) { h.resize(checked_count(num)); }
+
+void BidirectionalTreeLSTMBuilder::set_dropout(float d) {
+  fwd_node_builder.set_dropout(d);
+  rev_node_builder.set_dropout(d);
+}
 
 void BidirectionalTreeLSTMBuilder::copy(const RNNBuilder& source) {
   const BidirectionalTreeLSTMBuilder& other = detail::same_kind(*this, source);

@@ -15,6 +15,8 @@ struct TreeLSTMBuilder : RNNBuilder {
   /// Lets the ids below `num` come in any order. Call it after start_new_sequence.
   virtual void set_num_elements(int num) = 0;
 
+  void disable_dropout() override { set_dropout(0); }
+
   Expression back() const override { reject("back"); }
   std::vector<Expression> final_h() const override { reject("final_h"); }
   std::vector<Expression> final_s() const override { reject("final_s"); }
@@ -40,6 +42,7 @@ struct TreeLSTMBuilder : RNNBuilder {
 
 /// The N-ary tree LSTM of Tai, Socher and Manning, with peepholes: a node has up to N children,
 /// and each position has its own weights. An initial state acts as the only child of each leaf.
+/// Dropout is drawn anew at each node, for each layer's input and for the children's outputs.
 struct NaryTreeLSTMBuilder : TreeLSTMBuilder {
   NaryTreeLSTMBuilder() = default;
   explicit NaryTreeLSTMBuilder(unsigned N, unsigned layers, unsigned input_dim, unsigned hidden_dim,
@@ -75,7 +78,6 @@ struct NaryTreeLSTMBuilder : TreeLSTMBuilder {
  private:
   Expression gate(unsigned layer, unsigned which, const Expression& x, unsigned forgotten = 0);
 
-  ComputationGraph* graph_ = nullptr;
   bool update_ = true;
   detail::StepPool pool_;
   /// The current node's children in the current layer, and the operands of its current gate.
@@ -91,6 +93,7 @@ struct UnidirectionalTreeLSTMBuilder : TreeLSTMBuilder {
 
   Expression add_input(int id, std::vector<int> children, const Expression& x) override;
   void set_num_elements(int num) override;
+  void set_dropout(float d) override;
   void copy(const RNNBuilder& source) override;
   ParameterCollection& get_parameter_collection() override { return local_model; }
 
@@ -112,6 +115,7 @@ struct BidirectionalTreeLSTMBuilder : TreeLSTMBuilder {
 
   Expression add_input(int id, std::vector<int> children, const Expression& x) override;
   void set_num_elements(int num) override;
+  void set_dropout(float d) override;
   void copy(const RNNBuilder& source) override;
   ParameterCollection& get_parameter_collection() override { return local_model; }
 

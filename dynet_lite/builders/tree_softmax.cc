@@ -72,18 +72,18 @@ TreeSoftmaxBuilder::TreeSoftmaxBuilder(const std::string& cluster_file, Depth de
   word_dict = std::move(words);
 }
 
-void TreeSoftmaxBuilder::new_graph(ComputationGraph& cg, bool update) {
-  graph_ = &cg;
+void TreeSoftmaxBuilder::new_graph(ComputationGraph& /*cg*/, bool update) {
+  has_graph_ = true;
   update_ = update;
 }
 
-ComputationGraph& TreeSoftmaxBuilder::graph() const {
-  require(graph_ != nullptr, "SoftmaxBuilder: there is no graph yet; call new_graph first");
-  return *graph_;
+ComputationGraph& TreeSoftmaxBuilder::graph(const Expression& rep) const {
+  require(has_graph_, "SoftmaxBuilder: there is no graph yet; call new_graph first");
+  return graph_of("SoftmaxBuilder", rep);
 }
 
 Expression TreeSoftmaxBuilder::logits(const Cluster& node, const Expression& rep) const {
-  return node.logits(rep, graph(), update_);
+  return node.logits(rep, graph(rep), update_);
 }
 
 const Cluster& TreeSoftmaxBuilder::leaf_of(unsigned word) const {
@@ -106,7 +106,7 @@ Expression TreeSoftmaxBuilder::loss_below(unsigned depth, const Expression& rep,
     }
     if (level < path.size()) node = node->get_child(choice);
   }
-  return present(total) ? total : zeros(graph(), {1}, rep.device());
+  return present(total) ? total : zeros(graph(rep), {1}, rep.device());
 }
 
 Expression TreeSoftmaxBuilder::neg_log_softmax(const Expression& rep, unsigned word) {
@@ -157,7 +157,7 @@ Expression TreeSoftmaxBuilder::full_log_distribution(const Expression& rep) {
   std::vector<Expression> parts;
   std::vector<unsigned> words;
   collect(*root_, {}, rep, parts, words);
-  parts.push_back(constant(graph(), Dim({1}, rep.dim().bd), kLogOfNothing, rep.device()));
+  parts.push_back(constant(graph(rep), {1}, kLogOfNothing, rep.device()));
   std::vector<unsigned> row_of_word(leaves_.size(), words.size());
   for (unsigned row = 0; row < words.size(); ++row) row_of_word[words[row]] = row;
   return select_rows(concatenate(parts), row_of_word);

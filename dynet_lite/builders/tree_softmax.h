@@ -36,7 +36,8 @@ class TreeSoftmaxBuilder : public SoftmaxBuilder {
   ParameterCollection local_model_;
 
  private:
-  ComputationGraph& graph() const;
+  /// That of `rep`. The builder keeps no pointer to a graph, which it may outlive.
+  ComputationGraph& graph(const Expression& rep) const;
   const Cluster& leaf_of(unsigned word) const;
   Expression loss_below(unsigned depth, const Expression& rep, unsigned word) const;
   void collect(const Cluster& node, const Expression& above, const Expression& rep,
@@ -44,7 +45,7 @@ class TreeSoftmaxBuilder : public SoftmaxBuilder {
 
   /// By word; null for those that the file lacks.
   std::vector<const Cluster*> leaves_;
-  ComputationGraph* graph_ = nullptr;
+  bool has_graph_ = false;
   bool update_ = true;
   /// Scratch space for a minibatch.
   std::vector<unsigned> first_choices_;
@@ -75,8 +76,12 @@ class HierarchicalSoftmaxBuilder : public detail::TreeSoftmaxBuilder {
   HierarchicalSoftmaxBuilder(unsigned rep_dim, const std::string& cluster_file, Dict& word_dict,
                              ParameterCollection& model);
 
-  /// Replaces the weights, which the constructor has made, by new ones in `model`.
-  void initialize(ParameterCollection& model) { root_->initialize(model); }
+  /// Replaces the weights, which the constructor has made, by new ones in `model`, which becomes
+  /// its collection.
+  void initialize(ParameterCollection& model) {
+    root_->initialize(model);
+    local_model_ = model;
+  }
 };
 
 }  // namespace dynet

@@ -123,8 +123,9 @@ Expression add_rows(const char* name, const LookupParameter& table, const Expres
   return rows;
 }
 
-Expression with_batch(const char* name, const Expression& x, unsigned batch) {
-  return batch > 1 && dim_of(name, x).bd == 1 ? add<RepeatBatchOp>(name, {x}, batch) : x;
+Expression with_batch(const char* name, const Expression& x, const Expression& like) {
+  const bool repeats = dim_of(name, like).bd > 1 && dim_of(name, x).bd == 1;
+  return repeats ? add<RepeatBatchOp>(name, {x, like}) : x;
 }
 
 }  // namespace dynet::detail

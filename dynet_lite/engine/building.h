@@ -98,7 +98,8 @@ Expression add_indices(const char* name, ComputationGraph& graph,
 Expression add_rows(const char* name, const LookupParameter& table, const Expression& indices,
                     bool trains);
 
-/// `x`, repeated if its minibatch is 1 and `batch` is not.
-Expression with_batch(const char* name, const Expression& x, unsigned batch);
+/// `x`, repeated if its minibatch is 1 and that of `like` is not. It follows a change in the
+/// latter.
+Expression with_batch(const char* name, const Expression& x, const Expression& like);
 
 }  // namespace dynet::detail

@@ -37,18 +37,13 @@ Expression unit_of(const char* name, const Expression& x, AxisSet axes) {
   return nobackprop(map(name, "power_of_two", size));
 }
 
-Expression norm_of(const char* name, const Expression& x) {
-  const Expression unit = unit_of(name, x, kAllButBatch);
-  const Expression squares =
-      sum_over(name, square(cdiv(x, unit)), kAllButBatch, SumOp::Axes::kKept);
-  return drop_axes(name, cmult(map(name, "root_of_squares", squares), unit), kAllButBatch);
+Expression length_of(const char* name, const Expression& x) {
+  return map(name, "root_of_squares", sum_over(name, square(x), kAllButBatch, SumOp::Axes::kKept));
 }
 
 Expression map_alike(const char* name, const char* functor, const Expression& x,
                      const Expression& y) {
-  require(same_axes(dim_of(name, x), dim_of(name, y)), name, ": ", x.dim(), " and ", y.dim(),
-          " differ; give both the same shape");
-  return add<MapOp>(name, {x, y}, functor, 0.F);
+  return add<MapAlikeOp>(name, {x, y}, functor);
 }
 
 Expression axis_to_front(const char* name, const Expression& x, unsigned axis) {
@@ -69,8 +64,17 @@ unsigned vector_length(const char* name, const Expression& x) {
   return dim.rows();
 }
 
-Expression mark_largest(const char* name, const Expression& x) {
-  return add<MarkOp>(name, {x, add<RankOp>(name, {x}, 0U, 1U, RankOp::Order::kLargestFirst)}, 0U);
+void check_batches(const char* name, const Expression& x, const Expression& y) {
+  const Dim& a = dim_of(name, x);
+  const Dim& b = dim_of(name, y);
+  require(a.bd == b.bd || a.bd == 1 || b.bd == 1, name, ": the minibatches of ", a, " and ", b,
+          " differ; make them equal, or one of them 1");
+}
+
+Expression mark_largest(const char* name, const Expression& x, float least) {
+  const Expression place = add<RankOp>(name, {x}, 0U, 1U, RankOp::Order::kLargestFirst);
+  const Expression best = add<SelectOp>(name, {x, place}, 0U, SelectOp::Indices::kPerElement);
+  return map(name, "valid_choice", add<MarkOp>(name, {x, place}, 0U), nobackprop(best), least);
 }
 
 }  // namespace dynet::detail

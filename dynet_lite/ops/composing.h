@@ -4,6 +4,7 @@
 
 #include "dynet_lite/engine/building.h"
 #include "dynet_lite/nodes/reductions.h"
+#include "dynet_lite/ops/random.h"
 
 namespace dynet::detail {
 
@@ -28,8 +29,8 @@ inline Expression drop_axes(const char* name, const Expression& x, AxisSet axes)
 /// exact, and keeps their squares from overflowing or vanishing. It has no gradient.
 Expression unit_of(const char* name, const Expression& x, AxisSet axes);
 
-/// The length of each example.
-Expression norm_of(const char* name, const Expression& x);
+/// The length of each example, with its axes kept. Its squares must not overflow: see unit_of.
+Expression length_of(const char* name, const Expression& x);
 
 /// A functor of two arguments whose examples must have one shape: only the minibatch broadcasts.
 Expression map_alike(const char* name, const char* functor, const Expression& x,
@@ -45,8 +46,18 @@ Expression regroup(const char* name, const Expression& x, const Dim& dim);
 /// The rows of `x`. Throws if it is not a vector.
 unsigned vector_length(const char* name, const Expression& x);
 
-/// 1 at the largest element of each column, and 0 elsewhere.
-Expression mark_largest(const char* name, const Expression& x);
+/// Throws unless the minibatches of `x` and `y` fit together. It is for an op that would otherwise
+/// find out in an inner step, whose shapes the user never saw.
+void check_batches(const char* name, const Expression& x, const Expression& y);
+
+/// 1 at the largest element of each column, and 0 elsewhere. A column is NaN if it holds one, or if
+/// its largest element is below `least`.
+Expression mark_largest(const char* name, const Expression& x, float least);
+
+/// A noise key. A null seed stands for the global one, which gives a new key at each forward.
+Expression add_key(const char* name, ComputationGraph& g, const NoiseSeed* seed);
+/// The distribution of a mask that drops with probability p and keeps the mean.
+Distribution dropout_mask(const char* name, float p);
 
 /// operator* and affine_transform under another name.
 Expression product(const char* name, const Expression& a, const Expression& b);

@@ -32,18 +32,18 @@ Expression add_one_hot(ComputationGraph& g, unsigned size, Span<unsigned> indice
 
 }  // namespace
 
-Expression input(ComputationGraph& g, real value, Device* device) {
+Expression input(ComputationGraph& g, real value, Pointer<Device> device) {
   return add_leaf<StoredOp>("input", g, keep<float>(g, {&value, 1}), Dim({1}),
                             &device_or_default(device));
 }
 
-Expression input(ComputationGraph& g, const real* value, Device* device) {
+Expression input(ComputationGraph& g, Pointer<const real> value, Device* device) {
   require(value != nullptr, "input: the pointer to the value is null");
   return add_leaf<BoundOp>("input", g, value, Dim({1}), &device_or_default(device));
 }
 
 Expression input(ComputationGraph& g, const Dim& d, const std::vector<float>& values,
-                 Device* device) {
+                 Pointer<Device> device) {
   const size_t size = checked_size("input", d);
   // Spare examples are fine: programs reuse a full buffer for a last, shorter minibatch.
   const bool fits =
@@ -54,7 +54,7 @@ Expression input(ComputationGraph& g, const Dim& d, const std::vector<float>& va
                             &device_or_default(device));
 }
 
-Expression input(ComputationGraph& g, const Dim& d, const std::vector<float>* values,
+Expression input(ComputationGraph& g, const Dim& d, Pointer<const std::vector<float>> values,
                  Device* device) {
   require(values != nullptr, "input: the pointer to the values is null");
   return add_leaf<BoundVectorOp>("input", g, values, d, &device_or_default(device));

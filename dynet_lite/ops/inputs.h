@@ -5,19 +5,21 @@
 #include <vector>
 
 #include "dynet_lite/devices/device_manager.h"
+#include "dynet_lite/devices/pointer.h"
 #include "dynet_lite/graph.h"
 #include "dynet_lite/params/parameter.h"
 
 namespace dynet {
 
 /// A scalar.
-Expression input(ComputationGraph& g, real value, Device* device = default_device);
-Expression input(ComputationGraph& g, const real* value, Device* device = default_device);
+Expression input(ComputationGraph& g, real value, detail::Pointer<Device> device = default_device);
+Expression input(ComputationGraph& g, detail::Pointer<const real> value,
+                 Device* device = default_device);
 /// A tensor: column-major, with the minibatch last.
 Expression input(ComputationGraph& g, const Dim& d, const std::vector<float>& values,
-                 Device* device = default_device);
-Expression input(ComputationGraph& g, const Dim& d, const std::vector<float>* values,
-                 Device* device = default_device);
+                 detail::Pointer<Device> device = default_device);
+Expression input(ComputationGraph& g, const Dim& d,
+                 detail::Pointer<const std::vector<float>> values, Device* device = default_device);
 /// A tensor that holds `others`, except for `values` at those positions.
 Expression input(ComputationGraph& g, const Dim& d, const std::vector<unsigned>& positions,
                  const std::vector<float>& values, float others = 0.F,
@@ -50,15 +52,18 @@ Expression const_parameter(ComputationGraph& g, const LookupParameter& p);
 
 /// A row of a table; for several rows, a minibatch of them.
 Expression lookup(ComputationGraph& g, const LookupParameter& p, unsigned row);
-Expression lookup(ComputationGraph& g, const LookupParameter& p, const unsigned* row);
+Expression lookup(ComputationGraph& g, const LookupParameter& p,
+                  detail::Pointer<const unsigned> row);
 Expression lookup(ComputationGraph& g, const LookupParameter& p, const std::vector<unsigned>& rows);
-Expression lookup(ComputationGraph& g, const LookupParameter& p, const std::vector<unsigned>* rows);
+Expression lookup(ComputationGraph& g, const LookupParameter& p,
+                  detail::Pointer<const std::vector<unsigned>> rows);
 /// Likewise, but the table gets no gradient.
 Expression const_lookup(ComputationGraph& g, const LookupParameter& p, unsigned row);
-Expression const_lookup(ComputationGraph& g, const LookupParameter& p, const unsigned* row);
+Expression const_lookup(ComputationGraph& g, const LookupParameter& p,
+                        detail::Pointer<const unsigned> row);
 Expression const_lookup(ComputationGraph& g, const LookupParameter& p,
                         const std::vector<unsigned>& rows);
 Expression const_lookup(ComputationGraph& g, const LookupParameter& p,
-                        const std::vector<unsigned>* rows);
+                        detail::Pointer<const std::vector<unsigned>> rows);
 
 }  // namespace dynet

@@ -13,6 +13,7 @@ Expression contract_last(const char* name, const Expression& x, const Expression
   const Dim dim = dim_of(name, x);
   require(dim.nd <= 3 && same_axes(dim_of(name, y), Dim({dim[2]})), name, ": cannot contract ", dim,
           " with ", y.dim(), "; give {i,j,k} and {k}");
+  check_batches(name, x, y);
   const Expression matrix = regroup(name, x, {dim[0] * dim[1], dim[2]});
   return regroup(name, product(name, matrix, y), {dim[0], dim[1]});
 }
@@ -53,6 +54,8 @@ Expression contract3d_1d_1d(const Expression& x, const Expression& y, const Expr
   const Expression matrix = contract_last(name, x, y);
   require(same_axes(dim_of(name, z), Dim({x.dim()[1]})), name, ": cannot contract axis 1 of ",
           x.dim(), " with ", z.dim(), "; give a vector of that length");
+  check_batches(name, x, z);
+  check_batches(name, y, z);
   return product(name, matrix, z);
 }
 

@@ -4,9 +4,10 @@
 
 namespace dynet {
 
-/// Of a square matrix. A singular one gives infinities or NaN.
+/// Of a square matrix. A singular one gives NaN.
 Expression inverse(const Expression& x);
-/// The logarithm of the determinant of a square matrix; NaN if that is negative.
+/// The logarithm of the determinant of a square matrix; -inf if that is 0, and NaN if it is
+/// negative.
 Expression logdet(const Expression& x);
 /// trace(x * transpose(y)), for two matrices of one shape.
 Expression trace_of_product(const Expression& x, const Expression& y);

@@ -44,8 +44,7 @@ Dim labels_dim(const Expression& x, unsigned axis, size_t lists) {
 Expression matrix_hinge(const Expression& x, const Expression& labels, unsigned axis,
                         float margin) {
   const char* name = "hinge_dim";
-  const unsigned batch = std::max(x.dim().bd, labels.dim().bd);
-  return sum_violations(name, with_batch(name, x, batch), with_batch(name, labels, batch), axis,
+  return sum_violations(name, with_batch(name, x, labels), with_batch(name, labels, x), axis,
                         SelectOp::Indices::kPerElement, margin);
 }
 
@@ -75,10 +74,7 @@ Expression poisson(const Expression& scalar, const Expression& count) {
   const char* name = "poisson_loss";
   require(scalar.dim().batch_size() == 1, name, ": ", scalar.dim(),
           " is not a scalar; pick one element");
-  const Expression x = regroup(name, scalar, {1});
-  // Masked, so that a mean of 0 gives a count of 0 no loss.
-  const Expression log_power = cmult(map(name, "masked", x, count, 0.F), count);
-  return exp(x) - log_power + lgamma(count + 1.F);
+  return map(name, "poisson_loss", regroup(name, scalar, {1}), count);
 }
 
 }  // namespace
@@ -86,16 +82,20 @@ Expression poisson(const Expression& scalar, const Expression& count) {
 Expression hinge(const Expression& x, unsigned label, float margin) {
   return vector_hinge(x, label, margin);
 }
-Expression hinge(const Expression& x, const unsigned* label, float margin) {
+Expression hinge(const Expression& x, Pointer<const unsigned> label, float margin) {
   return vector_hinge(x, label, margin);
 }
 Expression hinge(const Expression& x, const std::vector<unsigned>& labels, float margin) {
   return vector_hinge(x, labels, margin);
 }
-Expression hinge(const Expression& x, const std::vector<unsigned>* labels, float margin) {
+Expression hinge(const Expression& x, Pointer<const std::vector<unsigned>> labels, float margin) {
   return vector_hinge(x, labels, margin);
 }
 
+Expression hinge_dim(const Expression& x, std::initializer_list<unsigned> labels, unsigned axis,
+                     float margin) {
+  return hinge_dim(x, std::vector(labels), axis, margin);
+}
 Expression hinge_dim(const Expression& x, const std::vector<unsigned>& labels, unsigned axis,
                      float margin) {
   return stored_hinge(x, {&labels, 1}, axis, margin);
@@ -103,11 +103,12 @@ Expression hinge_dim(const Expression& x, const std::vector<unsigned>& labels, u
 Expression hinge_dim(const Expression& x, const Lists& labels, unsigned axis, float margin) {
   return stored_hinge(x, labels, axis, margin);
 }
-Expression hinge_dim(const Expression& x, const std::vector<unsigned>* labels, unsigned axis,
-                     float margin) {
+Expression hinge_dim(const Expression& x, Pointer<const std::vector<unsigned>> labels,
+                     unsigned axis, float margin) {
   return bound_hinge<BoundIndicesOp>(x, labels, 1, axis, margin);
 }
-Expression hinge_dim(const Expression& x, const Lists* labels, unsigned axis, float margin) {
+Expression hinge_dim(const Expression& x, Pointer<const Lists> labels, unsigned axis,
+                     float margin) {
   const bool filled = labels != nullptr && !labels->empty();
   const size_t lists = filled ? labels->size() : dim_of("hinge_dim", x).bd;
   return bound_hinge<BoundIndexListsOp>(x, labels, lists, axis, margin);
@@ -133,7 +134,7 @@ Expression poisson_loss(const Expression& x, unsigned count) {
   ComputationGraph& graph = graph_of("poisson_loss", x);
   return poisson(x, input(graph, static_cast<float>(count), x.device()));
 }
-Expression poisson_loss(const Expression& x, const unsigned* count) {
+Expression poisson_loss(const Expression& x, Pointer<const unsigned> count) {
   const char* name = "poisson_loss";
   require(count != nullptr, name, ": the pointer to the count is null");
   ComputationGraph& graph = graph_of(name, x);

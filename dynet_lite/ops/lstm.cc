@@ -18,6 +18,15 @@ Expression gate(const char* name, const Expression& gates, unsigned which) {
   return add<PartOp>(name, {gates}, which, unsigned{kGateCount});
 }
 
+/// One of the gates, which must be those of the cell `c`.
+Expression gate_of(const char* name, const Expression& c, const Expression& gates, unsigned which) {
+  const Expression part = gate(name, gates, which);
+  require(same_axes(dim_of(name, c), part.dim()), name, ": the cell ", c.dim(),
+          " does not fit the gates ", gates.dim(), "; make it ", part.dim().single_batch());
+  check_batches(name, c, gates);
+  return part;
+}
+
 Expression add_gates(const char* name, const Expression& x, const Expression& h,
                      const Expression& wx, const Expression& wh, const Expression& b, real stddev) {
   Distribution::normal(0.F, stddev).validate(name);
@@ -75,14 +84,14 @@ Expression vanilla_lstm_gates_dropout_concat(const std::vector<Expression>& x, c
 
 Expression vanilla_lstm_c(const Expression& c, const Expression& gates) {
   const char* name = "vanilla_lstm_c";
-  const Expression kept = map_alike(name, "cmult", gate(name, gates, kForget), c);
+  const Expression kept = map_alike(name, "cmult", gate_of(name, c, gates, kForget), c);
   const Expression input_gate = gate(name, gates, kInput);
   return cmult(input_gate, gate(name, gates, kCandidate)) + kept;
 }
 
 Expression vanilla_lstm_h(const Expression& c, const Expression& gates) {
   const char* name = "vanilla_lstm_h";
-  const Expression output_gate = gate(name, gates, kOutput);
+  const Expression output_gate = gate_of(name, c, gates, kOutput);
   return map_alike(name, "cmult", output_gate, map(name, "tanh", c));
 }
 

@@ -15,7 +15,8 @@ Expression moment_batches(const Expression& x, unsigned order);
 Expression moment_dim(const Expression& x, const std::vector<unsigned>& axes, unsigned order,
                       bool batch = false, unsigned count = 0);
 
-/// Likewise, the root of the mean squared distance from the mean. Its gradient at 0 is 0.
+/// Likewise, the root of the mean squared distance from the mean. Its gradient at 0 is 0. With a
+/// `count`, it is that of the data without their padding, which must be zeros.
 Expression std_elems(const Expression& x);
 Expression std_batches(const Expression& x);
 Expression std_dim(const Expression& x, const std::vector<unsigned>& axes, bool batch = false,

@@ -66,7 +66,7 @@ Expression const_parameter(ComputationGraph& g, const LookupParameter& p) {
 Expression lookup(ComputationGraph& g, const LookupParameter& p, unsigned row) {
   return add_lookup("lookup", g, p, row, true);
 }
-Expression lookup(ComputationGraph& g, const LookupParameter& p, const unsigned* row) {
+Expression lookup(ComputationGraph& g, const LookupParameter& p, Pointer<const unsigned> row) {
   return add_lookup("lookup", g, p, row, true);
 }
 Expression lookup(ComputationGraph& g, const LookupParameter& p,
@@ -74,13 +74,14 @@ Expression lookup(ComputationGraph& g, const LookupParameter& p,
   return add_lookup("lookup", g, p, rows, true);
 }
 Expression lookup(ComputationGraph& g, const LookupParameter& p,
-                  const std::vector<unsigned>* rows) {
+                  Pointer<const std::vector<unsigned>> rows) {
   return add_lookup("lookup", g, p, rows, true);
 }
 Expression const_lookup(ComputationGraph& g, const LookupParameter& p, unsigned row) {
   return add_lookup("const_lookup", g, p, row, false);
 }
-Expression const_lookup(ComputationGraph& g, const LookupParameter& p, const unsigned* row) {
+Expression const_lookup(ComputationGraph& g, const LookupParameter& p,
+                        Pointer<const unsigned> row) {
   return add_lookup("const_lookup", g, p, row, false);
 }
 Expression const_lookup(ComputationGraph& g, const LookupParameter& p,
@@ -88,7 +89,7 @@ Expression const_lookup(ComputationGraph& g, const LookupParameter& p,
   return add_lookup("const_lookup", g, p, rows, false);
 }
 Expression const_lookup(ComputationGraph& g, const LookupParameter& p,
-                        const std::vector<unsigned>* rows) {
+                        Pointer<const std::vector<unsigned>> rows) {
   return add_lookup("const_lookup", g, p, rows, false);
 }
 

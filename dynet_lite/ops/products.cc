@@ -1,6 +1,7 @@
 #include "dynet_lite/ops/products.h"
 
 #include "dynet_lite/nodes/perturbed.h"
+#include "dynet_lite/nodes/rearrange.h"
 #include "dynet_lite/ops/composing.h"
 #include "dynet_lite/ops/elementwise.h"
 
@@ -52,9 +53,12 @@ Expression multiply_add(const char* name, const Expression& w, const Expression&
   const Op* bias = addend != nullptr ? &op_of(name, *addend) : nullptr;
   if (bias != nullptr) {
     const Dim& dim = bias->dim();
-    require(same_axes(dim, result) || is_column(dim.single_batch(), result.rows()), name, ": b ",
-            dim, " cannot be added to W * x ", result,
-            "; give it that shape, or make it one column");
+    const bool fits = same_axes(dim, result) || is_column(dim.single_batch(), result.rows());
+    if (!fits || (dim.bd != result.bd && dim.bd != 1 && result.bd != 1)) {
+      fail(name, ": W ", weight.dim, " times x ", x.dim(), " is ", result,
+           ", but the bias and the other products make ", dim,
+           "; give all terms one shape, or make the bias one column");
+    }
   }
   if (const std::optional<Perturbed> perturbed = as_perturbed(w))
     return multiply_perturbed(name, *perturbed, x, addend);
@@ -93,7 +97,10 @@ Expression detail::affine(const char* name, Span<Expression> xs) {
   for (size_t i = 2; i < xs.size(); i += 2) {
     if (i != deepest) sum = multiply_add(name, xs[i - 1], xs[i], &sum);
   }
-  return deepest == 0 ? sum : multiply_add(name, xs[deepest - 1], xs[deepest], &sum);
+  if (deepest == 0) return sum;
+  sum = multiply_add(name, xs[deepest - 1], xs[deepest], &sum);
+  const Dim& dim = sum.workspace->tape.op(sum.i).dim();
+  return dim.nd > 1 && dim.cols() == 1 ? add<TruncateOp>(name, {sum}) : sum;
 }
 
 Expression operator*(const Expression& a, const Expression& b) {

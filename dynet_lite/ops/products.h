@@ -11,6 +11,7 @@ namespace dynet {
 Expression operator*(const Expression& a, const Expression& b);
 
 /// {b, W1, x1, W2, x2, ...} gives b + W1 * x1 + W2 * x2 + ...; a vector b is added to each column.
+/// A result of one column is a vector.
 Expression affine_transform(const std::initializer_list<Expression>& xs);
 Expression affine_transform(const std::vector<Expression>& xs);
 

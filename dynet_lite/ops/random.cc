@@ -1,9 +1,11 @@
 #include "dynet_lite/ops/random.h"
 
 #include <cmath>
+#include <limits>
 
 #include "dynet_lite/nodes/perturbed.h"
 #include "dynet_lite/nodes/random.h"
+#include "dynet_lite/nodes/softmax.h"
 #include "dynet_lite/ops/composing.h"
 #include "dynet_lite/ops/elementwise.h"
 #include "dynet_lite/ops/inputs.h"
@@ -16,16 +18,6 @@ using namespace detail;
 namespace {
 
 using Use = NoiseOp::Use;
-
-/// A null seed stands for the global one.
-Expression add_key(const char* name, ComputationGraph& g, const NoiseSeed* seed) {
-  const NoiseKey own = seed != nullptr ? NoiseKey{seed->seed, seed->stream} : NoiseKey{};
-  const Expression key =
-      add_leaf<KeyOp>(name, g, seed != nullptr ? keep<NoiseKey>(g, {&own, 1}) : nullptr);
-  const Perturbation* perturbation = g.workspace().perturbation;
-  return perturbation != nullptr && perturbation->independent_noise ? add<MemberKeysOp>(name, {key})
-                                                                    : key;
-}
 
 Expression add_noise(const char* name, const Expression& x, Distribution distribution, Use use,
                      const NoiseSeed* seed, AxisSet tied = 0) {
@@ -41,8 +33,7 @@ Expression draw(const char* name, ComputationGraph& g, const NoiseShape& d,
 
 Expression drop(const char* name, const Expression& x, real p, AxisSet tied,
                 const NoiseSeed* seed) {
-  Distribution::bernoulli(p, 0.F).validate(name);
-  const Distribution mask = Distribution::bernoulli(1 - p, p < 1 ? 1 / (1 - p) : 0.F);
+  const Distribution mask = dropout_mask(name, p);
   if (tied == 0) return add_noise(name, x, mask, Use::kMultiplied, seed);
   return map(name, "cmult", x, add_noise(name, x, mask, Use::kAlone, seed, tied));
 }
@@ -59,13 +50,20 @@ Expression reparameterize(const Expression& mean, const Expression& stddev, cons
          cmult(stddev, add_noise(name, shape, Distribution::normal(0.F, 1.F), Use::kAlone, seed));
 }
 
-/// The largest of each column is a draw from softmax(logits).
+/// The largest of each column is a draw from softmax(logits). They are normalised first, since far
+/// from 0 they would swallow the noise.
 Expression add_gumbel(const char* name, const Expression& logits, const NoiseSeed* seed) {
-  return add_noise(name, logits, Distribution::gumbel(0.F, 1.F), Use::kAdded, seed);
+  const Expression log_p = add<SoftmaxOp>(name, {logits}, SoftmaxKind::kLogProbabilities);
+  return add_noise(name, log_p, Distribution::gumbel(0.F, 1.F), Use::kAdded, seed);
+}
+
+/// A column that is all -inf has nothing to draw.
+Expression mark_drawn(const char* name, const Expression& scores) {
+  return mark_largest(name, scores, std::numeric_limits<float>::lowest());
 }
 
 Expression categorical(const Expression& logits, const NoiseSeed* seed) {
-  return mark_largest("random_categorical", add_gumbel("random_categorical", logits, seed));
+  return mark_drawn("random_categorical", add_gumbel("random_categorical", logits, seed));
 }
 
 Expression relaxed_draw(const Expression& logits, real temperature, bool hard,
@@ -75,7 +73,7 @@ Expression relaxed_draw(const Expression& logits, real temperature, bool hard,
           "; give a finite one above 0");
   const Expression scores = add_gumbel(name, logits, seed);
   const Expression soft = softmax(scores / temperature);
-  return hard ? map(name, "stand_in", mark_largest(name, scores), soft) : soft;
+  return hard ? map(name, "stand_in", mark_drawn(name, scores), soft) : soft;
 }
 
 const Op& bound_shape(OpTable& table, const char* name, const void* source, Device* device) {
@@ -83,6 +81,20 @@ const Op& bound_shape(OpTable& table, const char* name, const void* source, Devi
 }
 
 }  // namespace
+
+Expression detail::add_key(const char* name, ComputationGraph& g, const NoiseSeed* seed) {
+  const NoiseKey own = seed != nullptr ? NoiseKey{seed->seed, seed->stream} : NoiseKey{};
+  const Expression key =
+      add_leaf<KeyOp>(name, g, seed != nullptr ? keep<NoiseKey>(g, {&own, 1}) : nullptr);
+  const Perturbation* perturbation = g.workspace().perturbation;
+  return perturbation != nullptr && perturbation->independent_noise ? add<MemberKeysOp>(name, {key})
+                                                                    : key;
+}
+
+Distribution detail::dropout_mask(const char* name, float p) {
+  Distribution::bernoulli(p, 0.F).validate(name);
+  return Distribution::bernoulli(1 - p, p < 1 ? 1 / (1 - p) : 0.F);
+}
 
 Expression NoiseShape::in(const char* name, ComputationGraph& g, Device* device) const {
   if (source_ == Source::kExpression) {

@@ -59,7 +59,7 @@ Expression random_bernoulli(ComputationGraph& g, const NoiseShape& d, real p, re
                             Device* device = default_device);
 Expression random_bernoulli(ComputationGraph& g, const NoiseShape& d, real p, real scale,
                             NoiseSeed seed);
-/// Uniform noise between `left` and `right`.
+/// Uniform noise from `left` to below `right`.
 Expression random_uniform(ComputationGraph& g, const NoiseShape& d, real left, real right,
                           Device* device = default_device);
 Expression random_uniform(ComputationGraph& g, const NoiseShape& d, real left, real right,
@@ -92,7 +92,8 @@ Expression block_dropout(const Expression& x, real p, NoiseSeed seed);
 Expression reparameterized_normal(const Expression& mean, const Expression& stddev);
 Expression reparameterized_normal(const Expression& mean, const Expression& stddev, NoiseSeed seed);
 
-/// For each column, a one-hot draw from softmax(logits). It has no gradient.
+/// For each column, a one-hot draw from softmax(logits). It has no gradient. A column that makes
+/// no distribution, because it holds NaN or +inf or is all -inf, gives NaN.
 Expression random_categorical(const Expression& logits);
 Expression random_categorical(const Expression& logits, NoiseSeed seed);
 /// softmax((logits + Gumbel noise) / temperature): a smooth stand-in for such a draw.

@@ -1,5 +1,7 @@
 #include "dynet_lite/ops/ranking.h"
 
+#include <cmath>
+
 #include "dynet_lite/nodes/selection.h"
 #include "dynet_lite/ops/composing.h"
 #include "dynet_lite/ops/elementwise.h"
@@ -46,7 +48,7 @@ Expression kmax_pooling(const Expression& x, unsigned k, unsigned axis) {
 }
 
 Expression argmax(const Expression& x, GradientMode gradient_mode) {
-  const Expression hard = mark_largest("argmax", x);
+  const Expression hard = mark_largest("argmax", x, -INFINITY);
   return gradient_mode == straight_through_gradient ? map("argmax", "stand_in", hard, x) : hard;
 }
 

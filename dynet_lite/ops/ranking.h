@@ -17,7 +17,7 @@ Expression max(const std::initializer_list<Expression>& xs);
 Expression max(const std::vector<Expression>& xs);
 /// The k largest along an axis, in the order in which they stand.
 Expression kmax_pooling(const Expression& x, unsigned k, unsigned axis = 1);
-/// 1 at the largest element of each column, and 0 elsewhere.
+/// 1 at the largest element of each column, and 0 elsewhere. A column with a NaN is all NaN.
 Expression argmax(const Expression& x, GradientMode gradient_mode);
 
 }  // namespace dynet

@@ -34,6 +34,7 @@ Expression filter1d_narrow(const Expression& x, const Expression& filters) {
   const Dim dim = dim_of(name, filters);
   require(dim.nd <= 3 && dim.rows() == dim_of(name, x).rows(), name, ": the filters ", dim,
           " do not fit ", x.dim(), "; give {rows, width, features} with as many rows");
+  check_batches(name, x, filters);
   const unsigned length = dim[0] * dim[1];
   const Expression runs = windows(name, x, dim[1]);
   const Expression weights = axis_to_front(name, regroup(name, filters, {length, dim[2]}), 1);

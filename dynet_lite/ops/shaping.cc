@@ -72,13 +72,13 @@ Expression concatenate_to_batch(const std::vector<Expression>& xs) {
 Expression pick(const Expression& x, unsigned index, unsigned axis) {
   return pick_one(x, index, axis);
 }
-Expression pick(const Expression& x, const unsigned* index, unsigned axis) {
+Expression pick(const Expression& x, Pointer<const unsigned> index, unsigned axis) {
   return pick_one(x, index, axis);
 }
 Expression pick(const Expression& x, const std::vector<unsigned>& indices, unsigned axis) {
   return pick_one(x, indices, axis);
 }
-Expression pick(const Expression& x, const std::vector<unsigned>* indices, unsigned axis) {
+Expression pick(const Expression& x, Pointer<const std::vector<unsigned>> indices, unsigned axis) {
   return pick_one(x, indices, axis);
 }
 
@@ -111,25 +111,25 @@ Expression strided_select(const Expression& x, const std::vector<int>& steps,
 Expression select_rows(const Expression& x, const std::vector<unsigned>& rows) {
   return pick_listed("select_rows", x, 0, rows, IndexShape::kList);
 }
-Expression select_rows(const Expression& x, const std::vector<unsigned>* rows) {
+Expression select_rows(const Expression& x, Pointer<const std::vector<unsigned>> rows) {
   return pick_listed("select_rows", x, 0, rows, IndexShape::kList);
 }
 Expression select_cols(const Expression& x, const std::vector<unsigned>& columns) {
   return pick_listed("select_cols", x, 1, columns, IndexShape::kList);
 }
-Expression select_cols(const Expression& x, const std::vector<unsigned>* columns) {
+Expression select_cols(const Expression& x, Pointer<const std::vector<unsigned>> columns) {
   return pick_listed("select_cols", x, 1, columns, IndexShape::kList);
 }
 Expression pick_batch_elems(const Expression& x, const std::vector<unsigned>& examples) {
   return pick_listed("pick_batch_elems", x, kBatchAxis, examples, IndexShape::kList);
 }
-Expression pick_batch_elems(const Expression& x, const std::vector<unsigned>* examples) {
+Expression pick_batch_elems(const Expression& x, Pointer<const std::vector<unsigned>> examples) {
   return pick_listed("pick_batch_elems", x, kBatchAxis, examples, IndexShape::kList);
 }
 Expression pick_batch_elem(const Expression& x, unsigned example) {
   return pick_listed("pick_batch_elem", x, kBatchAxis, example);
 }
-Expression pick_batch_elem(const Expression& x, const unsigned* example) {
+Expression pick_batch_elem(const Expression& x, Pointer<const unsigned> example) {
   return pick_listed("pick_batch_elem", x, kBatchAxis, example);
 }
 

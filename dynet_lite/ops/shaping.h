@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <vector>
 
+#include "dynet_lite/devices/pointer.h"
 #include "dynet_lite/expression.h"
 
 namespace dynet {
@@ -25,9 +26,10 @@ Expression concatenate_to_batch(const std::vector<Expression>& xs);
 
 /// One position along an axis, which is dropped: the same for all examples, or one for each.
 Expression pick(const Expression& x, unsigned index, unsigned axis = 0);
-Expression pick(const Expression& x, const unsigned* index, unsigned axis = 0);
+Expression pick(const Expression& x, detail::Pointer<const unsigned> index, unsigned axis = 0);
 Expression pick(const Expression& x, const std::vector<unsigned>& indices, unsigned axis = 0);
-Expression pick(const Expression& x, const std::vector<unsigned>* indices, unsigned axis = 0);
+Expression pick(const Expression& x, detail::Pointer<const std::vector<unsigned>> indices,
+                unsigned axis = 0);
 /// Positions `begin` up to but not including `end`.
 Expression pick_range(const Expression& x, unsigned begin, unsigned end, unsigned axis = 0);
 inline Expression pickrange(const Expression& x, unsigned begin, unsigned end) {
@@ -41,13 +43,14 @@ Expression strided_select(const Expression& x, const std::vector<int>& steps,
 
 /// The listed rows, columns or examples, in that order; they may repeat.
 Expression select_rows(const Expression& x, const std::vector<unsigned>& rows);
-Expression select_rows(const Expression& x, const std::vector<unsigned>* rows);
+Expression select_rows(const Expression& x, detail::Pointer<const std::vector<unsigned>> rows);
 Expression select_cols(const Expression& x, const std::vector<unsigned>& columns);
-Expression select_cols(const Expression& x, const std::vector<unsigned>* columns);
+Expression select_cols(const Expression& x, detail::Pointer<const std::vector<unsigned>> columns);
 Expression pick_batch_elems(const Expression& x, const std::vector<unsigned>& examples);
-Expression pick_batch_elems(const Expression& x, const std::vector<unsigned>* examples);
+Expression pick_batch_elems(const Expression& x,
+                            detail::Pointer<const std::vector<unsigned>> examples);
 /// One example, as a minibatch of 1.
 Expression pick_batch_elem(const Expression& x, unsigned example);
-Expression pick_batch_elem(const Expression& x, const unsigned* example);
+Expression pick_batch_elem(const Expression& x, detail::Pointer<const unsigned> example);
 
 }  // namespace dynet

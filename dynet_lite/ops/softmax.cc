@@ -8,6 +8,7 @@
 #include "dynet_lite/nodes/softmax.h"
 #include "dynet_lite/ops/composing.h"
 #include "dynet_lite/ops/elementwise.h"
+#include "dynet_lite/ops/ranking.h"
 
 namespace dynet {
 
@@ -37,10 +38,9 @@ Expression log_sum_exp(Span<Expression> xs) {
 template <class Labels>
 Expression cross_entropy(const Expression& x, const Labels& labels) {
   const char* name = "pickneglogsoftmax";
-  const Dim& dim = dim_of(name, x);
-  const Expression indices = add_indices(name, *x.pg, labels, dim.rows());
-  const Expression scores = with_batch(name, x, dim_of(name, indices).bd);
-  return add<SoftmaxOp>(name, {scores, indices}, SoftmaxKind::kPickNegLog);
+  const unsigned rows = vector_length(name, x);
+  const Expression indices = add_indices(name, *x.pg, labels, rows);
+  return add<SoftmaxOp>(name, {with_batch(name, x, indices), indices}, SoftmaxKind::kPickNegLog);
 }
 
 // With p = sparsemax(x) and the target q, it is (p - q) . (x - (p + q) / 2). That is at its maximum
@@ -54,7 +54,8 @@ Expression sparse_loss(const Expression& x, const Labels& labels) {
   const Expression q = cdiv(counts, sum_over(name, counts, kAllButBatch));
   const Expression p = nobackprop(add<SparsemaxOp>(name, {x}));
   const Expression excess = p - q;
-  const Expression scores = map(name, "masked", x, excess, 0.F);
+  // The excess sums to 0 only within rounding, which scores far from 0 would magnify.
+  const Expression scores = map(name, "masked", x - max_dim(nobackprop(x)), excess, 0.F);
   return sum_over(name, cmult(excess, scores - (p + q) * 0.5F), kAllButBatch);
 }
 
@@ -93,13 +94,13 @@ Expression logsumexp(const std::vector<Expression>& xs) { return log_sum_exp(xs)
 Expression pickneglogsoftmax(const Expression& x, unsigned label) {
   return cross_entropy(x, label);
 }
-Expression pickneglogsoftmax(const Expression& x, const unsigned* label) {
+Expression pickneglogsoftmax(const Expression& x, Pointer<const unsigned> label) {
   return cross_entropy(x, label);
 }
 Expression pickneglogsoftmax(const Expression& x, const std::vector<unsigned>& labels) {
   return cross_entropy(x, labels);
 }
-Expression pickneglogsoftmax(const Expression& x, const std::vector<unsigned>* labels) {
+Expression pickneglogsoftmax(const Expression& x, Pointer<const std::vector<unsigned>> labels) {
   return cross_entropy(x, labels);
 }
 
@@ -108,7 +109,7 @@ Expression sparsemax(const Expression& x) { return add<SparsemaxOp>("sparsemax",
 Expression sparsemax_loss(const Expression& x, const std::vector<unsigned>& labels) {
   return sparse_loss(x, labels);
 }
-Expression sparsemax_loss(const Expression& x, const std::vector<unsigned>* labels) {
+Expression sparsemax_loss(const Expression& x, Pointer<const std::vector<unsigned>> labels) {
   return sparse_loss(x, labels);
 }
 

@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <vector>
 
+#include "dynet_lite/devices/pointer.h"
 #include "dynet_lite/expression.h"
 
 namespace dynet {
@@ -23,16 +24,18 @@ Expression logsumexp(const std::vector<Expression>& xs);
 
 /// The cross-entropy -log_softmax(x)[label] of a vector, with one label or one for each example.
 Expression pickneglogsoftmax(const Expression& x, unsigned label);
-Expression pickneglogsoftmax(const Expression& x, const unsigned* label);
+Expression pickneglogsoftmax(const Expression& x, detail::Pointer<const unsigned> label);
 Expression pickneglogsoftmax(const Expression& x, const std::vector<unsigned>& labels);
-Expression pickneglogsoftmax(const Expression& x, const std::vector<unsigned>* labels);
+Expression pickneglogsoftmax(const Expression& x,
+                             detail::Pointer<const std::vector<unsigned>> labels);
 
 /// For each column, the nearest probability distribution. Low scores get exactly 0.
 Expression sparsemax(const Expression& x);
 /// The loss of a vector whose gradient is sparsemax(x) minus the uniform distribution on `labels`.
 Expression sparsemax_loss(const Expression& x, const std::vector<unsigned>& labels);
-Expression sparsemax_loss(const Expression& x, const std::vector<unsigned>* labels);
-/// The softmax of each column, with what exceeds `bounds` shared out among the other elements.
+Expression sparsemax_loss(const Expression& x, detail::Pointer<const std::vector<unsigned>> labels);
+/// The softmax of each column, with what exceeds `bounds` shared out among the other elements. It
+/// is NaN if the bounds leave no room for a distribution.
 Expression constrained_softmax(const Expression& x, const Expression& bounds);
 
 }  // namespace dynet

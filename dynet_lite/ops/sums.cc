@@ -13,6 +13,13 @@ namespace {
 Expression add_all(const char* name, Span<Expression> xs) {
   // A few terms are better as additions, which fuse with their neighbours.
   constexpr size_t kFewTerms = 4;
+  // Very many are summed by halves, so that rounding does not pile up.
+  constexpr size_t kMostTerms = 1024;
+  if (xs.size() > kMostTerms) {
+    const size_t half = xs.size() / 2;
+    const Expression front = add_all(name, {xs.data(), half});
+    return map_alike(name, "add", front, add_all(name, {xs.data() + half, xs.size() - half}));
+  }
   if (xs.size() < 2 || xs.size() > kFewTerms) return add<AddAllOp>(name, xs);
   Expression total = xs[0];
   for (size_t i = 1; i < xs.size(); ++i) total = map_alike(name, "add", total, xs[i]);
@@ -50,7 +57,7 @@ Expression mean_dim(const Expression& x, const std::vector<unsigned>& axes, bool
                     unsigned count) {
   const AxisSet set = axis_set("mean_dim", x, axes, batch);
   return count == 0 ? mean_over("mean_dim", x, set)
-                    : sum_over("mean_dim", x, set) / static_cast<float>(count);
+                    : sum_over("mean_dim", x / static_cast<float>(count), set);
 }
 
 Expression cumsum(const Expression& x, unsigned axis) {
@@ -63,7 +70,11 @@ Expression dot_product(const Expression& x, const Expression& y) {
 
 Expression squared_norm(const Expression& x) { return sum_of_squares("squared_norm", x); }
 
-Expression l2_norm(const Expression& x) { return norm_of("l2_norm", x); }
+Expression l2_norm(const Expression& x) {
+  const char* name = "l2_norm";
+  const Expression unit = unit_of(name, x, kAllButBatch);
+  return drop_axes(name, cmult(length_of(name, cdiv(x, unit)), unit), kAllButBatch);
+}
 
 Expression squared_distance(const Expression& x, const Expression& y) {
   return sum_of_squares("squared_distance", map_alike("squared_distance", "subtract", x, y));

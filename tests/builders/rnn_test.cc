@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <cmath>
 #include <fstream>
 #include <iterator>
+#include <memory>
 #include <sstream>
 
 #include <gmock/gmock.h>
@@ -142,6 +144,53 @@ TYPED_TEST(EveryRnn, ARefusedStepLeavesNoDropoutMasks) {
   EXPECT_EQ(rnn.add_input(this->x).dim().bd, 1U);
 }
 
+TYPED_TEST(EveryRnn, GivesEachExampleItsOwnMasksAfterASharedInput) {
+  constexpr unsigned kSize = 32;
+  ComputationGraph& cg = this->cg;
+  TypeParam wide(1, kSize, kSize, this->model);
+  wide.set_dropout(0.5);
+  wide.new_graph(cg);
+  const Expression one = ones(cg, {kSize});
+  const Expression two = ones(cg, Dim({kSize}, 2));
+  const auto examples_differ = [&] {
+    const Expression h = wide.back();
+    return values(pick_batch_elem(h, 0)) != values(pick_batch_elem(h, 1));
+  };
+  wide.start_new_sequence(std::vector(wide.num_h0_components(), two));
+  wide.add_input(one);
+  EXPECT_TRUE(examples_differ());
+  wide.start_new_sequence();
+  wide.add_input(one);
+  wide.add_input(two);
+  EXPECT_TRUE(examples_differ());
+}
+
+TYPED_TEST(EveryRnn, FollowsAMinibatchThatShrinks) {
+  RNNBuilder& rnn = this->rnn;
+  std::vector<unsigned> examples = {0, 0, 0};
+  rnn.set_dropout(0.5);
+  const Expression state = pick_batch_elems(ones(this->cg, {3}), &examples);
+  rnn.set_h(-1, {state, state});
+  const Expression output = rnn.add_input(pick_batch_elems(this->x, &examples));
+  examples = {0};
+  EXPECT_EQ(this->cg.forward(output).d.bd, 1U);
+}
+
+TYPED_TEST(EveryRnn, DoesNotStretchAnInputOverItsMask) {
+  this->rnn.set_dropout(0.5);
+  EXPECT_ERROR(this->rnn.add_input(ones(this->cg, {1})), "add_input", "{1}", "2 rows");
+}
+
+TYPED_TEST(EveryRnn, OutlivesItsGraph) {
+  auto gone = std::make_unique<ComputationGraph>();
+  this->rnn.new_graph(*gone);
+  this->rnn.start_new_sequence();
+  gone.reset();
+  this->rnn.set_dropout(0.5);
+  EXPECT_ERROR(this->rnn.set_dropout_masks(), "stale");
+  EXPECT_ERROR(this->rnn.add_input(this->x), "stale");
+}
+
 using Lstm = EveryRnn<VanillaLSTMBuilder>;
 
 TEST_F(Lstm, KeepsOneMaskAnExampleAllAlongASequence) {
@@ -160,6 +209,21 @@ TEST_F(Lstm, KeepsOneMaskAnExampleAllAlongASequence) {
   rnn.set_dropout_masks(1);
   rnn.add_input(batch);
   EXPECT_EQ(rnn.masks[0][0].dim(), Dim({2}));
+}
+
+TEST_F(Lstm, AnExampleKeepsItsMaskAsTheMinibatchChanges) {
+  VanillaLSTMBuilder wide(1, 64, 3, model);
+  wide.set_dropout(0.5);
+  begin(wide);
+  const Expression alone = wide.add_input(-1, ones(cg, {64}));
+  const Expression three = wide.add_input(-1, ones(cg, Dim({64}, 3)));
+  const Expression two = wide.add_input(-1, ones(cg, Dim({64}, 2)));
+  EXPECT_THAT(values(pick_batch_elem(three, 0)), near(alone));
+  EXPECT_THAT(values(pick_batch_elems(three, {0, 1})), near(two));
+}
+
+TEST_F(Lstm, RefusesAForgetBiasOfNan) {
+  EXPECT_ERROR(VanillaLSTMBuilder(1, 2, 3, model, false, NAN), "forget bias", "nan");
 }
 
 TEST_F(Lstm, RefusesToCopyAnotherKind) {
@@ -242,6 +306,11 @@ void check_tree(Sizes... sizes) {
   EXPECT_THAT(values(twin.add_input(0, {2, 1}, x)), near(tree.add_input(2, {0, 1}, x)));
   EXPECT_ERROR(tree.add_input(9, {}, x), "node 9", "set_num_elements");
   EXPECT_ERROR(tree.back(), "back is for sequences");
+
+  tree.set_dropout(1);
+  EXPECT_THAT(values(tree.add_input(3, {}, x)), Each(0));
+  tree.disable_dropout();
+  EXPECT_THAT(values(tree.add_input(4, {}, x)), near(twin.add_input(2, {}, x)));
 }
 
 TEST(TreeLstm, TakesNodesInAnyOrderAndCopies) {

@@ -75,6 +75,25 @@ TEST_P(EverySoftmax, RejectsBadLabels) {
   EXPECT_ERROR(builder->sample(batch), "one vector at a time");
 }
 
+TEST_P(EverySoftmax, DrawsNothingFromNan) {
+  EXPECT_ERROR(builder->sample(input(cg, {2}, {NAN, 1})), "sample", "NaN");
+}
+
+TEST_P(EverySoftmax, FollowsAMinibatchThatShrinks) {
+  std::vector<unsigned> examples = {0, 1, 2};
+  const Expression log_p = builder->full_log_distribution(pick_batch_elems(batch, &examples));
+  examples = {1};
+  EXPECT_EQ(cg.forward(log_p).d, Dim({kWords}));
+}
+
+TEST_P(EverySoftmax, OutlivesItsGraph) {
+  auto gone = std::make_unique<ComputationGraph>();
+  builder->new_graph(*gone);
+  const Expression old = ones(*gone, {2});
+  gone.reset();
+  EXPECT_ERROR(builder->neg_log_softmax(old, 0), "stale");
+}
+
 struct ClusterFile : testing::Test {
   HierarchicalSoftmaxBuilder read(const std::string& text) {
     return {2, scratch.write("clusters", text), words, model};
@@ -109,6 +128,13 @@ TEST_F(ClusterFile, FreezingACopyLeavesTheOriginalTraining) {
   cg.forward(loss);
   cg.backward(loss);
   EXPECT_GT(model.gradient_l2_norm(), 0);
+}
+
+TEST_F(ClusterFile, NewWeightsAreInTheBuildersCollection) {
+  HierarchicalSoftmaxBuilder builder = read("0\ta\n1\tb\n");
+  ParameterCollection other;
+  builder.initialize(other);
+  EXPECT_EQ(builder.get_parameter_collection().parameters_list(), other.parameters_list());
 }
 
 TEST_F(ClusterFile, AFaultNamesTheLineAndChangesNothing) {

@@ -175,6 +175,7 @@ std::vector<OpCase> op_cases(unsigned R, unsigned C) {
   OP((D(C, R), D(R, 2)), D(C, 2), x[0] * x[1], SUM(t, R, x[0](i, t) * x[1](t, j)));
   OP((v, m, u, D(R, 3), h), v, affine_transform(x), x[0](i) + SUM(t, C, x[1](i, t) * x[2](t)) + SUM(t, 3, x[3](i, t) * x[4](t)));
   OP((v, m, D(C, 2)), D(R, 2), affine_transform({x[0], x[1], x[2]}), x[0](i) + SUM(t, C, x[1](i, t) * x[2](t, j)));
+  OP((v, m, D(C, 1)), v, affine_transform({x[0], x[1], x[2]}), x[0](i) + SUM(t, C, x[1](i, t) * x[2](t)));
   OP((v, v), s, dot_product(x[0], x[1]), SUM(t, R, x[0](t) * x[1](t)));
   OP((m, m), s, trace_of_product(x[0], x[1]), SUM(t, R * C, x[0].flat(t) * x[1].flat(t)));
   OP((v, v), v, circ_conv(x[0], x[1]), SUM(t, R, x[0](t) * x[1]((i + R - t) % R)));
@@ -191,19 +192,19 @@ std::vector<OpCase> op_cases(unsigned R, unsigned C) {
   OP((m), s, sum_elems(x[0]), SUM(t, R * C, x[0].flat(t)));
   OP((m), s, mean_elems(x[0]), SUM(t, R * C, x[0].flat(t)) / (R * C));
   OP((m), s, moment_elems(x[0], 5), SUM(t, R * C, std::pow(x[0].flat(t), 5)) / (R * C));
-  OP((m), s, std_elems(x[0]), std_of(R * C, R * C, TERM(t, x[0].flat(t))));
+  OP((m), s, std_elems(x[0]), std_of(R * C, TERM(t, x[0].flat(t))));
   OP((m), m, sum_batches(x[0]), SUM(t, x[0].batch(), x[0].of(t)(i, j))).with_batch(1);
   OP((m), m, mean_batches(x[0]), SUM(t, x[0].batch(), x[0].of(t)(i, j)) / x[0].batch()).with_batch(1);
   OP((m), m, moment_batches(x[0], 2), SUM(t, x[0].batch(), sq(x[0].of(t)(i, j))) / x[0].batch()).with_batch(1);
-  OP((m), m, std_batches(x[0]), std_of(x[0].batch(), x[0].batch(), TERM(t, x[0].of(t)(i, j)))).with_batch(1);
+  OP((m), m, std_batches(x[0]), std_of(x[0].batch(), TERM(t, x[0].of(t)(i, j)))).with_batch(1);
   OP((cube3), u, sum_dim(x[0], {0, 2}), SUM(t, R, x[0](t, i, 0) + x[0](t, i, 1)));
   OP((m), v, sum_dim(x[0], {1}, true), SUM(n, x[0].batch(), SUM(t, C, x[0].of(n)(i, t)))).with_batch(1);
   OP((cube3), D(R, 2), mean_dim(x[0], {1}), SUM(t, C, x[0](i, t, j)) / C);
   OP((m), u, mean_dim(x[0], {0}, false, 2), SUM(t, R, x[0](t, i)) / 2);
   OP((m), u, moment_dim(x[0], {0}, 3), SUM(t, R, std::pow(x[0](t, i), 3)) / R);
   OP((m), v, moment_dim(x[0], {1}, 1, true, 2), SUM(n, x[0].batch(), SUM(t, C, x[0].of(n)(i, t))) / 2).with_batch(1);
-  OP((cube3), D(R, 2), std_dim(x[0], {1}), std_of(C, C, TERM(t, x[0](i, t, j))));
-  OP((m), u, std_dim(x[0], {0}, false, 2), std_of(R, 2, TERM(t, x[0](t, i))));
+  OP((cube3), D(R, 2), std_dim(x[0], {1}), std_of(C, TERM(t, x[0](i, t, j))));
+  OP((m), u, std_dim(x[0], {0}, false, R + 2), std_of(R + 2, TERM(t, t < R ? x[0](t, i) : 0)));
   OP((m), u, sum_rows(x[0]), SUM(t, R, x[0](t, i)));
   OP((m), v, sum_cols(x[0]), SUM(t, C, x[0](i, t)));
   OP((m), v, average_cols(x[0]), SUM(t, C, x[0](i, t)) / C);
@@ -211,7 +212,7 @@ std::vector<OpCase> op_cases(unsigned R, unsigned C) {
   OP((cube3), cube3, cumsum(x[0], 1), SUM(t, j + 1, x[0](i, t, k)));
   OP((m), s, squared_norm(x[0]), SUM(t, R * C, sq(x[0].flat(t))));
   OP((m), s, l2_norm(x[0]), std::sqrt(SUM(t, R * C, sq(x[0].flat(t)))));
-  OP((v, v, v), v, layer_norm(x[0], x[1], x[2]), x[1](i) * (x[0](i) - SUM(t, R, x[0](t)) / R) / std_of(R, R, TERM(t, x[0](t))) + x[2](i));
+  OP((v, v, v), v, layer_norm(x[0], x[1], x[2]), x[1](i) * (x[0](i) - SUM(t, R, x[0](t)) / R) / std_of(R, TERM(t, x[0](t))) + x[2](i));
   OP((D(R, 2), s), D(R, 2), weight_norm(x[0], x[1]), x[1]() * x[0](i, j) / std::sqrt(SUM(t, 2 * R, sq(x[0].flat(t)))));
 
   // The largest and the smallest.

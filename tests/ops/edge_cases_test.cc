@@ -144,12 +144,42 @@ TEST_F(OpEdges, ActivationsReachTheirLimitsAtInfinity) {
 
 TEST_F(OpEdges, NanIsNotHidden) {
   const Expression x = in({1, NAN, 2});
-  for (const Expression& y :
-       {max_dim(x), min_dim(x), sparsemax(x), constrained_softmax(x, x), softmax(x), hinge(x, 0U),
-        huber_distance(x, x), sum_elems(rectify(x)), sum_elems(max(ones(g, {3}), x)),
-        binary_log_loss(in({1.5F}), in({0})), binary_log_loss(in({-0.5F}), in({1}))}) {
+  for (const Expression& y : {max_dim(x),
+                              min_dim(x),
+                              sparsemax(x),
+                              constrained_softmax(x, x),
+                              softmax(x),
+                              hinge(x, 0U),
+                              huber_distance(x, x),
+                              sum_elems(rectify(x)),
+                              sum_elems(max(ones(g, {3}), x)),
+                              argmax(x, zero_gradient),
+                              argmax(x, straight_through_gradient),
+                              random_categorical(x),
+                              gumbel_softmax(x),
+                              straight_through_gumbel_softmax(x),
+                              kmax_pooling(x, 1, 0),
+                              std_elems(x),
+                              maxpooling2d(x, {3, 1}, {1, 1}),
+                              sparsemax_loss(x, {0}),
+                              poisson_loss(pick(x, 1), 0),
+                              binary_log_loss(in({1.5F}), in({0})),
+                              binary_log_loss(in({-0.5F}), in({1}))}) {
     EXPECT_THAT(value(y), Each(IsNan())) << g.nodes[y.i]->as_dummy_string();
   }
+}
+
+TEST_F(OpEdges, WhatMakesNoDistributionGivesNan) {
+  const Expression masked = in({-kInf, -kInf});
+  const Expression x = in({1, 2});
+  for (const Expression& y :
+       {random_categorical(masked), straight_through_gumbel_softmax(masked),
+        random_categorical(in({kInf, kInf})), constrained_softmax(x, in({0.4F, 0.4F})),
+        constrained_softmax(x, in({-1, 2}))}) {
+    EXPECT_THAT(value(y), Each(IsNan())) << y.i;
+  }
+  const Expression columns = input(g, {2, 2}, {NAN, 0, -kInf, 0});
+  EXPECT_THAT(value(random_categorical(columns)), ElementsAre(IsNan(), IsNan(), 0, 1));
 }
 
 TEST_F(OpEdges, BinaryLogLossIsClampedAndTakesAMinibatch) {
@@ -317,6 +347,19 @@ TEST_F(OpErrors, ShapesThatDoNotFitAreNamed) {
   EXPECT_REFUSED(vanilla_lstm_h, (v, v), "{3}", "4 parts");
   EXPECT_REFUSED(reparameterized_normal, (v, w), "{3}", "{4}");
   EXPECT_REFUSED(zeros, (g, {1U << 16, 1U << 16}), "{65536,65536}");
+}
+
+TEST_F(OpErrors, ShapesAreThoseThatWerePassed) {
+  const Expression two_cubes = ones(g, Dim({3, 4, 3}, 2));
+  g.checkpoint();
+  EXPECT_REFUSED(pickneglogsoftmax, (m, Indices(3)), "{3,4} ");
+  EXPECT_REFUSED(pick, (two, Indices(5)), "5 indices", "{3X2}");
+  EXPECT_REFUSED(contract3d_1d, (two_cubes, five), "{3,4,3X2}", "{3X5}");
+  EXPECT_REFUSED(contract3d_1d_1d, (two_cubes, v, ones(g, Dim({4}, 5))), "{3,4,3X2}", "{4X5}");
+  EXPECT_REFUSED(filter1d_narrow, (ones(g, Dim({3, 4}, 5)), two_cubes), "{3,4X5}", "{3,4,3X2}");
+  EXPECT_REFUSED(vanilla_lstm_h, (two, ones(g, Dim({12}, 5))), "{3X2}", "{12X5}");
+  EXPECT_REFUSED(vanilla_lstm_c, (v, ones(g, {8})), "{3}", "{8}");
+  EXPECT_REFUSED(affine_transform, ({two, m, ones(g, Dim({4}, 5))}), "{3X2}", "{4X5}");
 }
 
 TEST_F(OpErrors, SettingsOutOfRangeAreNamed) {

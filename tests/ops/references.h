@@ -33,9 +33,9 @@ double max_of(unsigned count, const Term& term) {
 
 /// Both means divide by `divisor`.
 template <class Term>
-double std_of(unsigned count, double divisor, const Term& term) {
-  const double mean = sum_of(count, term) / divisor;
-  return std::sqrt(sum_of(count, [&](unsigned t) { return sq(term(t) - mean); }) / divisor);
+double std_of(unsigned count, const Term& term) {
+  const double mean = sum_of(count, term) / count;
+  return std::sqrt(sum_of(count, [&](unsigned t) { return sq(term(t) - mean); }) / count);
 }
 
 /// The `which`-th, by position, of the two largest terms.

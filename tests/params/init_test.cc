@@ -50,6 +50,18 @@ TEST(Initializer, Variances) {
   EXPECT_NEAR(mean_square(draw({2, 2, 5, 2000}, ParameterInitHe(2))), 0.4, 0.012);
 }
 
+TEST(Initializer, HeCountsTheInputsOfFiltersAndOfATablesRows) {
+  EXPECT_NEAR(mean_square(draw({100, 2, 400}, ParameterInitHe())), 0.01, 0.0003);
+  const auto table = [](unsigned rows, const Dim& dim) {
+    ParameterCollection model;
+    return as_vector(model.add_lookup_parameters(rows, dim, ParameterInitHe()).p->all_values);
+  };
+  EXPECT_NEAR(mean_square(table(5000, {8})), 2, 0.06);
+  EXPECT_NEAR(mean_square(table(100, {8, 50})), 0.04, 0.0012);
+  EXPECT_NEAR(mean_square(table(100, {5, 2, 40})), 0.2, 0.006);
+  EXPECT_NEAR(mean_square(table(100, {2, 2, 5, 20})), 0.1, 0.003);
+}
+
 TEST(Initializer, SaxeIsOrthonormalAlongTheShorterSide) {
   for (const Dim& dim : {Dim{5, 5}, Dim{70, 9}, Dim{3, 8}, Dim{4}}) {
     const std::vector<float> q = draw(dim, ParameterInitSaxe(2));
@@ -67,6 +79,7 @@ TEST(Initializer, SaxeIsOrthonormalAlongTheShorterSide) {
     }
   }
   EXPECT_ERROR(draw({2, 2, 2}, ParameterInitSaxe()), "not a matrix");
+  EXPECT_ERROR(draw({2, 2}, ParameterInitSaxe(NAN)), "gain", "nan");
 }
 
 TEST(Initializer, GivenValues) {
@@ -127,6 +140,38 @@ TEST_F(Tools, Ranking) {
   EXPECT_THAT(as_vector(values), ElementsAre(5, 3, 9, 4));
   EXPECT_THAT(as_vector(positions), ElementsAre(1, 2, 0, 2));
   EXPECT_ERROR(TensorTools::topk(x_, 1, 3), "3 of the 2");
+}
+
+TEST_F(Tools, EachTopKResultKeepsItsOwnValues) {
+  const Tensor first = TensorTools::topk(x_).first;
+  x_.d = Dim({3}, 2);
+  const Tensor example = TensorTools::topk(x_).first.batch_elem(1);
+  TensorTools::zero(x_);
+  TensorTools::topk(x_);
+  EXPECT_THAT(as_vector(first), ElementsAre(5, 9));
+  EXPECT_THAT(as_vector(example), ElementsAre(9));
+}
+
+TEST_F(Tools, NoChoiceIsMadeAmongUndefinedScores) {
+  TensorTools::set_elements(x_, {0, -INFINITY, 0, 0, 0, 0});
+  EXPECT_ERROR(TensorTools::categorical_sample_log_prob(x_, 0, 3), "cannot draw 3");
+  numbers_[1] = NAN;
+  EXPECT_ERROR(TensorTools::categorical_sample_log_prob(x_), "nan");
+  EXPECT_ERROR(TensorTools::argmax(x_), "argmax", "NaN");
+  EXPECT_ERROR(TensorTools::uniform_to_bernoulli(x_, NAN), "probability");
+  TensorTools::uniform_to_bernoulli(x_, 0.5F);
+  EXPECT_TRUE(std::isnan(numbers_[1]));
+}
+
+TEST_F(Tools, SamplesDoNotDependOnTheLevelOfTheScores) {
+  const auto sample = [&](float level) {
+    reset_rng(1);
+    std::vector<float> scores(600, level);
+    const Tensor x({200, 3}, scores.data(), nullptr, DeviceMempool::NONE);
+    return as_vector(TensorTools::categorical_sample_log_prob(x, 1, 2));
+  };
+  EXPECT_EQ(sample(-1e9F), sample(0));
+  EXPECT_EQ(sample(1e30F), sample(0));
 }
 
 TEST_F(Tools, LogSumExp) {
