@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <fstream>
 #include <limits>
 #include <numeric>
 #include <random>
@@ -12,6 +13,7 @@
 
 #include "evolution/fixtures.h"
 #include "support/errors.h"
+#include "support/files.h"
 
 namespace dynet::test {
 namespace {
@@ -237,6 +239,20 @@ TEST(ESTrainer, AnswersOnlyWhatAllMembersAgreeOn) {
                 ESTrainer(network.model, options).accumulate_gradient(loss_of(network)).best, 1e-5);
   }
   es.simulate([&](Rollout& rollout) { ask_around(rollout.graph()); }, Step::kAccumulate);
+}
+
+TEST(ESTrainer, ADumpShowsNoValueOfJustOneMember) {
+  Network network;
+  const ScratchFolder folder;
+  ESTrainer(network.model, {.population = 4}).accumulate_gradient([&](ComputationGraph& cg) {
+    const Expression loss = sum_elems(parameter(cg, network.bias));
+    cg.dump(folder.path("dump"), true, false, false);
+    return loss;
+  });
+  std::ifstream file(folder.path("dump"));
+  const std::string text(std::istreambuf_iterator<char>(file), {});
+  EXPECT_NE(text.find("Value"), std::string::npos);
+  EXPECT_EQ(text.find("Value"), text.rfind("Value")) << "only the stored weights have one";
 }
 
 TEST(ESTrainer, KeepsItsCollectionAndAStoredObjectiveAlive) {

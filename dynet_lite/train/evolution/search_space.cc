@@ -89,7 +89,7 @@ void SearchSpace::take_gradient(float* flat) const {
   for (const Segment& segment : segments_) {
     segment.device().copy(flat + segment.offset, segment.storage->whole_gradient().v,
                           segment.size() * sizeof(float));
-    if (segment.storage->has_grad()) segment.storage->clear();
+    segment.storage->clear();
   }
 }
 

@@ -122,8 +122,9 @@ FitnessMoments::FitnessMoments(Span<double> values, Span<float> weights) {
   double largest = 0;
   for (const double value : values) largest = std::max(largest, std::abs(value));
   if (largest == 0) return;
-  unit_ = std::ldexp(1.0, std::ilogb(largest));
-  origin_ = values[values.size() / 2] / unit_;
+  constexpr int kMaxExponent = std::numeric_limits<double>::max_exponent - 2;
+  scale_ = std::ldexp(1.0, -std::clamp(std::ilogb(largest), -kMaxExponent, kMaxExponent));
+  origin_ = values[values.size() / 2] * scale_;
 
   const auto average = [&](const auto& term) {
     double sum = 0;
@@ -135,17 +136,17 @@ FitnessMoments::FitnessMoments(Span<double> values, Span<float> weights) {
     }
     return sum / total;
   };
-  mean_offset_ = average([&](double value) { return value / unit_ - origin_; });
+  mean_offset_ = average([&](double value) { return value * scale_ - origin_; });
   deviation_ = std::sqrt(average([&](double value) { return std::pow(offset_of(value), 2); }));
 }
 
 double FitnessMoments::offset_of(double value) const {
-  return value / unit_ - origin_ - mean_offset_;
+  return value * scale_ - origin_ - mean_offset_;
 }
 
-double FitnessMoments::mean() const { return (origin_ + mean_offset_) * unit_; }
+double FitnessMoments::mean() const { return (origin_ + mean_offset_) / scale_; }
 
-double FitnessMoments::centered(double value) const { return offset_of(value) * unit_; }
+double FitnessMoments::centered(double value) const { return offset_of(value) / scale_; }
 
 double FitnessMoments::z_score(double value) const {
   return deviation_ > 0 ? offset_of(value) / deviation_ : 0;

@@ -72,8 +72,8 @@ class FitnessMoments {
  private:
   double offset_of(double value) const;
 
-  /// The rest are in units of this power of two, in which no value is above 2.
-  double unit_ = 1;
+  /// A power of two that brings the largest value near 1. The rest are of the values times it.
+  double scale_ = 1;
   double origin_ = 0;
   /// From the origin.
   double mean_offset_ = 0;
