@@ -21,6 +21,8 @@ class Population {
 
   const Perturbation& perturbation() const { return *perturbation_; }
   Members members() const { return members_; }
+  /// Once that is reset, `start` must come next.
+  Arena& memory() { return memory_; }
   size_t group_size() const { return group_size_; }
   size_t groups() const { return group_size_ == 2 ? members_.count / 2 : members_.count; }
   /// On the device: sigma or minus sigma, for each member.

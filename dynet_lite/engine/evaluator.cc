@@ -241,6 +241,7 @@ void Evaluator::reset() {
     memory.planned.reset();
     memory.on_demand.reset();
     memory.scratch.reset();
+    memory.has_members = false;
   });
 }
 

@@ -73,6 +73,7 @@ class Evaluator {
       visit(memory.scratch);
       visit(memory.planned.memory);
       visit(memory.on_demand.memory);
+      visit(memory.population.memory());
     });
   }
 

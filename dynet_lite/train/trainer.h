@@ -12,6 +12,8 @@
 
 namespace dynet {
 
+class ESTrainer;
+
 namespace detail {
 class SharedTrainer;
 class TrainerInTurns;
@@ -147,6 +149,7 @@ struct Trainer {
   }
 
  private:
+  friend class ESTrainer;
   friend class detail::SharedTrainer;
   friend class detail::TrainerInTurns;
 
@@ -173,6 +176,8 @@ struct Trainer {
 
   /// What `model` points to at first.
   std::shared_ptr<ParameterCollection> collection_;
+  /// Lets an ESTrainer tell that this trainer is gone.
+  std::shared_ptr<const bool> alive_ = std::make_shared<const bool>();
   /// Of the dense parameters, and of the tables.
   std::vector<History> histories_, table_histories_;
   std::optional<uint64_t> current_steps_;

@@ -100,6 +100,20 @@ TEST_P(EachStrategy, LeavesAParameterThatIsFrozenDuringAGeneration) {
   EXPECT_FALSE(net.pretrained.get_storage().has_grad());
 }
 
+TEST(Constants, TakeNoMomentumStepAndNoDecay) {
+  PartlyPretrained net;
+  net.model.set_weight_decay_lambda(0.01F);
+  ClipUpTrainer clip_up(net.model);
+  for (Trainer* trainer : std::initializer_list<Trainer*>{&net.adam, &clip_up}) {
+    ESTrainer es(*trainer, {.population = 8});
+    es.minimize([&](auto& cg) { return net.distance_to(parameter(cg, net.pretrained)); });
+    const Point trained = as_vector(*net.pretrained.values());
+    es.minimize([&](auto& cg) { return net.distance_to(const_parameter(cg, net.pretrained)); });
+    EXPECT_NE(trained, net.start);
+    EXPECT_EQ(as_vector(*net.pretrained.values()), trained);
+  }
+}
+
 TEST(Constants, GetNoGradientUntilTheyAreReadAsParameters) {
   PartlyPretrained net;
   const ESOptions options{.population = 8, .rank = 1};

@@ -268,6 +268,28 @@ TEST(ESTrainer, KeepsItsCollectionAndAStoredObjectiveAlive) {
   EXPECT_LT(sphere(weights_of(model)), 2);
 }
 
+TEST(ESTrainer, SaysWhenItsTrainerIsGone) {
+  Network network;
+  auto adam = std::make_unique<AdamTrainer>(network.model);
+  ESTrainer es(*adam);
+  adam.reset();
+  EXPECT_ERROR(es.minimize(loss_of(network)), "Trainer", "is gone");
+  EXPECT_EQ(es.accumulate_gradient(loss_of(network)).failed, 0);
+}
+
+TEST(ESTrainer, AnObjectiveMayClearItsGraph) {
+  Network network;
+  const ESOptions options{.population = 4, .seed = 1};
+  const auto twice = [&](ComputationGraph& cg) {
+    cg.set_immediate_compute(true);
+    network(cg, ones(cg, {Network::kInputs}));
+    cg.clear();
+    return network.loss(cg);
+  };
+  EXPECT_NEAR(ESTrainer(network.model, options).accumulate_gradient(twice).best,
+              ESTrainer(network.model, options).accumulate_gradient(loss_of(network)).best, 1e-5);
+}
+
 TEST(ESTrainer, TwoWithoutASeedDrawApart) {
   Network network;
   ESTrainer first(network.model);
@@ -350,6 +372,24 @@ TEST(AskAndTell, ReplicasStayInStepByKeysAndResultsAlone) {
   EXPECT_LT(sphere(weights_of(here.model)), sphere(weights_of(Network().model)));
 }
 
+TEST(AskAndTell, AReplicaThatBuildsNoGraphDecaysAlikeWhenAllTie) {
+  const auto after_a_tie = [](bool builds) {
+    ParameterCollection model(0.5F);
+    const Parameter x = model.add_parameters({1}, ParameterInitConst(1));
+    SimpleSGDTrainer sgd(model);
+    ESTrainer es(sgd, {.population = 2});
+    const auto read = [&](ComputationGraph& cg) { return as_scalar(parameter(cg, x).value()); };
+    for (const Candidate& candidate : es.ask()) {
+      if (builds) es.evaluate(candidate, read);
+      es.tell(candidate, 1);
+    }
+    es.finish();
+    return weights_of(model)[0];
+  };
+  EXPECT_EQ(after_a_tie(true), 0.5F);
+  EXPECT_EQ(after_a_tie(false), 0.5F);
+}
+
 TEST(AskAndTell, CountsLateMissingAndFailedResults) {
   Network network;
   SimpleSGDTrainer sgd(network.model);
@@ -383,16 +423,12 @@ TEST(AskAndTell, DropsAGenerationWhoseWeightsChange) {
   Network network;
   ESTrainer es(network.model, {.population = 4, .strategy = snes()});
   ParameterStorage& bias = network.bias.get_storage();
-  const auto write = [&](const Point& weights) {
-    bias.set_value(weights);
-    bias.mark_weights_changed();
-  };
   const auto tell_all = [&] {
     for (const Candidate& candidate : es.ask()) es.tell(candidate, candidate.member);
   };
 
   tell_all();
-  write(Point(Network::kHidden, 1));
+  bias.set_value(Point(Network::kHidden, 1));
   const Point written = weights_of(network.model);
   EXPECT_ERROR(es.weights_of({0, 0}), "weights changed");
   EXPECT_ERROR(es.evaluate({0, 0}, [](auto&) { return 0; }), "weights changed");
@@ -400,17 +436,17 @@ TEST(AskAndTell, DropsAGenerationWhoseWeightsChange) {
   EXPECT_EQ(weights_of(network.model), written);
 
   tell_all();
-  TensorTools::zero(bias.values);
+  bias.device->fill(bias.values.v, 1, 5);
   EXPECT_ERROR(es.finish(), "weights changed");
 
   const Candidate old = es.ask()[0];
-  write(Point(Network::kHidden, 2));
+  bias.set_value(Point(Network::kHidden, 2));
   EXPECT_EQ(es.ask().size(), 4);
   EXPECT_FALSE(es.tell(old, 1));
 
   // Weights that are put back have not changed.
-  write(Point(Network::kHidden, 3));
-  write(Point(Network::kHidden, 2));
+  bias.set_value(Point(Network::kHidden, 3));
+  bias.set_value(Point(Network::kHidden, 2));
   tell_all();
   EXPECT_EQ(es.finish().late, 1);
 }

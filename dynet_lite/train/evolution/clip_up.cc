@@ -42,15 +42,12 @@ double ClipUpTrainer::length_of_gradient(const std::vector<Participant>& partici
     targets_.push_back(participant.storage->touched_part());
   const double length = length_of_targets(participants);
   if (length >= 0x1p-50 && length <= 0x1p50) return length;
-  for (const Participant& participant : participants) {
-    if (participant.storage->has_grad())
-      participant.storage->scale_gradient(length < 1 ? 0x1p80F : 0x1p-80F);
-  }
+  for (const Participant& participant : participants)
+    participant.storage->scale_gradient(length < 1 ? 0x1p80F : 0x1p-80F);
   return length_of_targets(participants);
 }
 
 void ClipUpTrainer::update_all(real /*gscale*/, const std::vector<Participant>& participants) {
-  check_ranges();
   const double slope = length_of_gradient(participants);
   const float push = slope > 0 ? -learning_rate / slope : 0;
 
@@ -69,7 +66,6 @@ void ClipUpTrainer::update_all(real /*gscale*/, const std::vector<Participant>& 
     storage.apply_pending_decay();
     Tensor weights = storage.whole_values();
     TensorTools::accumulate(weights, velocity);
-    storage.mark_weights_changed();
     storage.clear();
     storage.decay(storage.decay_factor());
   }

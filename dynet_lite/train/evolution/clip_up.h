@@ -23,6 +23,9 @@ struct ClipUpTrainer : Trainer {
  protected:
   Moments moments() override { return {{{&velocities_, &table_velocities_}}}; }
   Settings settings() override { return {"ClipUpTrainer", {&max_speed, &momentum}}; }
+  void check_update(const std::vector<Participant>& /*participants*/, double /*norm*/) override {
+    check_ranges();
+  }
   void update_all(real gscale, const std::vector<Participant>& participants) override;
 
  private:

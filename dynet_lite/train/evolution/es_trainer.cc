@@ -57,7 +57,7 @@ size_t default_slice(size_t population) { return std::clamp<size_t>(population /
 
 ESTrainer::ESTrainer(Trainer& trainer, const ESOptions& options)
     : ESTrainer(*trainer.model, options) {
-  trainer_ = &trainer;
+  trainer_ = std::shared_ptr<Trainer>(trainer.alive_, &trainer);
 }
 
 ESTrainer::ESTrainer(const ParameterCollection& model, const ESOptions& options)
@@ -228,7 +228,7 @@ ESStats ESTrainer::conclude(Step step, bool gathered) {
   }
   const auto learn = [&] { search_->learn(fitness_, told_); };
   ranks_ ? ranks_->learn(step, learn) : learn();
-  if (step == Step::kUpdate && traits_.yields_gradient) trainer_->update();
+  if (step == Step::kUpdate && traits_.yields_gradient) trainer_.lock()->update();
   return stats_;
 }
 
@@ -295,8 +295,9 @@ void ESTrainer::check_step(Step step) const {
     require(traits_.yields_gradient, "ESTrainer: ", traits_.name,
             " yields no gradient to accumulate; use minimize, or a strategy such as openai_es");
   } else {
-    require(trainer_ != nullptr || !traits_.yields_gradient, "ESTrainer: ", traits_.name,
-            " needs a Trainer to apply its gradient; construct the ESTrainer from one");
+    require(!trainer_.expired() || !traits_.yields_gradient, "ESTrainer: ", traits_.name,
+            " needs a Trainer to apply its gradient, and has none or it is gone; construct the "
+            "ESTrainer from one that outlives it");
   }
 }
 

@@ -72,7 +72,7 @@ class ESTrainer {
   /// Runs the episodes of a slice of members. Slices run at the same time on several threads.
   using Simulation = std::function<void(Rollout&)>;
 
-  /// Searches the trainer's collection, and has the trainer apply the gradients.
+  /// Searches the trainer's collection, and has the trainer apply the gradients while it lives.
   explicit ESTrainer(Trainer& trainer, const ESOptions& options = {});
   /// With no trainer: to accumulate gradients, or for a strategy that moves the weights itself.
   explicit ESTrainer(const ParameterCollection& model, const ESOptions& options = {});
@@ -142,7 +142,7 @@ class ESTrainer {
   uint64_t generation_seed(uint64_t use) const;
 
   ParameterCollection model_;
-  Trainer* trainer_ = nullptr;
+  std::weak_ptr<Trainer> trainer_;
   ESOptions options_;
   StrategyTraits traits_;
   std::map<uint64_t, std::vector<float>> column_weights_;

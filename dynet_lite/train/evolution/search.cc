@@ -130,7 +130,11 @@ void Search::read_member(size_t member, float* flat) const {
 void Search::learn(Span<double> fitness, Span<uint8_t> present) {
   reads_.remember();
   results_.assign(fitness, present);
-  if (results_.flat()) return;
+  if (results_.flat()) {
+    // A gradient of 0, so that the Trainer's step does not depend on what this process has read.
+    if (traits_.yields_gradient) writer_.add_to_gradient([](Span<float*> /*targets*/) {});
+    return;
+  }
   const FitnessShaping& shaping = options_.shaping ? options_.shaping : traits_.shaping;
   if (shaping) {
     results_.shape(shaping, utilities_);

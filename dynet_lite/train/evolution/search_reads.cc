@@ -51,7 +51,11 @@ SearchReads::Learns SearchReads::learns(size_t segment) const {
 }
 
 void SearchReads::remember() {
-  for (size_t i = 0; i < was_constant_.size(); ++i) was_constant_[i] = by_reads(i) != Learns::kAll;
+  for (size_t i = 0; i < was_constant_.size(); ++i) {
+    was_constant_[i] = by_reads(i) != Learns::kAll;
+    // The Trainer must know too, even if only another rank has read it.
+    if (was_constant_[i] != 0) space_.segments()[i].storage->mark_read(false);
+  }
 }
 
 bool SearchReads::has_constants() const {

@@ -56,7 +56,8 @@ void SharedSearch::describe(Facts& facts) const {
   facts.add_layout(es_.model_);
   describe_options(es_.options_, es_.traits_, facts);
   facts.add("generation ", es_.generation_);
-  if (es_.trainer_ != nullptr) SharedTrainer::describe(*es_.trainer_, steps_ == 0, facts);
+  if (const auto trainer = es_.trainer_.lock())
+    SharedTrainer::describe(*trainer, steps_ == 0, facts);
 }
 
 void SharedSearch::exchange_message(FunctionRef<void(unsigned, MessageReader)> read) {

@@ -13,7 +13,7 @@ namespace dynet::detail {
 void SharedSearch::learn(Step step, FunctionRef<void()> update) {
   if (job_->rank() == 0 || !es_.traits_.yields_gradient) return update();
   // Every rank finds the whole estimate. Where gradients will be summed, only rank 0 keeps it.
-  const Trainer* trainer = step == Step::kUpdate ? es_.trainer_ : nullptr;
+  const Trainer* trainer = step == Step::kUpdate ? es_.trainer_.lock().get() : nullptr;
   const std::vector<Segment>& segments = es_.search_->space().segments();
   summed_.clear();
   for (size_t i = 0; i < segments.size(); ++i) {
