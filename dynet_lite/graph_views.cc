@@ -2,11 +2,12 @@
 
 #include "dynet_lite/graph_views.h"
 
-#include <fstream>
 #include <iostream>
+#include <optional>
 
 #include "dynet_lite/engine/building.h"
 #include "dynet_lite/engine/user_op.h"
+#include "dynet_lite/params/files/output_file.h"
 
 namespace dynet {
 
@@ -33,12 +34,9 @@ class BuiltInNode final : public Node {
   VariableIndex position_;
 };
 
-void dump_tensor(std::ostream& out, const char* title, const Tensor& tensor, bool nan_check_only) {
-  if (nan_check_only) {
-    out << title << (tensor.is_valid() ? ": finite\n" : ": has NaN or Inf\n");
-  } else {
-    out << title << ":\n" << join(tensor) << '\n';
-  }
+std::string dumped(const char* title, const Tensor& tensor, bool nan_check_only) {
+  if (!nan_check_only) return join(title, ":\n", tensor, '\n');
+  return join(title, tensor.is_valid() ? ": finite\n" : ": has NaN or Inf\n");
 }
 
 }  // namespace
@@ -79,20 +77,23 @@ void ComputationGraph::dump(const std::string& filename, bool show_values, bool 
                             bool nan_check_only) {
   const Tape& tape = workspace_.tape;
   if (show_values && tape.size() > 0) workspace_.evaluate(tape.size() - 1);
-  std::ofstream file;
-  if (!filename.empty()) file.open(filename);
-  std::ostream& out = filename.empty() ? std::cout : file;
-  for (NodeId node = 0; node < tape.size() && out; ++node) {
-    out << join("Node ", node, ": ", tape.describe(node), '\n');
+  std::optional<detail::OutputFile> file;
+  if (!filename.empty()) file.emplace(filename);
+  const auto write = [&](const std::string& text) {
+    if (file) return file->write(text);
+    std::cout << text;
+  };
+  for (NodeId node = 0; node < tape.size(); ++node) {
+    write(join("Node ", node, ": ", tape.describe(node), '\n'));
     const detail::Shape& shape = *tape.op(node).shape;
     if (!shape.holds_floats()) continue;
     if (show_values && workspace_.has_one_value(node))
-      dump_tensor(out, "Value", workspace_.value(node), nan_check_only);
+      write(dumped("Value", workspace_.value(node), nan_check_only));
     if (show_gradients && workspace_.has_gradient(node) && !shape.varies)
-      dump_tensor(out, "Gradient", workspace_.gradient(node), nan_check_only);
+      write(dumped("Gradient", workspace_.gradient(node), nan_check_only));
   }
-  detail::require<std::runtime_error>(out.flush().good(), "dump: cannot write \"", filename,
-                                      "\"; check its folder and the free space");
+  if (file) return file->commit();
+  detail::require<std::runtime_error>(std::cout.flush().good(), "dump: cannot write to the output");
 }
 
 }  // namespace dynet

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "dynet_lite/devices/error.h"
 
@@ -12,21 +13,42 @@ using detail::require;
 
 namespace {
 
-/// Hands out names that differ: _0, _1 for no name, and w, w_1 for a repeated one.
+/// Hands out full names that differ: _0, _1 for no name, and w, w_1 for a repeated one.
 class Names {
  public:
-  std::string next(const char* op, const std::string& name) const {
-    require<std::runtime_error>(name.find_first_of("/_") == std::string::npos, op, ": the name \"",
-                                name, "\" holds '/' or '_'; use '-' instead");
-    const auto found = uses_.find(name);
-    const unsigned uses = found == uses_.end() ? 0 : found->second;
-    return uses == 0 && !name.empty() ? name : name + '_' + std::to_string(uses);
+  struct Choice {
+    std::string wish;
+    unsigned number;
+    std::string name;
+  };
+
+  /// The first name that is free. A wish that ends with '/' always gets a number.
+  Choice choose(const std::string& wish) const {
+    const auto found = next_numbers_.find(wish);
+    for (unsigned number = found == next_numbers_.end() ? 0 : found->second;; ++number) {
+      const bool plain = number == 0 && !wish.ends_with('/');
+      std::string name = plain ? wish : wish + '_' + std::to_string(number);
+      if (!taken_.contains(name)) return {wish, number, std::move(name)};
+    }
   }
-  void take(const std::string& name) { ++uses_[name]; }
+
+  /// If it throws, the name is still free.
+  void take(const Choice& choice) {
+    unsigned& next_number = next_numbers_[choice.wish];
+    taken_.insert(choice.name);
+    next_number = choice.number + 1;
+  }
 
  private:
-  std::unordered_map<std::string, unsigned> uses_;
+  std::unordered_set<std::string> taken_;
+  std::unordered_map<std::string, unsigned> next_numbers_;
 };
+
+/// So that the next push_back cannot fail.
+template <class List>
+void make_room_for_one(List& list) {
+  if (list.size() == list.capacity()) list.reserve(2 * list.size() + 1);
+}
 
 template <class Storage>
 std::shared_ptr<Storage> find_by_name(const std::vector<std::shared_ptr<Storage>>& list,
@@ -60,14 +82,26 @@ struct ParameterCollection::State : ParameterCollectionStorage,
     for (const auto& parameter : all_params) parameter->owner = nullptr;
   }
 
+  State& root() { return parent ? parent->root() : *this; }
+
+  std::string full_name_of(const char* op, const std::string& own_name) const {
+    require<std::runtime_error>(own_name.find('/') == std::string::npos, op, ": the name \"",
+                                own_name, "\" holds '/'; use '.' instead, or a subcollection");
+    return name + own_name;
+  }
+
   /// Makes a parameter, and enters it here and in every collection above.
   template <class Storage, class... Arguments>
   std::shared_ptr<Storage> add(
-      const char* op, std::vector<std::shared_ptr<Storage>> ParameterCollectionStorage::*list,
-      const std::string& own_name, Device* device, const Arguments&... arguments) {
-    auto storage =
-        std::make_shared<Storage>(arguments..., name + parameter_names.next(op, own_name), device);
-    parameter_names.take(own_name);
+      std::vector<std::shared_ptr<Storage>> ParameterCollectionStorage::*list,
+      const std::string& full_name, Device* device, const Arguments&... arguments) {
+    const Names::Choice choice = root().parameter_names.choose(full_name);
+    auto storage = std::make_shared<Storage>(arguments..., choice.name, device);
+    for (State* state = this; state != nullptr; state = state->parent.get()) {
+      make_room_for_one(state->all_params);
+      make_room_for_one(state->*list);
+    }
+    root().parameter_names.take(choice);
     storage->weight_decay = decay;
     for (State* state = this; state != nullptr; state = state->parent.get()) {
       state->all_params.push_back(storage);
@@ -80,6 +114,7 @@ struct ParameterCollection::State : ParameterCollectionStorage,
   std::string name;
   std::shared_ptr<State> parent;
   std::shared_ptr<L2WeightDecay> decay;
+  /// A root keeps those of all its collections, since a key from a file may name any place.
   Names parameter_names;
   Names collection_names;
   /// What `owner` points to. It has no share in this state, which would be a cycle; its copies do.
@@ -135,7 +170,17 @@ ParameterCollection::State& ParameterCollection::state() const {
 
 Parameter ParameterCollection::add_parameters(const Dim& dim, const ParameterInit& init,
                                               const std::string& name, Device* device) {
-  return state().add("add_parameters", &State::params, name, device, dim, init);
+  return state().add(&State::params, state().full_name_of("add_parameters", name), device, dim,
+                     init);
+}
+
+Parameter ParameterCollection::add_under_key(const std::string& key, const Dim& dim) {
+  return state().add(&State::params, key, default_device, dim, ParameterInitConst(0));
+}
+
+LookupParameter ParameterCollection::add_under_key(const std::string& key, unsigned rows,
+                                                   const Dim& dim) {
+  return state().add(&State::lookup_params, key, default_device, rows, dim, ParameterInitConst(0));
 }
 
 Parameter ParameterCollection::add_parameters(const Dim& dim, float scale, const std::string& name,
@@ -157,8 +202,8 @@ LookupParameter ParameterCollection::add_lookup_parameters(unsigned rows, const 
                                                            const ParameterInit& init,
                                                            const std::string& name,
                                                            Device* device) {
-  return state().add("add_lookup_parameters", &State::lookup_params, name, device, rows, dim,
-                     detail::TableInit(init));
+  return state().add(&State::lookup_params, state().full_name_of("add_lookup_parameters", name),
+                     device, rows, dim, detail::TableInit(init));
 }
 
 LookupParameter ParameterCollection::add_lookup_parameters(unsigned rows, const Dim& dim,
@@ -172,10 +217,11 @@ ParameterCollection ParameterCollection::add_subcollection(const std::string& na
   State& self = state();
   auto decay = weight_decay_lambda < 0 ? std::make_shared<L2WeightDecay>(self.decay)
                                        : std::make_shared<L2WeightDecay>(weight_decay_lambda);
-  auto child = std::make_shared<State>(
-      self.name + self.collection_names.next("add_subcollection", name) + '/',
-      self.shared_from_this(), std::move(decay));
-  self.collection_names.take(name);
+  Names& names = self.root().collection_names;
+  const Names::Choice choice = names.choose(self.full_name_of("add_subcollection", name));
+  auto child =
+      std::make_shared<State>(choice.name + '/', self.shared_from_this(), std::move(decay));
+  names.take(choice);
   return ParameterCollection(std::move(child));
 }
 

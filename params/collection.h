@@ -11,6 +11,9 @@
 #include "dynet_lite/params/weight_decay.h"
 
 namespace dynet {
+namespace detail {
+struct LoadedWeights;
+}
 
 /// The parameters of a collection and of its subcollections, in the order they were added.
 struct ParameterCollectionStorage {
@@ -41,7 +44,7 @@ class ParameterCollection {
   ParameterCollection(const ParameterCollection& other);
   ParameterCollection& operator=(const ParameterCollection& other);
 
-  /// A name may hold neither '/' nor '_'. A repeated one gets a number: w, w_1, w_2.
+  /// A name may not hold '/'. One that is taken gets the next number that is free: w, w_1, w_2.
   Parameter add_parameters(const Dim& dim, const ParameterInit& init, const std::string& name = "",
                            Device* device = default_device);
   /// Uniform within `scale` of 0, or Glorot if that is 0.
@@ -120,9 +123,13 @@ class ParameterCollection {
 
  private:
   struct State;
+  friend struct detail::LoadedWeights;
 
   explicit ParameterCollection(std::shared_ptr<ParameterCollectionStorage> storage);
   State& state() const;
+  /// For a loader: a parameter or a table of zeros, whose full name is the key.
+  Parameter add_under_key(const std::string& key, const Dim& dim);
+  LookupParameter add_under_key(const std::string& key, unsigned rows, const Dim& dim);
 
   /// Points to a State.
   std::shared_ptr<ParameterCollectionStorage> storage_;

@@ -2,13 +2,17 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "dynet_lite/params/collection.h"
 
 namespace dynet {
 namespace detail {
-class OutputFile;
-}
+template <class Index>
+class IndexCache;
+class TextIndex;
+struct LoadedWeights;
+}  // namespace detail
 
 /// Writes weights under keys. Without a key, a parameter goes under its full name. A collection's
 /// key begins with '/' and takes the place of the collection's name in those of its parameters.
@@ -28,13 +32,15 @@ class Loader {
   virtual void populate(ParameterCollection& model, const std::string& key = "") = 0;
   virtual void populate(Parameter& param, const std::string& key = "") = 0;
   virtual void populate(LookupParameter& lookup_param, const std::string& key = "") = 0;
-  /// Adds a parameter of the saved shape to the model. The key becomes its name.
+  /// Adds a parameter of the saved shape to the model. The key becomes its name, with a number
+  /// if that is taken.
   virtual Parameter load_param(ParameterCollection& model, const std::string& key) = 0;
   virtual LookupParameter load_lookup_param(ParameterCollection& model, const std::string& key) = 0;
 };
 
-/// Writes DyNet's text format. The file is complete after each `save`; one that fails brings back
-/// the file as it was before the saver was made.
+/// Writes DyNet's text format. The new file takes the old one's place once it has all of the old
+/// one's keys, or else when the saver ends, unless a failure has ended it. A TextFileLoader of the
+/// same program reads what was saved at once.
 class TextFileSaver : public Saver {
  public:
   TextFileSaver(const std::string& filename, bool append = false);
@@ -44,13 +50,16 @@ class TextFileSaver : public Saver {
   void save(const LookupParameter& param, const std::string& key = "") override;
 
  private:
-  std::unique_ptr<detail::OutputFile> file_;
+  friend void save_dynet_model(std::string filename, ParameterCollection* model);
+
+  class Writer;
+  std::unique_ptr<Writer> writer_;
 };
 
 /// Reads DyNet's text format. A collection's parameters are matched by order, not by name.
 class TextFileLoader : public Loader {
  public:
-  TextFileLoader(const std::string& filename) : path_(filename) {}
+  TextFileLoader(const std::string& filename);
   void populate(ParameterCollection& model, const std::string& key = "") override;
   void populate(Parameter& param, const std::string& key = "") override;
   void populate(LookupParameter& lookup_param, const std::string& key = "") override;
@@ -58,7 +67,12 @@ class TextFileLoader : public Loader {
   LookupParameter load_lookup_param(ParameterCollection& model, const std::string& key) override;
 
  private:
+  /// With a target, the shapes must agree.
+  detail::LoadedWeights read(std::string_view kind, const std::string& key,
+                             const ParameterStorageBase* target) const;
+
   std::string path_;
+  std::shared_ptr<detail::IndexCache<detail::TextIndex>> cache_;
 };
 
 /// The text format, under the key "/model".

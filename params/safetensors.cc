@@ -1,26 +1,24 @@
-// The format: the length of a JSON header as 8 little-endian bytes, the header, and then the
-// tensors in row-major order, with no gaps.
-
 #include "dynet_lite/params/safetensors.h"
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
-#include <map>
 #include <set>
 
 #include <Eigen/Core>
-#include <nlohmann/json.hpp>
 
-#include "dynet_lite/params/files/input_file.h"
+#include "dynet_lite/params/files/file_cursor.h"
+#include "dynet_lite/params/files/index_cache.h"
 #include "dynet_lite/params/files/output_file.h"
+#include "dynet_lite/params/files/safetensors_header.h"
 #include "dynet_lite/params/files/weights.h"
 
 namespace dynet {
 
 using detail::excerpt;
 using detail::LoadedWeights;
-using Json = nlohmann::json;
+using detail::SafetensorsHeader;
 
 namespace {
 
@@ -70,59 +68,28 @@ std::string dotted(std::string name) {
   return name;
 }
 
-/// Parsed JSON takes many times the memory of its text, so its size is checked beforehand.
-void check_header_limits(const detail::InputFile& file, std::string_view header) {
-  constexpr int kDeepest = 8;
-  constexpr int kMostValues = 1'000'000;
-  int depth = 0;
-  int values = 0;
-  bool quoted = false;
-  for (size_t i = 0; i < header.size(); ++i) {
-    const char c = header[i];
-    if (c == '\\') ++i;
-    if (c == '"') quoted = !quoted;
-    if (quoted) continue;
-    const bool opens = c == '[' || c == '{';
-    if (opens) ++depth;
-    if (c == ']' || c == '}') --depth;
-    if (opens || c == ',') ++values;
-    file.require(depth <= kDeepest, "the header nests deeper than the limit of ", kDeepest);
-    file.require(values <= kMostValues, "the header has more than the limit of ", kMostValues,
-                 " values; split the model over several files");
+/// As JSON has it.
+std::string listed(const Shape& numbers) {
+  std::string text = "[";
+  for (const uint64_t number : numbers) {
+    if (text.size() > 1) text += ',';
+    text += std::to_string(number);
   }
+  return text + ']';
 }
 
 class Reader {
  public:
-  explicit Reader(const std::string& path) : file_(path) {
-    constexpr uint64_t kLongestHeader = 100'000'000;  // The format's own limit.
-    std::string_view bytes = file_.bytes();
-    uint64_t length = 0;
-    if (bytes.size() <= sizeof length || bytes[sizeof length] != '{') {
-      file_.reject_known_format();
-      file_.fail("this is not a safetensors file, or it is cut short: it begins ", excerpt(bytes));
-    }
-    std::memcpy(&length, bytes.data(), sizeof length);
-    bytes.remove_prefix(sizeof length);
-    file_.require(length <= std::min<uint64_t>(bytes.size(), kLongestHeader), "a header of ",
-                  length, " bytes is too long; the file is cut short or damaged");
-    try {
-      read_header(bytes.substr(0, length));
-    } catch (const Json::exception& error) {
-      constexpr size_t kLongestCause = 200;  // It quotes the token, which may be all the header.
-      file_.fail("the header is damaged: ",
-                 std::string_view(error.what()).substr(0, kLongestCause));
-    }
-    data_ = bytes.substr(length);
-    check_coverage();
-  }
+  Reader(const std::string& path, detail::IndexCache<SafetensorsHeader>& cache)
+      : file_(path, detail::InputFile::Access::kAnywhere), header_(cache.of(file_)) {}
 
   LoadedWeights read(const std::string& name, bool table) const {
-    auto found = tensors_.find(name);
-    if (found == tensors_.end()) found = tensors_.find(dotted(name));
-    if (found == tensors_.end()) {
+    const auto& tensors = header_->tensors;
+    auto found = tensors.find(name);
+    if (found == tensors.end()) found = tensors.find(dotted(name));
+    if (found == tensors.end()) {
       file_.fail("there is no tensor named ", name, " or ", dotted(name),
-                 tensors_.empty() ? "" : "; the first is " + excerpt(tensors_.begin()->first));
+                 tensors.empty() ? "" : "; the first is " + excerpt(tensors.begin()->first));
     }
     const Entry& entry = found->second;
     if (entry.type == "F32") return convert<float>(name, entry, table);
@@ -136,62 +103,21 @@ class Reader {
     const bool table = is_table(parameter);
     LoadedWeights weights = read(name, table);
     if (!detail::same_axes(weights.dim, parameter.whole_dim())) {
-      file_.fail(name, " is ", Json(shape_of(weights.dim, table)).dump(),
+      file_.fail(name, " is ", listed(shape_of(weights.dim, table)),
                  " in the file, but the model's ", parameter.name, " needs ",
-                 Json(shape_of(parameter.whole_dim(), table)).dump());
+                 listed(shape_of(parameter.whole_dim(), table)));
     }
     return weights;
   }
 
  private:
-  struct Entry {
-    std::string type;
-    Shape shape;
-    Shape offsets;
-  };
-
-  Shape whole_numbers(const std::string& name, const Json& fields, const char* key) const {
-    const Json& list = fields.at(key);
-    if (!list.is_array() || !std::ranges::all_of(list, &Json::is_number_unsigned)) {
-      file_.fail("the ", key, " of ", excerpt(name), " must be a list of whole numbers from 0 up");
-    }
-    return list.get<Shape>();
-  }
-
-  void read_header(std::string_view text) {
-    check_header_limits(file_, text);
-    const Json header = Json::parse(text);
-    for (const auto& [name, fields] : header.items()) {
-      if (name == "__metadata__") continue;
-      Entry& entry = tensors_[name];
-      fields.at("dtype").get_to(entry.type);
-      entry.shape = whole_numbers(name, fields, "shape");
-      entry.offsets = whole_numbers(name, fields, "data_offsets");
-      if (entry.offsets.size() != 2 || entry.offsets[0] > entry.offsets[1]) {
-        file_.fail("the data_offsets of ", excerpt(name), " are damaged");
-      }
-    }
-  }
-
-  /// The tensors must fill the data exactly.
-  void check_coverage() const {
-    std::multimap<Shape, std::string_view> by_offset;
-    for (const auto& [name, entry] : tensors_) by_offset.emplace(entry.offsets, name);
-    uint64_t end = 0;
-    for (const auto& [offsets, name] : by_offset) {
-      file_.require(offsets[0] == end, "the data_offsets of ", excerpt(name),
-                    " leave a gap or overlap another tensor");
-      end = offsets[1];
-      file_.require(end <= data_.size(), "the file is cut short in ", excerpt(name));
-    }
-    file_.require(end == data_.size(), data_.size() - end, " bytes follow the last tensor");
-  }
+  using Entry = SafetensorsHeader::Entry;
 
   Dim dim_of(const std::string& name, const Entry& entry, bool table, size_t element_size) const {
     Shape axes = entry.shape.empty() ? Shape{1} : entry.shape;
     file_.require(axes.size() <= DYNET_MAX_TENSOR_DIM, name, " has ", axes.size(),
                   " axes; the most is ", DYNET_MAX_TENSOR_DIM);
-    if (table && axes.size() == 1) axes.push_back(1);
+    if (table && axes.size() == 1) axes = Shape{axes[0], 1};
     if (table) std::rotate(axes.begin(), axes.begin() + 1, axes.end());
     Dim dim;
     uint64_t count = 1;
@@ -212,23 +138,34 @@ class Reader {
     LoadedWeights weights;
     weights.dim = dim_of(name, entry, table, sizeof(Element));
     weights.values.resize(weights.dim.size());
-    const char* source = data_.data() + entry.offsets[0];
-    for_each_element(weights.dim, table, [&](size_t in_file, size_t in_memory) {
+    const uint64_t base = header_->data_start;
+    detail::FileCursor cursor(file_, base + entry.offsets[0], base + entry.offsets[1]);
+    std::string_view block;
+    for_each_element(weights.dim, table, [&](size_t /*in_file*/, size_t in_memory) {
+      if (block.empty()) {
+        block = cursor.peek(sizeof(Element));
+        block.remove_suffix(block.size() % sizeof(Element));
+        cursor.skip(block.size());
+      }
       Element element;
-      std::memcpy(static_cast<void*>(&element), source + in_file * sizeof element, sizeof element);
-      weights.values[in_memory] = static_cast<float>(element);
+      std::memcpy(static_cast<void*>(&element), block.data(), sizeof element);
+      block.remove_prefix(sizeof element);
+      const auto value = static_cast<float>(element);
+      if constexpr (std::is_same_v<Element, double>) {
+        file_.require(!std::isinf(value) || std::isinf(element), name, " holds ", element,
+                      ", which is too large for a float; scale it down");
+      }
+      weights.values[in_memory] = value;
     });
     return weights;
   }
 
   detail::InputFile file_;
-  std::map<std::string, Entry> tensors_;
-  std::string_view data_;
+  std::shared_ptr<const SafetensorsHeader> header_;
 };
 
-void populate_one(const std::string& path, const std::string& key,
-                  ParameterStorageBase& parameter) {
-  Reader(path).read_for(key.empty() ? parameter.name : key, parameter).assign_to(parameter);
+void populate_one(const Reader& reader, const std::string& key, ParameterStorageBase& parameter) {
+  reader.read_for(key.empty() ? parameter.name : key, parameter).assign_to(parameter);
 }
 
 std::string header_of(const std::string& path, const ParameterCollection& model,
@@ -240,13 +177,10 @@ std::string header_of(const std::string& path, const ParameterCollection& model,
     const std::string name = detail::name_under_key(model, *parameter, key);
     detail::require(names.insert(name).second, path, ": two parameters are named ", name);
     const uint64_t end = offset + parameter->size() * sizeof(float);
-    try {
-      entries += detail::join(offset > 0 ? "," : "", Json(name), R"(:{"dtype":"F32","shape":)",
-                              Json(shape_of(parameter->whole_dim(), is_table(*parameter))),
-                              R"(,"data_offsets":)", Json(Shape{offset, end}), '}');
-    } catch (const Json::type_error&) {
-      detail::fail(path, ": the name ", excerpt(name), " is not UTF-8, as safetensors requires");
-    }
+    entries += detail::join(offset > 0 ? "," : "", detail::quoted_tensor_name(path, name),
+                            R"(:{"dtype":"F32","shape":)",
+                            listed(shape_of(parameter->whole_dim(), is_table(*parameter))),
+                            R"(,"data_offsets":)", listed({offset, end}), '}');
     offset = end;
   }
   return '{' + entries + '}';
@@ -274,8 +208,11 @@ void save_safetensors(const std::string& filename, const ParameterCollection& mo
   file.commit();
 }
 
+SafetensorsLoader::SafetensorsLoader(const std::string& filename)
+    : path_(filename), cache_(std::make_shared<detail::IndexCache<SafetensorsHeader>>()) {}
+
 void SafetensorsLoader::populate(ParameterCollection& model, const std::string& key) {
-  const Reader reader(path_);
+  const Reader reader(path_, *cache_);
   const auto& parameters = model.get_storage().all_params;
   std::vector<LoadedWeights> loaded;
   loaded.reserve(parameters.size());
@@ -286,20 +223,20 @@ void SafetensorsLoader::populate(ParameterCollection& model, const std::string& 
 }
 
 void SafetensorsLoader::populate(Parameter& param, const std::string& key) {
-  populate_one(path_, key, param.get_storage());
+  populate_one(Reader(path_, *cache_), key, param.get_storage());
 }
 
 void SafetensorsLoader::populate(LookupParameter& lookup_param, const std::string& key) {
-  populate_one(path_, key, lookup_param.get_storage());
+  populate_one(Reader(path_, *cache_), key, lookup_param.get_storage());
 }
 
 Parameter SafetensorsLoader::load_param(ParameterCollection& model, const std::string& key) {
-  return Reader(path_).read(key, false).add_parameter(model, key);
+  return Reader(path_, *cache_).read(key, false).add_parameter(model, key);
 }
 
 LookupParameter SafetensorsLoader::load_lookup_param(ParameterCollection& model,
                                                      const std::string& key) {
-  return Reader(path_).read(key, true).add_table(model, key);
+  return Reader(path_, *cache_).read(key, true).add_table(model, key);
 }
 
 }  // namespace dynet

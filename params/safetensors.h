@@ -8,6 +8,9 @@
 #include "dynet_lite/params/io.h"
 
 namespace dynet {
+namespace detail {
+struct SafetensorsHeader;
+}
 
 /// Writes the weights as F32 under their full names, or with `key` for the collection's own name.
 /// If that fails, the old file stays.
@@ -18,7 +21,7 @@ void save_safetensors(const std::string& filename, const ParameterCollection& mo
 /// by that, or else by fc.weight. Other tensors in the file are left alone.
 class SafetensorsLoader : public Loader {
  public:
-  explicit SafetensorsLoader(const std::string& filename) : path_(filename) {}
+  explicit SafetensorsLoader(const std::string& filename);
   void populate(ParameterCollection& model, const std::string& key = "") override;
   /// Without a key, by the parameter's own name.
   void populate(Parameter& param, const std::string& key = "") override;
@@ -28,6 +31,7 @@ class SafetensorsLoader : public Loader {
 
  private:
   std::string path_;
+  std::shared_ptr<detail::IndexCache<detail::SafetensorsHeader>> cache_;
 };
 
 /// SafetensorsLoader::populate, in one call.

@@ -29,6 +29,40 @@ namespace detail {
 /// Restarts the noise of every thread. Until it is called the seed is random.
 void set_noise_seed(uint64_t seed);
 
+/// What threads get that draw without having chosen their noise: the next number under the seed.
+struct ThreadNumbering {
+  /// For a run that stopped at `state` and kept no count: one that is far from any it had used.
+  static ThreadNumbering fresh_after(const NoiseState& state);
+
+  uint64_t seed = 0;
+  uint64_t next = 0;
+};
+
+ThreadNumbering thread_numbering();
+/// Each thread that has not chosen its noise takes a number from this at its next draw.
+void resume_thread_numbering(const ThreadNumbering& numbering);
+
+struct ThreadNoise {
+  NoiseState state;
+  /// Of the seed and the numbering that the thread last saw; 0 before it has drawn.
+  uint32_t version = 0;
+  /// Whether the thread set its state itself.
+  bool chosen = false;
+};
+
+/// While it lasts, the calling thread draws from the start of a seed's noise. It takes no thread
+/// number, so which threads of a pool ran it has no effect on the noise of the user's.
+class NoiseScope {
+ public:
+  explicit NoiseScope(uint64_t seed);
+  NoiseScope(const NoiseScope&) = delete;
+  NoiseScope& operator=(const NoiseScope&) = delete;
+  ~NoiseScope();
+
+ private:
+  ThreadNoise saved_;
+};
+
 /// A key that no thread has had before.
 NoiseKey next_noise_key();
 

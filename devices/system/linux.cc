@@ -1,13 +1,19 @@
 #include <fcntl.h>
+#include <linux/limits.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <climits>
 #include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
@@ -58,8 +64,10 @@ unsigned least_quota(Path folder, const Path& below) {
   return cpus;
 }
 
-std::string path_of_descriptor(int descriptor) {
-  return "/proc/self/fd/" + std::to_string(descriptor);
+std::array<char, 32> path_of_descriptor(int descriptor) {
+  std::array<char, 32> path;
+  std::snprintf(path.data(), path.size(), "/proc/self/fd/%d", descriptor);
+  return path;
 }
 
 }  // namespace
@@ -118,8 +126,8 @@ void zero_lazily(void* memory, size_t bytes) {
 }
 
 int open_unnamed_file(const std::string& folder, mode_t mode) {
-  const int descriptor = open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
-  if (descriptor < 0 || access(path_of_descriptor(descriptor).c_str(), F_OK) == 0) {
+  const int descriptor = open(folder.c_str(), O_RDWR | O_TMPFILE | O_CLOEXEC, mode);
+  if (descriptor < 0 || access(path_of_descriptor(descriptor).data(), F_OK) == 0) {
     return descriptor;
   }
   close(descriptor);  // Without /proc it could never be named.
@@ -127,8 +135,35 @@ int open_unnamed_file(const std::string& folder, mode_t mode) {
 }
 
 bool name_file(int descriptor, const std::string& path) {
-  const std::string unnamed = path_of_descriptor(descriptor);
-  return linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
+  const auto unnamed = path_of_descriptor(descriptor);
+  return linkat(AT_FDCWD, unnamed.data(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
+}
+
+bool names_a_descriptor(const std::string& path) {
+  return path.starts_with("/dev/std") || path.starts_with("/dev/fd/") ||
+         path.starts_with("/proc/self/fd/");
+}
+
+int64_t nanosecond_of_last_write(const struct stat& status) {
+  return status.st_mtim.tv_sec * int64_t{1'000'000'000} + status.st_mtim.tv_nsec;
+}
+
+void copy_extended_attributes(const std::string& path, int descriptor) {
+  fremovexattr(descriptor, "system.posix_acl_access");  // A new file inherits its folder's.
+  std::string names(XATTR_LIST_MAX, '\0');
+  std::string value(XATTR_SIZE_MAX, '\0');
+  const ssize_t length = listxattr(path.c_str(), names.data(), names.size());
+  for (const char* name = names.data(); name - names.data() < length; name += strlen(name) + 1) {
+    const ssize_t size = getxattr(path.c_str(), name, value.data(), value.size());
+    if (size >= 0) fsetxattr(descriptor, name, value.data(), size, 0);
+  }
+}
+
+void at_exit(void (*function)(bool)) {
+  const auto call = [](int status, void* argument) {
+    reinterpret_cast<void (*)(bool)>(argument)(status == 0);
+  };
+  on_exit(call, reinterpret_cast<void*>(function));
 }
 
 bool open_socket_pair(int (&ends)[2]) {

@@ -2,10 +2,12 @@
 // folder that defines all of it.
 #pragma once
 
+#include <sys/stat.h>
 #include <sys/types.h>
 
 #include <bitset>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -32,12 +34,25 @@ void prefer_huge_pages(void* memory, size_t bytes);
 /// Sets private heap memory to 0, in a way that gives its whole pages back to the system.
 void zero_lazily(void* memory, size_t bytes);
 
-/// Opens for writing a file in `folder` that vanishes unless it is given a name. Returns its
-/// descriptor, or -1 where there are no such files.
+/// Opens for reading and writing a file in `folder` that vanishes unless it is given a name.
+/// Returns its descriptor, or -1 where there are no such files.
 int open_unnamed_file(const std::string& folder, mode_t mode);
 
 /// Gives such a file a path that does not exist yet. On failure it returns false and sets errno.
 bool name_file(int descriptor, const std::string& path);
+
+/// Whether the path stands for a descriptor of this process, as /dev/stdout does.
+bool names_a_descriptor(const std::string& path);
+
+/// Since 1970.
+int64_t nanosecond_of_last_write(const struct stat& status);
+
+/// Gives an open file the access list and other extended attributes of the file at `path`, as far
+/// as the process may.
+void copy_extended_attributes(const std::string& path, int descriptor);
+
+/// Has `exit` call the function, with whether the status is 0.
+void at_exit(void (*function)(bool succeeded));
 
 /// Two connected sockets that keep messages apart, and that an exec closes. On failure it returns
 /// false and sets errno.

@@ -36,13 +36,24 @@ std::string value_cell(double value) {
   return is_float ? spelled(static_cast<float>(value)) : spelled(value);
 }
 
+/// In quotes, with `escape` before each quote and each `escape`. std::quoted goes through a stream
+/// of its own, which hides a lack of memory.
+std::string in_quotes(const std::string& text, char escape) {
+  std::string quoted = "\"";
+  for (const char c : text) {
+    if (c == '"' || c == escape) quoted += escape;
+    quoted += c;
+  }
+  return quoted + '"';
+}
+
 /// As RFC 4180 has it. An apostrophe keeps a spreadsheet from taking a name for a formula.
 std::string name_cell(const std::string& name) {
   std::string text = detail::printable(name);
   const size_t formula = text.find_first_of("=+-@");
   if (formula != std::string::npos && formula == text.find_first_not_of(' ')) text = '\'' + text;
   if (text.find_first_of(",;\"") == std::string::npos) return text;
-  return detail::join(std::quoted(text, '"', '"'));
+  return in_quotes(text, '"');
 }
 
 void require_state(bool condition) {
@@ -65,9 +76,14 @@ Number read_number(std::istream& in) {
 
 void Metrics::add(const std::string& name, double x, double value) {
   require(std::isfinite(x), "Metrics::add: the x of \"", name, "\" is ", x, "; give a finite one");
-  auto series = std::ranges::find(series_, name, &Series::name);
-  if (series == series_.end()) series = series_.insert(series, {name, {}});
-  std::vector<Point>& points = series->points;
+  const auto known = places_.find(name);
+  if (known == places_.end()) {
+    std::map<std::string, size_t> new_place{{name, series_.size()}};
+    series_.push_back({name, {{x, value}}});
+    places_.merge(new_place);  // It cannot fail, as an insert could.
+    return;
+  }
+  std::vector<Point>& points = series_[known->second].points;
   const auto place = std::ranges::lower_bound(points, x, {}, &Point::x);
   if (place != points.end() && place->x == x) {
     place->value = value;
@@ -101,9 +117,11 @@ void Metrics::write_csv(const std::string& path) const {
 void Metrics::save(std::ostream& out) const {
   out << kStateTag << ' ' << std::to_string(series_.size()) << ' ';
   for (const auto& [name, points] : series_) {
-    out << std::quoted(name) << ' ' << std::to_string(points.size()) << ' ';
+    out << in_quotes(name, '\\') << ' ' << std::to_string(points.size()) << ' ';
     for (const auto& [x, value] : points) out << spelled(x) << ' ' << spelled(value) << ' ';
   }
+  require<std::runtime_error>(!out.flush().fail(),
+                              "Metrics::save: the stream could not be written");
 }
 
 void Metrics::populate(std::istream& in) {
@@ -118,6 +136,7 @@ void Metrics::populate(std::istream& in) {
     }
   }
   series_ = std::move(saved.series_);
+  places_ = std::move(saved.places_);
 }
 
 }  // namespace dynet

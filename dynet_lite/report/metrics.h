@@ -1,6 +1,7 @@
 #pragma once
 
 #include <iosfwd>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -56,6 +57,8 @@ class Metrics {
  private:
   std::string x_name_;
   std::vector<Series> series_;
+  /// Where each name is in `series_`.
+  std::map<std::string, size_t> places_;
 };
 
 }  // namespace dynet

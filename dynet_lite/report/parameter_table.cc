@@ -27,9 +27,7 @@ std::string rounded(double number) {
 std::string gradient_cell(const ParameterStorageBase& parameter) {
   if (!parameter.is_updated()) return "frozen";
   if (!parameter.has_grad()) return "none";
-  float squares = 0;
-  parameter.g_squared_l2norm(&squares);
-  return rounded(std::sqrt(squares));
+  return rounded(std::sqrt(parameter.device->squared_gradient_norm(parameter.touched_part())));
 }
 
 Row row_of(const ParameterStorageBase& parameter) {

@@ -7,10 +7,28 @@
 
 namespace dynet {
 
+namespace {
+
+/// The first line of a file may have brought the file's byte order mark along.
+std::vector<std::string_view> words_of(std::string_view line) {
+  if (line.starts_with(detail::kByteOrderMark)) line.remove_prefix(detail::kByteOrderMark.size());
+  return detail::split_words(line);
+}
+
+}  // namespace
+
+detail::DictAdditions::~DictAdditions() {
+  for (; dict_.size() > kept_; dict_.words_.pop_back()) dict_.d_.erase(dict_.words_.back());
+}
+
 int Dict::add(const std::string& word) {
-  const auto [entry, is_new] = d_.try_emplace(word, static_cast<int>(words_.size()));
-  if (is_new) words_.push_back(word);
-  return entry->second;
+  if (const auto entry = d_.find(word); entry != d_.end()) return entry->second;
+  const auto id = static_cast<int>(words_.size());
+  detail::DictAdditions additions(*this);
+  words_.push_back(word);
+  d_.emplace(words_.back(), id);
+  additions.keep();
+  return id;
 }
 
 int Dict::convert(const std::string& word) {
@@ -37,25 +55,37 @@ void Dict::set_unk(const std::string& word) {
 }
 
 std::vector<int> read_sentence(const std::string& line, Dict& dict) {
+  detail::DictAdditions additions(dict);
   std::vector<int> ids;
-  for (const std::string_view word : detail::split_words(line)) {
-    ids.push_back(dict.convert(std::string(word)));
-  }
+  for (const std::string_view word : words_of(line)) ids.push_back(dict.convert(std::string(word)));
+  additions.keep();
   return ids;
 }
 
 void read_sentence_pair(const std::string& line, std::vector<int>& source, Dict& source_dict,
                         std::vector<int>& target, Dict& target_dict) {
-  bool in_source = true;
-  for (const std::string_view word : detail::split_words(line)) {
-    if (word == "|||") {
-      in_source = false;
-    } else if (in_source) {
-      source.push_back(source_dict.convert(std::string(word)));
-    } else {
-      target.push_back(target_dict.convert(std::string(word)));
+  detail::DictAdditions source_additions(source_dict);
+  detail::DictAdditions target_additions(target_dict);
+  const size_t source_size = source.size();
+  const size_t target_size = target.size();
+  try {
+    bool in_source = true;
+    for (const std::string_view word : words_of(line)) {
+      if (word == "|||") {
+        in_source = false;
+      } else if (in_source) {
+        source.push_back(source_dict.convert(std::string(word)));
+      } else {
+        target.push_back(target_dict.convert(std::string(word)));
+      }
     }
+  } catch (...) {
+    source.resize(source_size);
+    target.resize(target_size);
+    throw;
   }
+  source_additions.keep();
+  target_additions.keep();
 }
 
 }  // namespace dynet

@@ -2,9 +2,13 @@
 
 #include <string>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 namespace dynet {
+namespace detail {
+class DictAdditions;
+}
 
 /// Numbers words from 0, in the order that it first sees them.
 class Dict {
@@ -19,6 +23,8 @@ class Dict {
   int convert(const std::string& word);
   /// The word with that id. Throws if there is none.
   const std::string& convert(const int& id) const;
+  /// Without this, a literal 0 could as well be a null pointer to a word.
+  const std::string& convert(const int& id) { return std::as_const(*this).convert(id); }
 
   /// Stops it from growing.
   void freeze() { frozen = true; }
@@ -38,10 +44,27 @@ class Dict {
   std::unordered_map<std::string, int> d_;
 
  private:
+  friend class detail::DictAdditions;
+
   int add(const std::string& word);
 };
 
-/// The ids of a line's words, which white space separates.
+/// Unless they are kept, takes back the words that a dictionary gains while this lives.
+class detail::DictAdditions {
+ public:
+  explicit DictAdditions(Dict& dict) : dict_(dict), kept_(dict.size()) {}
+  DictAdditions(const DictAdditions&) = delete;
+  DictAdditions& operator=(const DictAdditions&) = delete;
+  ~DictAdditions();
+
+  void keep() { kept_ = dict_.size(); }
+
+ private:
+  Dict& dict_;
+  unsigned kept_;
+};
+
+/// The ids of a line's words, which white space separates. If it throws, nothing has changed.
 std::vector<int> read_sentence(const std::string& line, Dict& dict);
 
 /// For a line "source words ||| target words": appends the ids of each side.

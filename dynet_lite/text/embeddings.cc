@@ -1,8 +1,10 @@
 #include "dynet_lite/text/embeddings.h"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <optional>
 #include <string_view>
 #include <utility>
 
@@ -12,32 +14,145 @@
 namespace dynet {
 namespace {
 
-struct Embedding {
-  size_t line;
-  std::string_view word;
-  std::vector<float> values;
-};
+using detail::excerpt;
+using Fields = std::vector<std::string_view>;
 
-Embedding parse_embedding(const detail::InputFile& file, size_t number, std::string_view line) {
-  const std::vector<std::string_view> fields = detail::split_words(line);
-  file.require(fields.size() > 1, "line ", number,
-               " has no vector; write a word and its numbers, with spaces between them");
-  Embedding embedding{number, fields.front(), std::vector<float>(fields.size() - 1)};
-  for (size_t i = 1; i < fields.size(); ++i) {
-    float& value = embedding.values[i - 1];
-    if (detail::parse_float(fields[i], value) == fields[i].size() && std::isfinite(value)) continue;
-    file.fail("line ", number, " has ", detail::excerpt(fields[i]),
-              ", which is not a finite number");
+bool separates(char c) { return c == ' ' || c == '\t'; }
+
+void split_fields(std::string_view line, Fields& fields) {
+  fields.clear();
+  for (const char* next = line.begin(); next != line.end();) {
+    const char* start = std::find_if_not(next, line.end(), separates);
+    next = std::find_if(start, line.end(), separates);
+    if (next != start) fields.emplace_back(start, next);
   }
-  return embedding;
 }
 
-/// Whether the first line is word2vec's heading: the number of words, then their length.
-bool has_heading(const std::vector<Embedding>& lines) {
-  if (lines.size() < 2) return false;
-  const std::vector<float> length = {static_cast<float>(lines[1].values.size())};
-  return lines[0].word.find_first_not_of("0123456789") == std::string_view::npos &&
-         lines[0].values == length;
+bool is_number(std::string_view field) {
+  float value = 0;
+  return detail::parse_float(field, value) == field.size() && std::isfinite(value);
+}
+
+std::optional<size_t> whole_number(std::string_view field) {
+  size_t number = 0;
+  const auto [end, error] = std::from_chars(field.begin(), field.end(), number);
+  return end == field.end() && error == std::errc() ? std::optional(number) : std::nullopt;
+}
+
+/// word2vec and fastText begin with the number of words and the length of a vector.
+bool is_heading(const Fields& fields) {
+  return fields.size() == 2 && whole_number(fields[0]) && whole_number(fields[1]) > 0;
+}
+
+/// Takes a file line by line. The last numbers of a line are its vector, and the rest is its word.
+class EmbeddingReader {
+ public:
+  explicit EmbeddingReader(const detail::InputFile& file) : file_(file) {}
+
+  /// Returns the line's word, which is empty if it has none.
+  std::string_view read(size_t number, std::string_view line) {
+    number_ = number;
+    line_ = line;
+    split_fields(line, fields_);
+    if (length_ == 0) {
+      first_number_ = number;
+      if (is_heading(fields_)) {
+        promised_ = whole_number(fields_[0]).value_or(0);
+        length_ = whole_number(fields_[1]).value_or(0);
+        return {};
+      }
+      length_ = length_of_first_vector();
+    }
+    ++count_;
+    // A word that was itself white space leaves nothing before its vector.
+    const bool wordless = fields_.size() == length_ && separates(line.front());
+    if (fields_.size() <= length_ && !wordless) reject_length(fields_.size() - 1);
+    const size_t word_size = fields_.size() - length_;
+    read_vector(word_size);
+    if (wordless) return {};
+    check_phrase(word_size);
+    return {fields_.front().begin(), fields_[word_size - 1].end()};
+  }
+
+  /// Of the line that was read last.
+  const std::vector<float>& vector() const { return vector_; }
+
+  void check_end() const {
+    file_.require(count_ >= promised_, "the heading promises ", promised_, " words, but ", count_,
+                  " follow; get the whole file, or remove the heading if you cut it on purpose");
+    file_.require(count_ > 0, "the file has no vectors");
+  }
+
+ private:
+  size_t length_of_first_vector() const {
+    // One fewer than the fields, unless the word is a phrase.
+    const auto first = std::find_if(fields_.begin() + 1, fields_.end(), is_number);
+    if (first != fields_.end()) return fields_.end() - first;
+    reject(
+        "has no vector; write a word and its numbers, with spaces between them and points for "
+        "decimal marks");
+  }
+
+  void read_vector(size_t first_field) {
+    vector_.resize(length_);
+    for (size_t i = 0; i < length_; ++i) {
+      const std::string_view field = fields_[first_field + i];
+      if (detail::parse_float(field, vector_[i]) == field.size() && std::isfinite(vector_[i]))
+        continue;
+      reject("has ", excerpt(field), ", which is not a finite number");
+    }
+  }
+
+  /// A number inside a word is more likely a part of a vector that is too long, unless it is set
+  /// apart: by a tab, or as in "route 66 0.5 0.25" by having no point.
+  void check_phrase(size_t word_size) const {
+    const bool tab = *fields_[word_size - 1].end() == '\t' && *fields_.front().end() != '\t';
+    const bool points = fields_[word_size].find('.') != std::string_view::npos;
+    for (size_t i = 1; i < word_size && !tab; ++i) {
+      if (is_number(fields_[i]) && !(points && whole_number(fields_[i]))) {
+        reject_length(fields_.size() - i);
+      }
+    }
+  }
+
+  [[noreturn]] void reject_length(size_t length) const {
+    reject("has ", length, " numbers, but line ", first_number_, promised_ > 0 ? " says " : " has ",
+           length_,
+           length < length_ ? "; the file is cut short or damaged"
+                            : "; if the first are part of the word, put a tab after it");
+  }
+
+  template <class... Parts>
+  [[noreturn]] void reject(const Parts&... parts) const {
+    const auto is_binary = [](unsigned char c) { return (c < ' ' && c != '\t') || c >= 0x7F; };
+    // Raw floats may hold a line end anywhere, so that the first line is all there is to go by.
+    if (promised_ > 0 && count_ == 1 &&
+        std::any_of(fields_.front().end(), line_.end(), is_binary)) {
+      file_.fail(
+          "this looks like word2vec's binary format; save it as text, in gensim with "
+          "save_word2vec_format(binary=False)");
+    }
+    file_.fail("line ", number_, ' ', parts...);
+  }
+
+  const detail::InputFile& file_;
+  /// The line that settled the length of a vector, and that length.
+  size_t first_number_ = 0, length_ = 0;
+  /// The vectors that the heading promises, and those read.
+  size_t promised_ = 0, count_ = 0;
+  size_t number_ = 0;
+  std::string_view line_;
+  Fields fields_;
+  std::vector<float> vector_;
+};
+
+/// Whether a line that begins with the word gives it back.
+bool reads_back(const std::string& word) {
+  Fields fields;
+  split_fields(word, fields);
+  return !fields.empty() && word.front() != ' ' && word.back() != ' ' &&
+         word.find_first_of(detail::kWhiteSpace.substr(1)) == std::string::npos &&
+         std::none_of(fields.begin() + 1, fields.end(), is_number);
 }
 
 }  // namespace
@@ -47,18 +162,25 @@ void save_pretrained_embeddings(const std::string& path, const Dict& dict,
   const std::vector<Tensor>& rows = *table.values();
   detail::require(dict.size() <= rows.size(), "save_pretrained_embeddings: the dictionary has ",
                   dict.size(), " words and the table only ", rows.size(), " rows");
+  detail::require(dict.size() > 0, "save_pretrained_embeddings: the dictionary has no words");
   detail::OutputFile file(path);
   for (unsigned id = 0; id < dict.size(); ++id) {
-    std::string line = dict.get_words()[id];
-    if (line.empty() || line.find_first_of(detail::kWhiteSpace) != std::string::npos) {
-      detail::fail(path, ": the format cannot hold the word ", detail::excerpt(line),
-                   ", which is empty or has white space");
+    const std::string& word = dict.get_words()[id];
+    if (!reads_back(word)) {
+      detail::fail(path, ": the format cannot hold the word ", excerpt(word),
+                   "; put '_' for its white space, and leave no word empty");
     }
+    std::string line = word;
     for (const float value : as_scale_vector(rows[id], table.current_weight_decay())) {
+      if (!std::isfinite(value)) {
+        detail::fail(path, ": the vector of ", excerpt(word), " holds ", value,
+                     ", which would not load; look for the step that spoiled it");
+      }
       std::array<char, 32> digits;
       line += ' ';
       line.append(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr);
     }
+    if (id == 0 && is_heading(detail::split_words(line))) line += ".0";
     file.write(line + '\n');
   }
   file.commit();
@@ -67,23 +189,20 @@ void save_pretrained_embeddings(const std::string& path, const Dict& dict,
 void read_pretrained_embeddings(const std::string& path, Dict& dict,
                                 std::unordered_map<int, std::vector<float>>& vectors) {
   const detail::InputFile file(path);
-  std::vector<Embedding> lines;
+  EmbeddingReader reader(file);
+  detail::DictAdditions additions(dict);
+  std::unordered_map<int, std::vector<float>> found;
   detail::for_each_line(file, [&](size_t number, std::string_view line) {
-    lines.push_back(parse_embedding(file, number, line));
+    const std::string word(reader.read(number, line));
+    if (word.empty() || (dict.is_frozen() && !dict.contains(word))) return;
+    found[dict.convert(word)] = reader.vector();
   });
-  if (has_heading(lines)) lines.erase(lines.begin());
-  file.require(!lines.empty(), "the file has no vectors");
-  for (const Embedding& embedding : lines) {
-    file.require(embedding.values.size() == lines.front().values.size(), "line ", embedding.line,
-                 " has ", embedding.values.size(), " numbers, but line ", lines.front().line,
-                 " has ", lines.front().values.size());
-  }
+  reader.check_end();
 
-  for (Embedding& embedding : lines) {
-    const std::string word(embedding.word);
-    if (dict.is_frozen() && !dict.contains(word)) continue;
-    vectors[dict.convert(word)] = std::move(embedding.values);
-  }
+  vectors.reserve(vectors.size() + found.size());  // Nothing can fail after this.
+  vectors.merge(found);
+  for (auto& [id, vector] : found) vectors.at(id) = std::move(vector);
+  additions.keep();
 }
 
 }  // namespace dynet

@@ -13,8 +13,9 @@ namespace dynet {
 void save_pretrained_embeddings(const std::string& path, const Dict& dict,
                                 const LookupParameter& table);
 
-/// Reads such a file, as GloVe and word2vec write it, into `vectors` by word id. New words are
-/// added to the dictionary, or skipped if it is frozen.
+/// Reads such a file, as GloVe, word2vec and fastText write it, into `vectors` by word id. New
+/// words are added to the dictionary. If that is frozen they are skipped, and take no memory. If it
+/// throws, nothing has changed.
 void read_pretrained_embeddings(const std::string& path, Dict& dict,
                                 std::unordered_map<int, std::vector<float>>& vectors);
 

@@ -3,6 +3,7 @@
 #include <functional>
 #include <iosfwd>
 #include <memory>
+#include <set>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -17,8 +18,8 @@ namespace detail {
 class Job;
 }
 
-/// Everything that a run needs to go on exactly where it stopped: the named items, the calling
-/// thread's noise and `rndeng`.
+/// Everything that a run needs to go on exactly where it stopped: the named items and the
+/// random state.
 ///
 ///   Checkpoint checkpoint;
 ///   checkpoint.add("model", model).add("adam", adam).add("epoch", serialized(epoch));
@@ -33,7 +34,7 @@ class Checkpoint {
   template <class Item>
   Checkpoint& add(const std::string& name, Item&& item) {
     using Type = std::decay_t<Item>;
-    reserve_name(name);
+    std::set<std::string> new_name = unused_name(name);
     if constexpr (std::is_base_of_v<ParameterCollection, Type>) {
       models_.push_back({name, item});
     } else if constexpr (std::is_lvalue_reference_v<Item>) {
@@ -41,14 +42,15 @@ class Checkpoint {
     } else {
       add_object(name, std::make_shared<Type>(std::forward<Item>(item)), false);
     }
+    names_.merge(new_name);  // It cannot fail, as an insert could.
     return *this;
   }
 
   /// Replaces the file in one step: whenever the process dies, it is the old one or the new one.
   /// In an MPI job every rank calls save, and load; rank 0 writes.
   void save(const std::string& path) const;
-  /// Restores the items that were added; the file may hold more. Gradients become 0. If it throws,
-  /// nothing has changed.
+  /// Restores the items that were added; the file may hold more. Gradients become 0. The random
+  /// state comes back too, unless the items are only models. If it throws, nothing has changed.
   void load(const std::string& path);
 
  private:
@@ -70,7 +72,8 @@ class Checkpoint {
     objects_.push_back({name, [object](std::ostream& out) { object->save(out); },
                         [object](std::istream& in) { object->populate(in); }, all_or_nothing});
   }
-  void reserve_name(const std::string& name);
+  std::set<std::string> unused_name(const std::string& name) const;
+  bool resumes_a_run() const { return models_.empty() || !objects_.empty(); }
   void populate_objects(const Contents& contents);
   void write(const std::string& path) const;
   /// Returns the bytes of one more object, if the file has it.
@@ -78,7 +81,7 @@ class Checkpoint {
   void save_in(detail::Job& job, const std::string& path) const;
   void load_in(detail::Job& job, const std::string& path);
 
-  std::vector<std::string> names_;
+  std::set<std::string> names_;
   std::vector<NamedModel> models_;
   std::vector<Object> objects_;
 };

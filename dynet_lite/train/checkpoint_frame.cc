@@ -3,8 +3,10 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <vector>
 
 #include "dynet_lite/params/files/output_file.h"
 
@@ -14,6 +16,8 @@ namespace {
 constexpr uint64_t kVersion = 1;
 constexpr size_t kField = sizeof(uint64_t);
 constexpr size_t kHeaderSize = 3 * kField;
+/// Small enough to be in the cache still when it is summed.
+constexpr size_t kPiece = size_t{1} << 18;
 
 void write_field(OutputFile& file, uint64_t value) {
   file.write({reinterpret_cast<const char*>(&value), kField});
@@ -39,6 +43,25 @@ class Sink : public std::streambuf {
   std::function<void(std::string_view)> take_;
 };
 
+/// Checks all of the frame but the checksum.
+uint64_t end_of_payload(const InputFile& file) {
+  const std::string start = file.read(0, InputFile::kSignatureSize);
+  if (!kCheckpointMagic.starts_with(start.substr(0, kField))) {
+    file.reject_known_format(start);
+    file.fail("this is not a checkpoint: it begins ", excerpt(start));
+  }
+  file.require(file.size() >= kHeaderSize + kField, "the checkpoint is cut short, at ", file.size(),
+               " bytes");
+  const uint64_t version = field_at(start, kField);
+  file.require(version == kVersion, "the checkpoint has format version ", version,
+               ", but this dynet_lite reads version ", kVersion, "; it is newer, or damaged");
+  const uint64_t length = field_at(start, 2 * kField);
+  const uint64_t held = file.size() - kHeaderSize - kField;
+  file.require(length == held, "the checkpoint is ", length > held ? "cut short" : "damaged",
+               ": it holds ", held, " bytes where its header says ", length);
+  return kHeaderSize + length;
+}
+
 }  // namespace
 
 void write_framed(const std::string& path,
@@ -55,7 +78,6 @@ void write_framed(const std::string& path,
   XXH3_64bits_reset(&checksum);
   Sink writer([&](std::string_view bytes) {
     // Other processes may be changing shared weights, so the same copy is summed and written.
-    constexpr size_t kPiece = size_t{1} << 18;
     for (size_t start = 0; start < bytes.size(); start += kPiece) {
       const std::string piece(bytes.substr(start, kPiece));
       XXH3_64bits_update(&checksum, piece.data(), piece.size());
@@ -67,25 +89,36 @@ void write_framed(const std::string& path,
   file.commit();
 }
 
-std::string_view verified_payload(const InputFile& file) {
-  const std::string_view bytes = file.bytes();
-  if (!kCheckpointMagic.starts_with(bytes.substr(0, kField))) {
-    file.reject_known_format();
-    file.fail("this is not a checkpoint: it begins ", excerpt(bytes));
+struct FrameReader::Checksum {
+  XXH3_state_t state{};
+};
+
+FrameReader::FrameReader(const std::string& path)
+    : file_(path, InputFile::Access::kAnywhere),
+      cursor_(file_, kHeaderSize),
+      end_(end_of_payload(file_)),
+      checksum_(std::make_unique<Checksum>()) {
+  XXH3_64bits_reset(&checksum_->state);
+}
+
+FrameReader::~FrameReader() = default;
+
+void FrameReader::take(char* to, uint64_t count) {
+  std::vector<char> passed(to == nullptr ? std::min<uint64_t>(count, kPiece) : 0);
+  for (uint64_t done = 0; done < count; done += kPiece) {
+    const size_t size = std::min<uint64_t>(count - done, kPiece);
+    char* const piece = to == nullptr ? passed.data() : to + done;
+    cursor_.take(piece, size);
+    XXH3_64bits_update(&checksum_->state, piece, size);
   }
-  file.require(bytes.size() >= kHeaderSize + kField, "the checkpoint is cut short, at ",
-               bytes.size(), " bytes");
-  const uint64_t version = field_at(bytes, kField);
-  file.require(version == kVersion, "the checkpoint has format version ", version,
-               ", but this dynet_lite reads version ", kVersion, "; it is newer, or damaged");
-  const uint64_t length = field_at(bytes, 2 * kField);
-  const std::string_view payload = bytes.substr(kHeaderSize, bytes.size() - kHeaderSize - kField);
-  file.require(length == payload.size(), "the checkpoint is ",
-               length > payload.size() ? "cut short" : "damaged", ": it holds ", payload.size(),
-               " bytes where its header says ", length);
-  file.require(XXH3_64bits(payload.data(), length) == field_at(bytes, kHeaderSize + length),
-               "the checkpoint is damaged: its checksum does not match");
-  return payload;
+}
+
+uint64_t FrameReader::verify() {
+  take(nullptr, left());
+  const uint64_t checksum = XXH3_64bits_digest(&checksum_->state);
+  file_.require(checksum == field_at(cursor_.peek(kField), 0),
+                "the checkpoint is damaged: its checksum does not match");
+  return checksum;
 }
 
 }  // namespace dynet::detail

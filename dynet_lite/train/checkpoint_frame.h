@@ -3,12 +3,14 @@
 // A checkpoint file, in little-endian order: the magic number (8 bytes), the format version (8),
 // the payload's length (8), the payload, and the payload's XXH3 checksum (8).
 
+#include <cstdint>
 #include <functional>
+#include <memory>
 #include <streambuf>
 #include <string>
 #include <string_view>
 
-#include "dynet_lite/params/files/input_file.h"
+#include "dynet_lite/params/files/file_cursor.h"
 
 namespace dynet::detail {
 
@@ -16,7 +18,28 @@ namespace dynet::detail {
 void write_framed(const std::string& path,
                   const std::function<void(std::streambuf&)>& write_payload);
 
-/// The payload, once every part of the frame has been checked.
-std::string_view verified_payload(const InputFile& file);
+/// Reads the payload in order, and sums it on the way. Nothing that it gives can be trusted until
+/// `verify` has returned.
+class FrameReader {
+ public:
+  explicit FrameReader(const std::string& path);
+  ~FrameReader();
+
+  const InputFile& file() const { return file_; }
+  /// How much of the payload is still to come.
+  uint64_t left() const { return end_ - cursor_.position(); }
+  /// Copies the next bytes, or passes over them if `to` is null. There must be as many left.
+  void take(char* to, uint64_t count);
+  /// Passes over the rest, and throws if the checksum does not match. Returns the checksum.
+  uint64_t verify();
+
+ private:
+  struct Checksum;
+
+  InputFile file_;
+  FileCursor cursor_;
+  uint64_t end_;
+  std::unique_ptr<Checksum> checksum_;
+};
 
 }  // namespace dynet::detail

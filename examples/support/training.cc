@@ -62,7 +62,7 @@ Training::Training(std::string path, std::string settings)
     : path_(std::move(path)), position_{std::move(settings)} {}
 
 Training::Position Training::saved_position() const {
-  // Any load brings back the file's random state, which a mere look must not do.
+  // Loading a position brings back the file's random state, which a mere look must not do.
   const dynet::NoiseState noise = dynet::noise_state();
   const std::mt19937 engine = *dynet::rndeng;
   Position saved;

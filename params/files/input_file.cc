@@ -1,13 +1,14 @@
 #include "dynet_lite/params/files/input_file.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
+
+#include "dynet_lite/devices/system/system.h"
 
 namespace dynet::detail {
 namespace {
@@ -32,57 +33,86 @@ constexpr KnownFormat kKnownFormats[] = {
     {0, "\xFF\xFE", kUtf16},
     {0, "\xFE\xFF", kUtf16},
     {0, "\x1F\x8B", "compressed with gzip; unpack it first"},
-    {0, "PK\x03\x04", "a zip archive, such as PyTorch writes; convert it to safetensors"},
+    {4, "1AY&SY", "compressed with bzip2; unpack it first"},
+    {0, "\xFD\x37zXZ", "compressed with xz; unpack it first"},
+    {0, "\x28\xB5\x2F\xFD", "compressed with zstd; unpack it first"},
+    {0, "\xBA\x16\x4F\x2F", "a binary fastText model; use the .vec file that goes with it"},
+    {0, "\x89HDF\r\n", "an HDF5 file, such as Keras writes; convert it to safetensors"},
+    {0, "\0\0\0\0\0\0\0\0"sv, "a file that begins with zeros; it was never written to its end"},
+    {0, "PK\x03\x04",
+     "a zip archive, such as PyTorch writes; unpack it, or convert it to safetensors"},
     {0, "\x93NUMPY", "a NumPy array; write it with numpy.savetxt, or as safetensors"},
     {0, "version https://git-lfs", "a Git LFS pointer; fetch the file with git lfs pull"},
 };
 
+[[noreturn]] void reject_unreadable(const std::string& path, int error) {
+  fail<std::runtime_error>(path,
+                           ": cannot read the file: ", std::generic_category().message(error));
+}
+
+Descriptor open_to_read(const std::string& path) {
+  Descriptor descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!descriptor.is_open()) reject_unreadable(path, errno);
+  return descriptor;
+}
+
 }  // namespace
 
-InputFile::InputFile(std::string path) : path_(std::move(path)) {
-  const int descriptor = open(path_.c_str(), O_RDONLY | O_CLOEXEC);
-  const int error = descriptor < 0 ? errno : load(descriptor);
-  if (descriptor >= 0) close(descriptor);
-  if (error != 0) fail("cannot read the file: ", std::generic_category().message(error));
+InputFile::InputFile(const std::string& path, Access access)
+    : InputFile(path, open_to_read(path), access) {}
+
+InputFile::InputFile(std::string path, Descriptor descriptor, Access access)
+    : path_(std::move(path)), descriptor_(std::move(descriptor)), stamp_(stamp_now()) {
+  if (stamp_) {
+    size_ = stamp_->size;
+  } else if (access == Access::kAnywhere) {
+    take_pipe();
+  }
 }
 
-InputFile::~InputFile() {
-  if (mapping_ != nullptr) munmap(mapping_, bytes_.size());
-}
-
-/// Returns an errno value, or 0.
-int InputFile::load(int descriptor) {
+std::optional<InputFile::Stamp> InputFile::stamp_now() const {
   struct stat status {};
-  if (fstat(descriptor, &status) != 0) return errno;
-  if (S_ISCHR(status.st_mode)) return ENODEV;  // It may never end.
-  if (S_ISREG(status.st_mode) && status.st_size > 0) {
-    const auto size = static_cast<size_t>(status.st_size);
-    void* memory = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (memory != MAP_FAILED) {  // NOLINT(performance-no-int-to-ptr): POSIX's macro
-      mapping_ = memory;
-      bytes_ = {static_cast<const char*>(memory), size};
-      return 0;
-    }
-  }
-  std::array<char, 1 << 16> block;
-  while (const ssize_t count = read(descriptor, block.data(), block.size())) {
-    if (count > 0) piped_.append(block.data(), count);
-    if (count < 0 && errno != EINTR) return errno;
-  }
-  bytes_ = piped_;
-  return 0;
+  if (fstat(descriptor_.get(), &status) != 0) reject_unreadable(path_, errno);
+  if (S_ISCHR(status.st_mode)) reject_unreadable(path_, ENODEV);  // It may never end.
+  if (!S_ISREG(status.st_mode)) return {};
+  return Stamp{status.st_dev, status.st_ino, static_cast<uint64_t>(status.st_size),
+               os::nanosecond_of_last_write(status)};
 }
 
-std::string_view InputFile::text() const {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  reject_known_format();
-  return bytes_.substr(bytes_.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+void InputFile::take_pipe() {
+  constexpr size_t kBlock = 1 << 16;
+  std::string bytes;
+  for (std::string block; !(block = read(bytes.size(), kBlock)).empty();) bytes += block;
+  size_ = bytes.size();
+  piped_ = std::move(bytes);
 }
 
-void InputFile::reject_known_format() const {
+size_t InputFile::read(uint64_t offset, char* to, size_t count) const {
+  if (offset >= size_) return 0;
+  if (piped_) return piped_->copy(to, count, offset);
+  const int source = descriptor_.get();
+  size_t done = 0;
+  while (done < count) {
+    const ssize_t step = stamp_ ? pread(source, to + done, count - done, offset + done)
+                                : ::read(source, to + done, count - done);
+    if (step == 0) break;
+    if (step < 0 && errno != EINTR) reject_unreadable(path_, errno);
+    if (step > 0) done += step;
+  }
+  require(stamp_ == stamp_now() && (!stamp_ || done == std::min<uint64_t>(count, size_ - offset)),
+          "the file changed while it was being read; load it once it has been written");
+  return done;
+}
+
+std::string InputFile::read(uint64_t offset, size_t count) const {
+  std::string bytes(count, '\0');
+  bytes.resize(read(offset, bytes.data(), count));
+  return bytes;
+}
+
+void InputFile::reject_known_format(std::string_view start) const {
   for (const KnownFormat& format : kKnownFormats) {
-    if (bytes_.size() > format.offset &&
-        bytes_.substr(format.offset).starts_with(format.signature)) {
+    if (start.size() > format.offset && start.substr(format.offset).starts_with(format.signature)) {
       fail("this is ", format.description);
     }
   }

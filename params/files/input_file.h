@@ -1,25 +1,50 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "dynet_lite/devices/error.h"
+#include "dynet_lite/params/files/descriptor.h"
 
 namespace dynet::detail {
 
-/// All the bytes of a file: mapped if it is a regular file, and read if it is a pipe.
+/// A file or a pipe, whose bytes are copied out. A mapping would end the process with SIGBUS when
+/// another one writes over the file.
 class InputFile {
  public:
-  explicit InputFile(std::string path);
-  InputFile(const InputFile&) = delete;
-  InputFile& operator=(const InputFile&) = delete;
-  ~InputFile();
+  /// To be read anywhere, a pipe is first taken into memory.
+  enum class Access { kInOrder, kAnywhere };
 
-  std::string_view bytes() const { return bytes_; }
-  /// Without a byte order mark. Throws if the file is in a known format that is not UTF-8 text.
-  std::string_view text() const;
-  /// Throws if the file begins like one of the formats that people mistake for one another.
-  void reject_known_format() const;
+  /// Tells a file from any other, and from itself once it has been written to.
+  struct Stamp {
+    bool operator==(const Stamp& other) const {
+      return device == other.device && inode == other.inode && size == other.size &&
+             written == other.written;
+    }
+    uint64_t device, inode, size;
+    int64_t written;
+  };
+
+  explicit InputFile(const std::string& path, Access access = Access::kInOrder);
+  /// For a file that is open already. `path` is for messages.
+  InputFile(std::string path, Descriptor descriptor, Access access);
+
+  /// UINT64_MAX for a pipe that is read in order.
+  uint64_t size() const { return size_; }
+  /// None for a pipe.
+  const std::optional<Stamp>& stamp() const { return stamp_; }
+
+  /// Returns how many bytes it read, which is `count` unless the file ends. Throws if the file has
+  /// been written to since it was opened.
+  size_t read(uint64_t offset, char* to, size_t count) const;
+  std::string read(uint64_t offset, size_t count) const;
+
+  /// Throws if `start`, the file's first kSignatureSize bytes, is that of one of the formats that
+  /// people mistake for one another.
+  void reject_known_format(std::string_view start) const;
+  static constexpr size_t kSignatureSize = 64;
 
   /// Throws a std::runtime_error that begins with the file's name.
   template <class... Parts>
@@ -32,12 +57,14 @@ class InputFile {
   }
 
  private:
-  int load(int descriptor);
+  std::optional<Stamp> stamp_now() const;
+  void take_pipe();
 
   std::string path_;
-  std::string_view bytes_;
-  void* mapping_ = nullptr;
-  std::string piped_;
+  Descriptor descriptor_;
+  std::optional<Stamp> stamp_;
+  uint64_t size_ = UINT64_MAX;
+  std::optional<std::string> piped_;
 };
 
 /// The first bytes of a checkpoint.

@@ -1,5 +1,7 @@
 #include "dynet_lite/params/files/number_file.h"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "dynet_lite/params/files/fields.h"
@@ -10,6 +12,13 @@ namespace {
 constexpr std::string_view kSeparators = " \t\v\f,;|[]\"";
 constexpr const char* kDecimalCommaAdvice =
     "if its commas are decimal commas, write them as points";
+
+/// What a spreadsheet writes for a formula that failed. It is not a comment.
+bool is_error_cell(std::string_view text) {
+  const auto begins = [&](std::string_view cell) { return text.starts_with(cell); };
+  return std::ranges::any_of(std::array{"#DIV/0!", "#N/A", "#NAME?", "#NUM!", "#REF!", "#VALUE!"},
+                             begins);
+}
 
 /// Whether no word of the line is a number, or begins like one.
 bool is_heading(std::string_view line) {
@@ -58,7 +67,12 @@ std::vector<float> read_number_file(const std::string& path, const Dim& dim) {
   };
   bool bare_comma = false;
   for_each_line(file, [&](size_t line_number, std::string_view line) {
-    line = line.substr(0, line.find('#'));
+    const size_t comment = std::min(line.find('#'), line.size());
+    if (is_error_cell(line.substr(comment))) {
+      file.fail("line ", line_number, " has a spreadsheet's error, at ",
+                excerpt(line.substr(comment)), "; put a number in that cell");
+    }
+    line = line.substr(0, comment);
     if (count > 0 || !is_heading(line)) bare_comma |= read_line(file, line_number, line, take);
   });
   const bool suspect_commas = bare_comma && count > dim.size();

@@ -1,10 +1,15 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <exception>
+#include <optional>
+#include <set>
 
 #include "dynet_lite/devices/error.h"
 #include "dynet_lite/params/files/output_file.h"
 #include "dynet_lite/params/files/text_format.h"
+#include "dynet_lite/params/files/text_index.h"
+#include "dynet_lite/params/files/waiting_drafts.h"
 #include "dynet_lite/params/files/weights.h"
 #include "dynet_lite/params/io.h"
 
@@ -12,7 +17,9 @@ namespace dynet {
 
 using detail::OutputFile;
 using detail::require;
+using detail::TextIndex;
 namespace format = detail::text_format;
+namespace waiting_drafts = detail::waiting_drafts;
 
 namespace {
 
@@ -36,57 +43,136 @@ void write_numbers(OutputFile& file, const std::vector<float>& numbers) {
   file.write("\n");
 }
 
-void write_record(OutputFile& file, std::string_view kind, std::string name,
-                  const ParameterStorageBase& parameter) {
-  std::ranges::replace_if(name, breaks_heading, '-');
-  const bool gradient = parameter.has_grad();
-  file.write(detail::join(kind, ' ', name, ' ', parameter.whole_dim(), ' ',
-                          format::body_size(parameter.size(), gradient), ' ',
-                          gradient ? format::kGradient : format::kNoGradient, '\n'));
-  write_numbers(file, detail::true_weights(parameter));
-  if (gradient) write_numbers(file, as_vector(parameter.whole_gradient()));
-}
-
-void save_one(OutputFile& file, std::string_view kind, const std::string& key,
-              const ParameterStorageBase& parameter) {
-  check_key(key);
-  write_record(file, kind, key.empty() ? parameter.name : key, parameter);
-  file.commit();
+/// None if the file cannot be read as a text model.
+std::optional<std::multiset<std::string>> keys_in(const std::string& path) {
+  try {
+    const TextIndex index(detail::InputFile(path, detail::InputFile::Access::kAnywhere));
+    std::multiset<std::string> keys;
+    for (const TextIndex::Record& record : index.records()) keys.insert(record.name);
+    return keys;
+  } catch (const std::runtime_error&) {
+    return {};
+  }
 }
 
 }  // namespace
 
-TextFileSaver::TextFileSaver(const std::string& filename, bool append)
-    : file_(std::make_unique<OutputFile>(
-          filename, append ? OutputFile::Mode::kAppend : OutputFile::Mode::kReplaceInParts)) {}
+/// Decides when the new file takes the old one's place: once it has all of the old one's keys, or
+/// else when the saver ends well.
+class TextFileSaver::Writer {
+ public:
+  Writer(const std::string& path, OutputFile::Mode mode) : file_(path, mode) {
+    if (file_.is_draft() && file_.existed()) old_keys_ = keys_in(file_.target());
+  }
+  ~Writer() {
+    if (!waiting_drafts::withdraw(file_)) return;
+    waiting_drafts::settle(file_, std::uncaught_exceptions() <= exceptions_at_start_);
+  }
+
+  void finish() {
+    if (waiting_drafts::withdraw(file_)) file_.publish();
+  }
+
+  /// One call of `save`. `check` throws if its arguments are refused, which leaves the saver fit
+  /// for another try at the same `subject`. `write` calls write_record.
+  template <class Check, class Write>
+  void save(const void* subject, const Check& check, const Write& write) {
+    waiting_drafts::withdraw(file_);
+    undo_if_throws([&] { unsaved_.insert(subject); });
+    check();
+    undo_if_throws([&] {
+      write();
+      file_.sync();
+      unsaved_.erase(subject);
+      if (!file_.is_draft()) return;
+      if (old_keys_ && old_keys_->empty()) {
+        file_.publish();
+        waiting_drafts::supersede_by(file_);
+      } else if (unsaved_.empty()) {
+        waiting_drafts::enter(file_);
+      }
+    });
+  }
+
+  void write_record(std::string_view kind, std::string name,
+                    const ParameterStorageBase& parameter) {
+    std::ranges::replace_if(name, breaks_heading, '-');
+    const bool gradient = parameter.has_grad();
+    file_.write(detail::join(kind, ' ', name, ' ', parameter.whole_dim(), ' ',
+                             format::body_size(parameter.size(), gradient), ' ',
+                             gradient ? format::kGradient : format::kNoGradient, '\n'));
+    write_numbers(file_, detail::true_weights(parameter));
+    if (gradient) write_numbers(file_, as_vector(parameter.whole_gradient()));
+    if (old_keys_ && old_keys_->contains(name)) old_keys_->erase(old_keys_->find(name));
+  }
+
+  template <class Handle>
+  void save_one(std::string_view kind, const Handle& handle, const std::string& key) {
+    const auto check = [&] {
+      check_key(key);
+      handle.get_storage();  // Throws if the handle is empty.
+    };
+    save(handle.p.get(), check,
+         [&] { write_record(kind, key.empty() ? handle.p->name : key, *handle.p); });
+  }
+
+ private:
+  template <class Action>
+  void undo_if_throws(const Action& action) {
+    try {
+      action();
+    } catch (...) {
+      file_.undo();
+      throw;
+    }
+  }
+
+  OutputFile file_;
+  /// Those that the new file still lacks. None if the old file is not a text model.
+  std::optional<std::multiset<std::string>> old_keys_{std::in_place};
+  /// What the saver was given and has not saved.
+  std::set<const void*> unsaved_;
+  int exceptions_at_start_ = std::uncaught_exceptions();
+};
+
+TextFileSaver::TextFileSaver(const std::string& filename, bool append) {
+  if (append) waiting_drafts::publish(filename);
+  writer_ = std::make_unique<Writer>(
+      filename, append ? OutputFile::Mode::kAppend : OutputFile::Mode::kReplace);
+}
 
 TextFileSaver::~TextFileSaver() = default;
 
 void TextFileSaver::save(const ParameterCollection& model, const std::string& key) {
-  check_key(key);
-  require(key.empty() || key.starts_with('/'), "TextFileSaver: the key \"", key,
-          "\" of a collection must begin with '/'");
-  for (const auto& parameter : model.parameters_list()) {
-    write_record(*file_, format::kParameter, detail::name_under_key(model, *parameter, key),
-                 *parameter);
-  }
-  for (const auto& table : model.lookup_parameters_list()) {
-    write_record(*file_, format::kTable, detail::name_under_key(model, *table, key), *table);
-  }
-  file_->commit();
+  const auto check = [&] {
+    check_key(key);
+    require(key.empty() || key.starts_with('/'), "TextFileSaver: the key \"", key,
+            "\" of a collection must begin with '/'");
+  };
+  const auto write_list = [&](std::string_view kind, const auto& parameters) {
+    for (const auto& parameter : parameters) {
+      writer_->write_record(kind, detail::name_under_key(model, *parameter, key), *parameter);
+    }
+  };
+  writer_->save(&model.get_storage(), check, [&] {
+    write_list(format::kParameter, model.parameters_list());
+    write_list(format::kTable, model.lookup_parameters_list());
+  });
 }
 
 void TextFileSaver::save(const Parameter& param, const std::string& key) {
-  save_one(*file_, format::kParameter, key, param.get_storage());
+  writer_->save_one(format::kParameter, param, key);
 }
 
 void TextFileSaver::save(const LookupParameter& param, const std::string& key) {
-  save_one(*file_, format::kTable, key, param.get_storage());
+  writer_->save_one(format::kTable, param, key);
 }
 
 void save_dynet_model(std::string filename, ParameterCollection* model) {
   require(model != nullptr, "save_dynet_model: the model is null");
-  TextFileSaver(filename).save(*model, "/model");
+  TextFileSaver saver(filename);
+  saver.save(*model, "/model");
+  saver.writer_->finish();  // Here a failure can still be thrown.
 }
 
 }  // namespace dynet

@@ -7,6 +7,7 @@ namespace dynet::detail {
 void LoadedWeights::assign_to(ParameterStorageBase& parameter) const {
   TensorTools::set_elements(parameter.whole_values(), values);
   parameter.pending_decay = 1;
+  parameter.mark_weights_changed();
   parameter.clear();
   if (gradient.empty()) return;
   TensorTools::set_elements(parameter.whole_gradient(), gradient);
@@ -14,8 +15,7 @@ void LoadedWeights::assign_to(ParameterStorageBase& parameter) const {
 }
 
 Parameter LoadedWeights::add_parameter(ParameterCollection& model, const std::string& name) const {
-  Parameter parameter = model.add_parameters(dim, ParameterInitConst(0));
-  parameter.get_storage().name = name;
+  Parameter parameter = model.add_under_key(name, dim);
   assign_to(parameter.get_storage());
   return parameter;
 }
@@ -25,8 +25,7 @@ LookupParameter LoadedWeights::add_table(ParameterCollection& model,
   const unsigned last_axis = dim.nd - 1;
   Dim row = dim;
   row.delete_dim(last_axis);
-  LookupParameter table = model.add_lookup_parameters(dim[last_axis], row, ParameterInitConst(0));
-  table.get_storage().name = name;
+  LookupParameter table = model.add_under_key(name, dim[last_axis], row);
   assign_to(table.get_storage());
   return table;
 }

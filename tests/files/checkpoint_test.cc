@@ -1,9 +1,14 @@
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <functional>
+#include <future>
+#include <set>
+#include <thread>
 
 #include <boost/serialization/vector.hpp>
 #include <gmock/gmock.h>
@@ -12,6 +17,7 @@
 #include "dynet_lite/init.h"
 #include "dynet_lite/params/safetensors.h"
 #include "dynet_lite/serialized.h"
+#include "dynet_lite/train/checkpoint_frame.h"
 #include "dynet_lite/train/trainers.h"
 #include "support/errors.h"
 #include "support/files.h"
@@ -94,6 +100,121 @@ TEST_F(Checkpoints, TheModelLoadsAlone) {
   EXPECT_ERROR(Checkpoint().add("net", alone.model).load(path_), "run.ckpt", "\"net\"",
                "\"model\"");
   EXPECT_ERROR(job.checkpoint.add("adam", alone.model), "taken");
+}
+
+using Key = std::pair<uint64_t, uint64_t>;
+
+Key next_key() {
+  const detail::NoiseKey key = detail::next_noise_key();
+  return {key.seed, key.stream};
+}
+
+Key key_of_a_new_thread() { return std::async(std::launch::async, next_key).get(); }
+
+TEST_F(Checkpoints, WeightsAloneLeaveTheRandomStateAlone) {
+  Job job;
+  job.checkpoint.save(path_);
+  job.train(2);
+  const Key first_thread = key_of_a_new_thread();
+  const uint64_t draws = noise_state().draws;
+  const std::mt19937 engine = *rndeng;
+  const uint64_t version = job.matrix.get_storage().version();
+  Checkpoint().add("model", job.model).load(path_);
+  EXPECT_EQ(noise_state().draws, draws);
+  EXPECT_TRUE(*rndeng == engine);
+  EXPECT_NE(key_of_a_new_thread(), first_thread);
+  EXPECT_GT(job.matrix.get_storage().version(), version);
+}
+
+TEST_F(Checkpoints, NewThreadsGoOnAsInAnUnbrokenRun) {
+  Job job;
+  key_of_a_new_thread();
+  job.checkpoint.save(path_);
+  const Key second = key_of_a_new_thread();
+  for (const unsigned seed : {1, 99}) {
+    reset_rng(seed);
+    job.checkpoint.load(path_);
+    EXPECT_EQ(key_of_a_new_thread(), second);
+  }
+}
+
+TEST_F(Checkpoints, AThreadThatLivesThroughALoadKeepsOnlyNoiseThatItChose) {
+  Job job;
+  const Key used = key_of_a_new_thread();
+  job.checkpoint.save(path_);
+  reset_rng(1);
+  const auto load_elsewhere = [&] { std::thread([&] { job.checkpoint.load(path_); }).join(); };
+  std::thread([&] {
+    noise_state();  // Takes the number of the thread that drew `used`.
+    load_elsewhere();
+    EXPECT_NE(next_key(), used);
+    set_noise_state({7, 8, 9});
+    load_elsewhere();
+    EXPECT_EQ(noise_state().draws, 9U);
+  }).join();
+}
+
+TEST_F(Checkpoints, NoThreadRepeatsTheNoiseOfAnother) {
+  std::set<Key> keys{next_key()};
+  std::thread([&] {
+    set_noise_thread(2);
+    keys.insert(next_key());
+  }).join();
+  keys.insert({key_of_a_new_thread(), key_of_a_new_thread()});
+  detail::resume_thread_numbering({1, 1 << 20});  // The numbers have run out.
+  keys.insert(key_of_a_new_thread());
+  Job().checkpoint.load(TEST_DATA_DIR "/version1.ckpt");  // It has no count of threads.
+  keys.insert({key_of_a_new_thread(), key_of_a_new_thread()});
+  EXPECT_EQ(keys.size(), 7U);
+}
+
+TEST_F(Checkpoints, ThreadsThatRanEvolutionAreNotCounted) {
+  const Job job;
+  const std::string before = bytes_of(job);
+  std::thread([] {
+    const detail::NoiseScope scope(5);
+    next_key();
+  }).join();
+  EXPECT_TRUE(bytes_of(job) == before);
+}
+
+TEST_F(Checkpoints, OneFromANewerBoostLoads) {
+  Job source;
+  source.train(2);
+  const std::string bytes = bytes_of(source);
+  std::string payload = bytes.substr(24, bytes.size() - 32);
+  const std::string signature = "serialization::archive";
+  for (size_t at = 0; (at = payload.find(signature, at)) != std::string::npos;) {
+    payload[at += signature.size()] = 99;
+  }
+  detail::write_framed(
+      path_, [&](std::streambuf& sink) { sink.sputn(payload.data(), std::ssize(payload)); });
+  Job target;
+  target.checkpoint.load(path_);
+  EXPECT_EQ(target.weights(), source.weights());
+  EXPECT_EQ(target.rows, source.rows);
+  int other = 0;
+  EXPECT_ERROR(Checkpoint().add("rows", serialized(other)).load(path_), "newer Boost", "99");
+}
+
+TEST_F(Checkpoints, StateOfAWiderTypeIsRefused) {
+  double saved = 0.1;
+  Checkpoint().add("best", serialized(saved)).save(path_);
+  float loaded = 5;
+  EXPECT_ERROR(Checkpoint().add("best", serialized(loaded)).load(path_), "\"best\"", "type");
+  EXPECT_EQ(loaded, 5);
+}
+
+TEST_F(Checkpoints, OneWithANameTwiceStillLoads) {
+  ParameterCollection source;
+  ParameterCollection target;
+  for (const float value : {1.F, 2.F}) {
+    source.add_parameters({1}, ParameterInitConst(value)).get_storage().name = "/_0";
+    target.add_parameters({1});
+  }
+  Checkpoint().add("model", source).save(path_);
+  Checkpoint().add("model", target).load(path_);
+  EXPECT_EQ(as_scalar(target.parameters_list()[1]->values), 2);
 }
 
 TEST_F(Checkpoints, ACutOrDamagedFileChangesNothing) {
@@ -228,6 +349,29 @@ TEST(Saving, AFullDiskIsAnErrorAndTheOldFileSurvives) {
     EXPECT_EQ(read_file(path), "the old file");
     EXPECT_EQ(folder.file_count(), 1U);
   }
+}
+
+TEST(Saving, KeepsTheOwnerAndTheAttributes) {
+  const ScratchFolder folder;
+  const std::string path = folder.write("model", "old");
+  const bool has_attributes = setxattr(path.c_str(), "user.origin", "lab", 3, 0) == 0;
+  const bool given_away = chown(path.c_str(), 1234, 5678) == 0;
+  if (!has_attributes && !given_away) GTEST_SKIP() << "it takes root, or extended attributes";
+  struct stat before {
+  }, after{};
+  stat(path.c_str(), &before);
+  save_safetensors(path, SmallModel().model);
+  stat(path.c_str(), &after);
+  EXPECT_EQ(after.st_uid, before.st_uid);
+  EXPECT_EQ(after.st_gid, before.st_gid);
+  EXPECT_EQ(getxattr(path.c_str(), "user.origin", nullptr, 0), has_attributes ? 3 : -1);
+}
+
+TEST(Saving, LeavesTheOldModelToAHardLink) {
+  const ScratchFolder folder;
+  std::filesystem::create_hard_link(folder.write("last", "old"), folder.path("best"));
+  save_safetensors(folder.path("last"), SmallModel().model);
+  EXPECT_EQ(read_file(folder.path("best")), "old");
 }
 
 TEST(Saving, FollowsLinksAndKeepsPermissions) {

@@ -53,6 +53,40 @@ TEST(Safetensors, ReadsOtherTypesAndDottedNames) {
   EXPECT_ERROR(loader.load_param(model, "other"), "types.safetensors", "no tensor named other");
 }
 
+std::string with_header(const std::string& header, const std::string& data) {
+  const uint64_t length = header.size();
+  return std::string(reinterpret_cast<const char*>(&length), sizeof length) + header + data;
+}
+
+TEST(Safetensors, ReadsAStateDictWithMetadataAndEmptyTensors) {
+  const test::ScratchFolder folder;
+  const std::string header = R"({"__metadata__": {"format": "pt", "shape": "any"},
+      "rnn.bias_ih_l0": {"data_offsets": [0, 8], "own": [{"shape": -1}], "shape": [], "dtype": "F64"},
+      "empty": {"dtype": "I64", "shape": [0, 3], "data_offsets": [8, 8]}}  )";
+  ParameterCollection model;
+  const Parameter bias = model.add_subcollection("rnn").add_parameters({1}, "bias_ih_l0");
+  const auto load = [&](double value) {
+    const std::string data(reinterpret_cast<const char*>(&value), sizeof value);
+    load_safetensors(folder.write("in", with_header(header, data)), model);
+  };
+  load(5);
+  EXPECT_ERROR(load(1e300), "bias_ih_l0", "too large for a float");
+  EXPECT_EQ(as_scalar(*bias.values()), 5);
+}
+
+TEST(Safetensors, ALoadedNameCollidesWithNoOther) {
+  const test::ScratchFolder folder;
+  ParameterCollection source;
+  source.add_subcollection("head").add_parameters({1});
+  save_safetensors(folder.path("out"), source);
+  SafetensorsLoader loader(folder.path("out"));
+  ParameterCollection model;
+  EXPECT_EQ(loader.load_param(model, "/head/_0").get_fullname(), "/head/_0");
+  EXPECT_EQ(model.add_subcollection("head").add_parameters({1}).get_fullname(), "/head/_1");
+  EXPECT_EQ(loader.load_lookup_param(model, "/head/_0").get_fullname(), "/head/_0_1");
+  EXPECT_EQ(model.add_parameters({1}).get_fullname(), "/_0");
+}
+
 TEST(Safetensors, KeepsTrueWeightsUnderAKey) {
   const test::ScratchFolder folder;
   test::SmallModel source;

@@ -12,3 +12,10 @@ foreach(case Resume ModelFile)
   set_tests_properties(files.${case} PROPERTIES ENVIRONMENT
                        "RESUME=$<TARGET_FILE:resume>;MODEL_FILE=$<TARGET_FILE:model_file>")
 endforeach()
+
+# It replaces the allocator and some system calls, as a sanitizer does.
+if(NOT DYNET_LITE_SANITIZE)
+  add_executable(failing_system files/programs/failing_system.cc)
+  target_link_libraries(failing_system PRIVATE test_main ${CMAKE_DL_LIBS})
+  add_test(NAME files.FailingSystem COMMAND failing_system --gtest_brief=1)
+endif()

@@ -79,6 +79,17 @@ TEST_F(TextModel, KeepsExtremeValues) {
   EXPECT_EQ(text_of(model), text);
 }
 
+TEST_F(TextModel, LoadsAFileOfManyBlocks) {
+  ParameterCollection model;
+  for (const unsigned size : {4095, 1, 20'000, 3}) model.add_parameters({size});
+  const std::string text = text_of(model);
+  for (const std::string& variant : {text, replaced(replaced(text, "\n", "\r\n"), "+", "")}) {
+    for (const auto& parameter : model.parameters_list()) parameter->zero();
+    TextFileLoader(folder_.write("in.model", variant)).populate(model);
+    EXPECT_TRUE(text_of(model) == text);
+  }
+}
+
 TEST_F(TextModel, KeysSelectParts) {
   const SmallModel other;
   {
@@ -165,6 +176,12 @@ TEST_F(TextModel, AWrongFileIsAnErrorThatChangesNothing) {
     EXPECT_ERROR(loader.load_param(target_.model, "/w"), "huge", "/w");
   }
   EXPECT_EQ(target_.weights(), before);
+}
+
+TEST(NumberFile, ASpreadsheetsErrorIsNoComment) {
+  const test::ScratchFolder folder;
+  const ParameterInitFromFile numbers(folder.write("numbers", "1,2 # two\n#N/A,3\n"));
+  EXPECT_ERROR(ParameterCollection().add_parameters({2}, numbers), "line 2", "#N/A");
 }
 
 }  // namespace

@@ -26,9 +26,20 @@ TEST(Collection, NamesAreUniqueAndNested) {
   EXPECT_ERROR(model.get_parameter_storage("/w_1"), "/w_1");
 }
 
+TEST(Collection, AutomaticNamesAndAUsersNeverCollide) {
+  ParameterCollection model;
+  const std::pair<std::string, std::string> names[] = {
+      {"w_1", "/w_1"}, {"w", "/w"}, {"w", "/w_2"}, {"w_2", "/w_2_1"},
+      {"_1", "/_1"},   {"", "/_0"}, {"", "/_2"},   {"_0", "/_0_1"}};
+  for (const auto& [wish, name] : names) {
+    EXPECT_EQ(model.add_parameters({1}, wish).get_fullname(), name);
+    EXPECT_EQ(model.add_subcollection(wish).get_fullname(), name + '/');
+  }
+}
+
 TEST(Collection, AFailedAddLeavesNoTrace) {
   ParameterCollection model;
-  EXPECT_ERROR(model.add_parameters({2}, "a_b"), "a_b");
+  EXPECT_ERROR(model.add_parameters({2}, "a/b"), "a/b");
   EXPECT_ERROR(model.add_subcollection("a/b"), "a/b");
   EXPECT_ERROR(model.add_parameters({2, 0}, "w"), "/w", "{2,0}");
   EXPECT_ERROR(model.add_parameters({65536, 65536}, "w"), "{65536,65536}");

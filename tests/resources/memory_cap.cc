@@ -11,6 +11,7 @@
 #include "dynet_lite/devices/device_manager.h"
 #include "dynet_lite/es.h"
 #include "dynet_lite/params/safetensors.h"
+#include "dynet_lite/text/embeddings.h"
 #include "dynet_lite/train/checkpoint.h"
 #include "dynet_lite/train/checkpoint_frame.h"
 #include "resources/process.h"
@@ -25,7 +26,7 @@ using Load = std::function<void(const std::string& path)>;
 using test::cap_resources;
 
 [[noreturn]] void load_under_cap(const Load& load, const std::string& path) {
-  constexpr size_t kAllowance = 16 << 20;  // Beyond the file itself, which is mapped.
+  constexpr size_t kAllowance = 16 << 20;  // Beyond the file itself.
   if (!cap_resources(std::filesystem::file_size(path) + kAllowance)) std::_Exit(1);
   try {
     load(path);
@@ -97,6 +98,21 @@ TEST(MemoryCap, Numbers) {
     model.add_parameters({2}, ParameterInitFromFile(path));
   };
   expect_refusal(load, repeated("1 2 3 4 5 ", 1'000'000), "has 5000000 numbers");
+}
+
+TEST(MemoryCap, EmbeddingsThatAreNotWantedTakeNoMemory) {
+  const test::ScratchFolder folder;
+  const std::string line = "other" + repeated(" 0.123456789", 100) + '\n';
+  const std::string path = folder.write("vectors", repeated(line, 10'000));
+  const auto read_under_cap = [&] {
+    Dict words;
+    words.freeze();
+    std::unordered_map<int, std::vector<float>> vectors;
+    if (!cap_resources(2 << 20)) std::_Exit(1);
+    read_pretrained_embeddings(path, words, vectors);
+    std::_Exit(0);
+  };
+  EXPECT_EXIT(read_under_cap(), testing::ExitedWithCode(0), "");
 }
 
 TEST(MemoryCap, EsOptions) {

@@ -26,18 +26,8 @@ constexpr const char* kWeightsMoved =
     ": the weights changed while a generation was open, so its members are no longer theirs; "
     "update or load between generations, and begin a new one";
 
-/// Gives a thread a generation's own noise for a while, so that every graph of the generation has
-/// the same dropout masks wherever it runs.
-class NoiseScope {
- public:
-  explicit NoiseScope(uint64_t seed) : saved_(noise_state()) { set_noise_state({seed, 0, 0}); }
-  NoiseScope(const NoiseScope&) = delete;
-  NoiseScope& operator=(const NoiseScope&) = delete;
-  ~NoiseScope() { set_noise_state(saved_); }
-
- private:
-  NoiseState saved_;
-};
+// With a generation's seed, it gives all its graphs the same dropout masks wherever they run.
+using detail::NoiseScope;
 
 /// Empty if a search with this sigma can go on.
 std::string reason_to_stop(double sigma, float least, const detail::SearchSpace& space) {

@@ -17,7 +17,8 @@ class RankRandom {
   bool apart() const { return apart_; }
 
   RandomState own() const { return apart_ ? RandomState::current() : spare_; }
-  void set_own(const RandomState& state);
+  /// `next_thread` is the number of the next thread that draws.
+  void set_own(const RandomState& state, uint64_t next_thread);
   /// Starts the rank's own state afresh from a number that all ranks share.
   void seed_own(uint64_t common_seed);
 
@@ -26,6 +27,7 @@ class RankRandom {
   bool apart_ = false;
   /// The one that is not current.
   RandomState spare_;
+  uint64_t next_thread_ = 1;
 };
 
 }  // namespace dynet::detail

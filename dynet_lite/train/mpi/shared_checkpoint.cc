@@ -3,7 +3,6 @@
 #include <locale>
 #include <sstream>
 
-#include "dynet_lite/params/files/input_file.h"
 #include "dynet_lite/train/checkpoint.h"
 #include "dynet_lite/train/checkpoint_frame.h"
 #include "dynet_lite/train/mpi/job.h"
@@ -19,18 +18,25 @@ const char* const kRanksItem = "\x01ranks";
 
 std::string line_of(const RandomState& state) {
   const NoiseState& noise = state.noise;
-  return detail::join(noise.seed, ' ', noise.thread, ' ', noise.draws, ' ', state.engine, '\n');
+  return detail::join(noise.seed, ' ', noise.thread, ' ', noise.draws, ' ', state.engine, ' ',
+                      detail::thread_numbering().next, '\n');
 }
 
 /// The item is the number of ranks, then a line for each. False unless it has as many as the job.
-bool read_own_state(const std::string& item, const detail::Job& job, RandomState& state) {
+bool restore_own_state(const std::string& item, detail::Job& job) {
   std::istringstream in(item);
   in.imbue(std::locale::classic());
+  in.exceptions(std::ios::badbit);
   unsigned ranks = 0;
   if (!(in >> ranks) || ranks != job.size()) return false;
   for (unsigned line = 0; line <= job.rank(); ++line) in.ignore(item.size(), '\n');
+  RandomState state;
   in >> state.noise.seed >> state.noise.thread >> state.noise.draws >> state.engine;
-  return !in.fail();
+  if (in.fail()) return false;
+  uint64_t next_thread = detail::ThreadNumbering::fresh_after(state.noise).next;
+  if (in.peek() == ' ') in >> next_thread;
+  job.random.set_own(state, next_thread);
+  return true;
 }
 
 }  // namespace
@@ -57,8 +63,7 @@ void Checkpoint::load_in(detail::Job& job, const std::string& path) {
   // No rank changes anything until all have found the same sound file.
   uint64_t checksum = 0;
   job.meet(Meeting::kLoad, [&](detail::Facts& facts) {
-    const detail::InputFile file(path);
-    checksum = detail::hash_of(detail::verified_payload(file));
+    checksum = detail::FrameReader(path).verify();
     facts.add("a checkpoint with the checksum ", checksum);
   });
   job.attempt([&] {
@@ -67,11 +72,7 @@ void Checkpoint::load_in(detail::Job& job, const std::string& path) {
       const detail::CommonRandomScope common;
       ranks = read(path, kRanksItem);
     }
-    if (RandomState own; read_own_state(ranks, job, own)) {
-      job.random.set_own(own);
-    } else {
-      job.random.seed_own(checksum);
-    }
+    if (resumes_a_run() && !restore_own_state(ranks, job)) job.random.seed_own(checksum);
   });
   job.meet(Meeting::kLoad);
 }
