@@ -27,10 +27,8 @@ endif()
 # on the instruction set. A sanitized kernel leaves shared functions out of line, so this CPU must
 # be able to run every one that is built.
 set(unsanitized_sets avx512)
-add_compile_definitions(DYNET_LITE_WITHOUT_AVX512)
 include(CheckCXXSourceRuns)
 check_cxx_source_runs([[int main() { return !__builtin_cpu_supports("avx2"); }]] has_avx2)
 if(DYNET_LITE_SANITIZE STREQUAL "thread" OR NOT has_avx2)
   list(APPEND unsanitized_sets avx2)
-  add_compile_definitions(DYNET_LITE_WITHOUT_AVX2)
 endif()

@@ -8,8 +8,8 @@
 #include "dynet_lite/devices/error.h"
 #include "dynet_lite/devices/tensor.h"
 
-// Eigen views of tensors in host memory. The library is not compiled against this header, so any
-// version of Eigen 3 will do. Writing to a view writes to the tensor.
+// Eigen views of tensors in host memory. The library is not compiled against this header, so
+// Eigen 3 or 5 will do. Writing to a view writes to the tensor.
 namespace dynet {
 namespace detail {
 

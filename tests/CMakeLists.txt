@@ -22,6 +22,10 @@ target_include_directories(test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(test_main PUBLIC TEST_DATA_DIR="${CMAKE_CURRENT_SOURCE_DIR}/data")
 # The tests spend their time in the library, and compile in half the time unoptimised.
 target_compile_options(test_main PUBLIC -O0)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  # It warns falsely of a loop over a braced list of expressions.
+  target_compile_options(test_main PUBLIC -Wno-dangling-reference)
+endif()
 
 foreach(suite IN LISTS suites)
   file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cc)

@@ -15,7 +15,7 @@ concurrency:
 jobs:
   ci:
     runs-on: ubuntu-latest
-    # The format and the static checks are those of Debian 12's Clang.
+    # The format and the static checks are those of Debian 12's Clang, and its Highway is the oldest.
     container: debian:12
     timeout-minutes: 60
     env:
@@ -32,4 +32,7 @@ jobs:
           path: ${{ env.CCACHE_DIR }}
           key: ccache-${{ github.sha }}
           restore-keys: ccache-
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
       - run: .ci/run

@@ -1,6 +1,7 @@
 #include "dynet_lite/devices/cpu/instruction_sets.h"
 
 #include <cstdlib>
+#include <stdexcept>
 #include <string>
 
 #include "dynet_lite/devices/error.h"
@@ -25,19 +26,34 @@ struct Path {
   Device& (*device)();
 };
 
-std::vector<Path> supported_paths() {
-  std::vector<Path> paths = {{"baseline", baseline::device}};
-#if defined(__x86_64__) && !defined(DYNET_LITE_WITHOUT_AVX2)
+#ifdef __x86_64__
+[[maybe_unused]] bool has_avx2() {
   __builtin_cpu_init();  // We may be called from a static constructor that runs before libgcc's.
-  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-                        __builtin_cpu_supports("bmi2");
-  if (has_avx2) paths.push_back({"avx2", avx2::device});
-#ifndef DYNET_LITE_WITHOUT_AVX512
-  const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-                          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-  if (has_avx2 && has_avx512) paths.push_back({"avx512", avx512::device});
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+         __builtin_cpu_supports("bmi2");
+}
+
+[[maybe_unused]] bool has_avx512() {
+  return has_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+         __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") &&
+         __builtin_cpu_supports("avx512vl");
+}
 #endif
+
+std::vector<Path> supported_paths() {
+  std::vector<Path> paths;
+#ifndef DYNET_LITE_WITHOUT_BASELINE
+  paths.push_back({"baseline", baseline::device});
 #endif
+#if defined(__x86_64__) && !defined(DYNET_LITE_WITHOUT_AVX2)
+  if (has_avx2()) paths.push_back({"avx2", avx2::device});
+#endif
+#if defined(__x86_64__) && !defined(DYNET_LITE_WITHOUT_AVX512)
+  if (has_avx512()) paths.push_back({"avx512", avx512::device});
+#endif
+  detail::require<std::runtime_error>(
+      !paths.empty(),
+      "CPU: the library was built for another kind of CPU; build it again without DYNET_LITE_ISA");
   return paths;
 }
 

@@ -7,7 +7,7 @@
 
 namespace dynet::cpu {
 
-/// The paths that this CPU can run, best last: "baseline" (SSSE3 or NEON), "avx2", "avx512".
+/// The built paths that this CPU can run, best last: "baseline" (SSSE3 or NEON), "avx2", "avx512".
 std::vector<std::string_view> supported_instruction_sets();
 
 /// The one that DYNET_ISA names, or else the best.

@@ -32,6 +32,7 @@ target_link_libraries(cuda_simulator PUBLIC dynet_lite)
 target_include_directories(cuda_simulator PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(cuda_simulator SYSTEM PUBLIC ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
 target_compile_options(cuda_simulator PRIVATE -O2)
+set_target_properties(cuda_simulator PROPERTIES UNITY_BUILD OFF)
 
 # Each program is linked again from the same objects, and takes the simulator for a real GPU.
 foreach(suite cuda ${gpu_suites})

@@ -72,7 +72,8 @@ TEST(Arena, SurvivesARequestThatCannotBeMet) {
 }
 
 TEST(InstructionSets, AnUnknownOneIsAnError) {
-  EXPECT_ERROR(cpu::device_for("mmx"), "DYNET_ISA", "mmx", "baseline");
+  EXPECT_ERROR(cpu::device_for("mmx"), "DYNET_ISA", "mmx",
+               std::string(cpu::chosen_instruction_set()));
 }
 
 TEST(FloatMode, FlushesDenormalsAndRestoresTheCallersMode) {

@@ -22,6 +22,10 @@ SETTINGS = {
     "OMPI_MCA_hwloc_base_binding_policy": "none",
     "OMPI_MCA_mpi_yield_when_idle": "1",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    # Open MPI 5's names for some of those.
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "PRTE_MCA_hwloc_default_binding_policy": "none",
+    "OMPI_MCA_smsc": "^cma",
     # Open MPI keeps memory to the end.
     "LSAN_OPTIONS": "detect_leaks=0",
 }

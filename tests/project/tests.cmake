@@ -14,6 +14,20 @@ foreach(isa IN LISTS instruction_sets)
   endif()
 endforeach()
 
+add_test(NAME project.cuda_detection
+         COMMAND Python3::Interpreter ${here}/cuda_detection.py ${CMAKE_COMMAND} ${PROJECT_SOURCE_DIR}
+                 -G ${CMAKE_GENERATOR} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
+                 "-DCMAKE_PREFIX_PATH=${CMAKE_PREFIX_PATH}")
+
+# The manual's commands use Make, which is stricter about CUDA's targets than the Ninja of ./dev.
+if(DYNET_LITE_CUDA)
+  add_test(NAME project.cuda_makefiles
+           COMMAND ${CMAKE_COMMAND} ${PROJECT_SOURCE_DIR} -B cuda_makefiles -G "Unix Makefiles"
+                   -DDYNET_LITE_CUDA=ON -DCMAKE_CUDA_COMPILER=${CMAKE_CUDA_COMPILER}
+                   -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
+                   "-DCMAKE_PREFIX_PATH=${CMAKE_PREFIX_PATH}")
+endif()
+
 add_test(NAME project.links COMMAND Python3::Interpreter ${here}/manual.py)
 
 # `./dev package` does what needs the library compiled again: a shared build, and FetchContent.

@@ -73,9 +73,10 @@ class Section {
     if (object_.is_string()) object_ = Json{{"name", object_}};
     const Json* given = find("name");
     require(given != nullptr, path_, " lacks the key \"name\"; use one of ", listed(names));
-    expect(std::find(names.begin(), names.end(), *given) != names.end(), "name",
+    std::string text = given->is_string() ? given->get<std::string>() : "";
+    expect(std::find(names.begin(), names.end(), text) != names.end(), "name",
            "one of " + listed(names));
-    return *given;
+    return text;
   }
 
   /// If the key is there, sets `value` to what `parse` makes of its section.
@@ -188,7 +189,8 @@ Json parse_strictly(const std::string& text) {
     if (event == Json::parse_event_t::object_start) keys.emplace_back();
     if (event == Json::parse_event_t::object_end) keys.pop_back();
     if (event == Json::parse_event_t::key) {
-      require(keys.back().insert(value).second, "the key ", value.dump(), " comes twice; keep one");
+      require(keys.back().insert(value.get<std::string>()).second, "the key ", value.dump(),
+              " comes twice; keep one");
     }
     return true;
   };
