@@ -2,9 +2,30 @@
 
 // Ops whose algorithms the devices have no primitive for. They run on the host, in doubles.
 
+#include <optional>
+
 #include "dynet_lite/nodes/op.h"
 
 namespace dynet::detail {
+
+/// A T to work in. For a small problem it is the thread's, so that a steady step allocates nothing.
+/// For a large one it is new, so that the memory goes back.
+template <class T>
+class WorkingMemory {
+ public:
+  explicit WorkingMemory(size_t elements) {
+    if (elements > kMostKept) own_.emplace();
+  }
+  T& get() {
+    thread_local T kept;
+    return own_ ? *own_ : kept;
+  }
+
+ private:
+  static constexpr size_t kMostKept = size_t{1} << 17;
+
+  std::optional<T> own_;
+};
 
 /// An op of one argument or two that is written for one example in host memory.
 class HostOp : public Op {

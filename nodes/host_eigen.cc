@@ -1,5 +1,4 @@
-// The host ops that use Eigen, apart because it is slow to compile. Each thread keeps its working
-// memory from call to call.
+// The host ops that use Eigen, apart because it is slow to compile.
 
 #include <algorithm>
 #include <bit>
@@ -18,8 +17,18 @@ using Eigen::MatrixXd;
 using Eigen::MatrixXf;
 using Lu = Eigen::PartialPivLU<MatrixXd>;
 
-const Lu& decompose(const float* x, Eigen::Index n) {
-  thread_local Lu lu;
+struct LuMemory {
+  Lu lu;
+  MatrixXd inverse;
+};
+
+struct FftMemory {
+  Eigen::FFT<double> fft{{}, Eigen::FFT<double>::HalfSpectrum};
+  std::vector<double> signal;
+  std::vector<std::complex<double>> spectra[2];
+};
+
+const Lu& decompose(const float* x, Eigen::Index n, Lu& lu) {
   return lu.compute(MatrixXf::Map(x, n, n).cast<double>());
 }
 
@@ -37,9 +46,9 @@ bool is_singular(const Lu& lu) {
   return false;
 }
 
-const MatrixXd& invert(const float* x, Eigen::Index n) {
-  thread_local MatrixXd inverse;
-  const Lu& lu = decompose(x, n);
+const MatrixXd& invert(const float* x, Eigen::Index n, LuMemory& memory) {
+  auto& [lu, inverse] = memory;
+  decompose(x, n, lu);
   // Lu::inverse() would allocate.
   inverse = lu.solve(MatrixXd::Identity(n, n));
   if (is_singular(lu)) inverse.setConstant(std::numeric_limits<double>::quiet_NaN());
@@ -60,9 +69,8 @@ double log_determinant(const Lu& lu) {
 /// length is slow, and the result is wrapped around afterwards.
 void add_circular(CircularOp::Product product, const float* u, const float* v, size_t n,
                   float* out) {
-  thread_local Eigen::FFT<double> fft({}, Eigen::FFT<double>::HalfSpectrum);
-  thread_local std::vector<double> signal;
-  thread_local std::vector<std::complex<double>> spectra[2];
+  WorkingMemory<FftMemory> memory(n);
+  auto& [fft, signal, spectra] = memory.get();
   const size_t padded = std::bit_ceil(std::max<size_t>(2 * n, 4));
   for (size_t i = 0; i < 2; ++i) {
     signal.assign(padded, 0);
@@ -87,10 +95,11 @@ Dim LuOp::dim_forward(Span<Dim> xs) {
 
 void LuOp::compute(const Example& example, float* y) const {
   const Eigen::Index n = x_dim(0).rows();
+  WorkingMemory<LuMemory> memory(n * n);
   if (result_ == Result::kInverse) {
-    MatrixXf::Map(y, n, n) = invert(example.x[0], n).cast<float>();
+    MatrixXf::Map(y, n, n) = invert(example.x[0], n, memory.get()).cast<float>();
   } else {
-    *y = static_cast<float>(log_determinant(decompose(example.x[0], n)));
+    *y = static_cast<float>(log_determinant(decompose(example.x[0], n, memory.get().lu)));
   }
 }
 
@@ -98,10 +107,12 @@ void LuOp::add_gradient(const Example& example, size_t /*i*/, float* dx) const {
   const Eigen::Index n = x_dim(0).rows();
   auto gradient = MatrixXf::Map(dx, n, n);
   if (result_ == Result::kLogDeterminant) {
-    gradient += *example.dy * invert(example.x[0], n).transpose().cast<float>();
+    WorkingMemory<LuMemory> memory(n * n);
+    gradient += *example.dy * invert(example.x[0], n, memory.get()).transpose().cast<float>();
     return;
   }
-  thread_local MatrixXf left;
+  WorkingMemory<MatrixXf> memory(n * n);
+  MatrixXf& left = memory.get();
   const auto inverse = MatrixXf::Map(example.y, n, n);
   left.noalias() = inverse.transpose() * MatrixXf::Map(example.dy, n, n);
   gradient.noalias() -= left * inverse.transpose();

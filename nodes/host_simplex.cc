@@ -21,7 +21,8 @@ bool spreads_nan(const float* x, size_t count, float* y) {
 
 void sparsemax(const float* x, size_t count, float* y) {
   if (spreads_nan(x, count, y)) return;
-  thread_local std::vector<float> sorted;
+  WorkingMemory<std::vector<float>> memory(count);
+  std::vector<float>& sorted = memory.get();
   sorted.assign(x, x + count);
   std::sort(sorted.begin(), sorted.end(), std::greater<>());
   // Measured from the largest score, so that a large one does not swallow the 1.
@@ -47,7 +48,8 @@ void constrained_softmax(const float* x, const float* bounds, size_t count, floa
     /// Its share of the mass that it and the later elements get, but for their bounds.
     double share;
   };
-  thread_local std::vector<Entry> entries;
+  WorkingMemory<std::vector<Entry>> memory(count);
+  std::vector<Entry>& entries = memory.get();
   entries.clear();
   for (size_t i = 0; i < count; ++i) {
     const double pressure = x[i] - std::log(double{bounds[i]});

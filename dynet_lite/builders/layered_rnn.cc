@@ -129,9 +129,11 @@ void LayeredRNNBuilder::new_graph_impl(ComputationGraph& cg, bool update) {
 }
 
 void LayeredRNNBuilder::start_new_sequence_impl(const std::vector<Expression>& h_0) {
+  require(h_0.empty() || h_0.size() == num_h0_components(),
+          "start_new_sequence: the initial state has ", h_0.size(), " expressions; give ",
+          num_h0_components(), ", as final_s() does, or none");
   // The steps go last, as `h_0` may be one of them.
-  const size_t given = h_0.size();
-  has_initial_state = given == num_h0_components();
+  has_initial_state = !h_0.empty();
   if (has_initial_state) {
     c0.assign(h_0.begin(), h_0.end() - layers);
     if (&h_0 != &h0) h0.assign(h_0.end() - layers, h_0.end());
@@ -143,8 +145,6 @@ void LayeredRNNBuilder::start_new_sequence_impl(const std::vector<Expression>& h
   pool_.reclaim(c);
   dropout_masks_valid = false;
   masks_follow_ = false;
-  require(has_initial_state || given == 0, "start_new_sequence: the initial state has ", given,
-          " expressions; give ", num_h0_components(), ", as final_s() does, or none");
 }
 
 template <class NextState>

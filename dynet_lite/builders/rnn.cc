@@ -1,5 +1,7 @@
 #include "dynet_lite/builders/rnn.h"
 
+#include <utility>
+
 #include "dynet_lite/builders/support.h"
 
 namespace dynet {
@@ -21,10 +23,19 @@ void RNNBuilder::new_graph(ComputationGraph& cg, bool update) {
 }
 
 void RNNBuilder::start_new_sequence(const std::vector<Expression>& h_0) {
+  const RNNStateMachine order = order_;
   order_.transition(RNNOp::start_new_sequence);
-  cur = -1;
+  const RNNPointer before = std::exchange(cur, -1);
+  last_heads_ = heads_;
   heads_.clear();
-  start_new_sequence_impl(h_0);
+  try {
+    start_new_sequence_impl(h_0);
+  } catch (...) {
+    heads_ = last_heads_;
+    cur = before;
+    order_ = order;
+    throw;
+  }
 }
 
 template <class Build>

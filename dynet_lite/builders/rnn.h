@@ -86,6 +86,8 @@ struct RNNBuilder {
 
   RNNStateMachine order_;
   std::vector<RNNPointer> heads_;
+  /// Those of the last sequence, to go back to if a new one is refused.
+  std::vector<RNNPointer> last_heads_;
 };
 
 }  // namespace dynet

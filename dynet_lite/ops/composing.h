@@ -8,6 +8,21 @@
 
 namespace dynet::detail {
 
+/// build(), which adds to the graph of `x`. If it throws, its nodes are taken back: a leaf that is
+/// bound to the user's memory would otherwise be read at each forward.
+template <class Build>
+Expression all_or_nothing(const char* name, const Expression& x, const Build& build) {
+  Workspace& workspace = workspace_of(name, x);
+  const NodeId first = workspace.tape.size();
+  try {
+    return build();
+  } catch (...) {
+    workspace.values.revert(first);
+    workspace.tape.revert({first, workspace.tape.data.mark()});
+    throw;
+  }
+}
+
 /// The listed axes of `x`, and its minibatch if `batch`. Throws if it lacks one.
 AxisSet axis_set(const char* name, const Expression& x, Span<unsigned> axes, bool batch);
 

@@ -27,8 +27,10 @@ template <class Labels>
 Expression vector_hinge(const Expression& x, const Labels& labels, float margin) {
   const char* name = "hinge";
   const unsigned rows = vector_length(name, x);
-  return sum_violations(name, x, add_indices(name, *x.pg, labels, rows), 0,
-                        SelectOp::Indices::kList, margin);
+  return all_or_nothing(name, x, [&] {
+    return sum_violations(name, x, add_indices(name, *x.pg, labels, rows), 0,
+                          SelectOp::Indices::kList, margin);
+  });
 }
 
 /// The shape of that many lists of labels for hinge_dim.
@@ -66,8 +68,10 @@ Expression bound_hinge(const Expression& x, const void* labels, size_t lists, un
                        float margin) {
   require(labels != nullptr, "hinge_dim: the pointer to the labels is null");
   const Dim dim = labels_dim(x, axis, lists);
-  return matrix_hinge(x, add_leaf<Leaf>("hinge_dim", *x.pg, labels, dim, x.dim()[axis]), axis,
-                      margin);
+  return all_or_nothing("hinge_dim", x, [&] {
+    return matrix_hinge(x, add_leaf<Leaf>("hinge_dim", *x.pg, labels, dim, x.dim()[axis]), axis,
+                        margin);
+  });
 }
 
 Expression poisson(const Expression& scalar, const Expression& count) {
@@ -138,7 +142,8 @@ Expression poisson_loss(const Expression& x, Pointer<const unsigned> count) {
   const char* name = "poisson_loss";
   require(count != nullptr, name, ": the pointer to the count is null");
   ComputationGraph& graph = graph_of(name, x);
-  return poisson(x, add_leaf<BoundCountOp>(name, graph, count, x.device()));
+  return all_or_nothing(
+      name, x, [&] { return poisson(x, add_leaf<BoundCountOp>(name, graph, count, x.device())); });
 }
 
 }  // namespace dynet

@@ -1,9 +1,9 @@
 #include "dynet_lite/ops/shaping.h"
 
-#include "dynet_lite/engine/building.h"
 #include "dynet_lite/nodes/joins.h"
 #include "dynet_lite/nodes/rearrange.h"
 #include "dynet_lite/nodes/selection.h"
+#include "dynet_lite/ops/composing.h"
 
 namespace dynet {
 
@@ -21,8 +21,10 @@ template <class Index>
 Expression pick_one(const Expression& x, const Index& index, unsigned axis) {
   const Dim& dim = dim_of("pick", x);
   check_axis("pick", dim, axis);
-  return add<SelectOp>("pick", {x, add_indices("pick", *x.pg, index, dim[axis])}, axis,
-                       SelectOp::Indices::kOne);
+  return all_or_nothing("pick", x, [&] {
+    return add<SelectOp>("pick", {x, add_indices("pick", *x.pg, index, dim[axis])}, axis,
+                         SelectOp::Indices::kOne);
+  });
 }
 
 /// `index_shape` is for a vector of indices.
@@ -30,8 +32,10 @@ template <class Indices, class... Shape>
 Expression pick_listed(const char* name, const Expression& x, unsigned axis, const Indices& indices,
                        Shape... index_shape) {
   const unsigned extent = AroundAxis(dim_of(name, x), axis).extent;
-  const Expression list = add_indices(name, *x.pg, indices, extent, index_shape...);
-  return add<SelectOp>(name, {x, list}, axis, SelectOp::Indices::kList);
+  return all_or_nothing(name, x, [&] {
+    const Expression list = add_indices(name, *x.pg, indices, extent, index_shape...);
+    return add<SelectOp>(name, {x, list}, axis, SelectOp::Indices::kList);
+  });
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "dynet_lite/nodes/softmax.h"
 #include "dynet_lite/ops/composing.h"
 #include "dynet_lite/ops/elementwise.h"
+#include "dynet_lite/ops/inputs.h"
 #include "dynet_lite/ops/ranking.h"
 
 namespace dynet {
@@ -39,8 +40,10 @@ template <class Labels>
 Expression cross_entropy(const Expression& x, const Labels& labels) {
   const char* name = "pickneglogsoftmax";
   const unsigned rows = vector_length(name, x);
-  const Expression indices = add_indices(name, *x.pg, labels, rows);
-  return add<SoftmaxOp>(name, {with_batch(name, x, indices), indices}, SoftmaxKind::kPickNegLog);
+  return all_or_nothing(name, x, [&] {
+    const Expression indices = add_indices(name, *x.pg, labels, rows);
+    return add<SoftmaxOp>(name, {with_batch(name, x, indices), indices}, SoftmaxKind::kPickNegLog);
+  });
 }
 
 // With p = sparsemax(x) and the target q, it is (p - q) . (x - (p + q) / 2). That is at its maximum
@@ -51,7 +54,8 @@ Expression sparse_loss(const Expression& x, const Labels& labels) {
   const unsigned rows = vector_length(name, x);
   const Expression indices = add_indices(name, *x.pg, labels, rows, IndexShape::kList);
   const Expression counts = add<MarkOp>(name, {x, indices}, 0U);
-  const Expression q = cdiv(counts, sum_over(name, counts, kAllButBatch));
+  const Expression listed = map(name, "masked", ones(*x.pg, {1}, x.device()), counts, 0.F);
+  const Expression q = cdiv(listed, sum_over(name, listed, kAllButBatch));
   const Expression p = nobackprop(add<SparsemaxOp>(name, {x}));
   const Expression excess = p - q;
   // The excess sums to 0 only within rounding, which scores far from 0 would magnify.

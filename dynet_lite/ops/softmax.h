@@ -32,6 +32,7 @@ Expression pickneglogsoftmax(const Expression& x,
 /// For each column, the nearest probability distribution. Low scores get exactly 0.
 Expression sparsemax(const Expression& x);
 /// The loss of a vector whose gradient is sparsemax(x) minus the uniform distribution on `labels`.
+/// A label that is listed twice counts once.
 Expression sparsemax_loss(const Expression& x, const std::vector<unsigned>& labels);
 Expression sparsemax_loss(const Expression& x, detail::Pointer<const std::vector<unsigned>> labels);
 /// The softmax of each column, with what exceeds `bounds` shared out among the other elements. It

@@ -129,6 +129,9 @@ TYPED_TEST(EveryRnn, SurvivesMisuse) {
   rnn.add_input(this->y);
   EXPECT_EQ(rnn.get_head(1), 0);
   EXPECT_ERROR(rnn.start_new_sequence({first}), "initial state has 1");
+  EXPECT_EQ(rnn.state(), 1);
+  EXPECT_EQ(rnn.get_head(1), 0);
+  EXPECT_EQ(rnn.get_h(0).size(), 2U);
 
   TypeParam fresh(1, 2, 3, this->model);
   EXPECT_ERROR(fresh.start_new_sequence(), "call new_graph");
@@ -162,6 +165,13 @@ TYPED_TEST(EveryRnn, GivesEachExampleItsOwnMasksAfterASharedInput) {
   wide.start_new_sequence();
   wide.add_input(one);
   wide.add_input(two);
+  EXPECT_TRUE(examples_differ());
+
+  std::vector<unsigned> examples;
+  wide.start_new_sequence();
+  const Expression last = wide.add_input(pick_batch_elems(one, &examples));
+  examples = {0, 0};
+  cg.forward(last);
   EXPECT_TRUE(examples_differ());
 }
 

@@ -68,12 +68,12 @@ TEST(Gemm, MatchesEigenAcrossCacheBlocksAndThreads) {
     expect_product(531, 67, 801, variant);
     expect_product(70, 411, 403, variant);
     expect_product(1100, 2, 517, variant);
+    expect_product(variant % 2 == 0 ? 1 : 9, 3, 16'500, variant);
   }
   set_thread_count(0);
 }
 
-void expect_batch(size_t m, size_t n, bool adds_matrix) {
-  const size_t k = 37;
+void expect_batch(size_t m, size_t n, bool adds_matrix, size_t k = 37) {
   const size_t batch = 7;
   const size_t addend_columns = adds_matrix ? n : 1;
   const Matrix a = random_matrix(m, k * batch, 1);
@@ -102,6 +102,8 @@ TEST(Gemm, MultipliesABatchOfSmallProducts) {
       expect_batch(m, n, true);
     }
   }
+  expect_batch(1, 2, false, 16'500);
+  expect_batch(3, 2, true, 16'500);
 }
 
 // Evolution relies on this: a member's result must not depend on who else is in its slice.

@@ -72,6 +72,20 @@ TEST_F(Binding, RowsThatShrinkToOneAreNotBroadcast) {
   EXPECT_ERROR(run(distance), "squared_distance", "{1}", "{2}");
 }
 
+TEST_F(Binding, ARefusedOpKeepsNoPointer) {
+  const Expression batch = ones(g, Dim({2}, 2));
+  Indices labels = {0, 0, 0};
+  const unsigned count = 0;
+  const size_t nodes = g.nodes.size();
+  EXPECT_ERROR(pick(batch, &labels), "pick");
+  EXPECT_ERROR(hinge(batch, &labels), "hinge");
+  EXPECT_ERROR(pickneglogsoftmax(batch, &labels), "pickneglogsoftmax");
+  EXPECT_ERROR(poisson_loss(batch, &count), "poisson_loss");
+  EXPECT_EQ(g.nodes.size(), nodes);
+  labels = {9};
+  EXPECT_THAT(run(-x), ElementsAre(-7, -8));
+}
+
 TEST_F(Binding, AnAffineTransformOfOneColumnIsAVector) {
   Indices columns = {0};
   const Expression m = ones(g, {2, 2});

@@ -182,6 +182,17 @@ TEST_F(OpEdges, WhatMakesNoDistributionGivesNan) {
   EXPECT_THAT(value(random_categorical(columns)), ElementsAre(IsNan(), IsNan(), 0, 1));
 }
 
+TEST_F(OpEdges, ALabelListedTwiceCountsOnce) {
+  expect_close(gradient(OF_X(sparsemax_loss(x, {0, 0, 1})), {0, 0, 9}), {-0.5, -0.5, 1});
+}
+
+TEST_F(OpEdges, HostOpsTakeProblemsTooLargeToKeepMemoryFor) {
+  constexpr unsigned kLength = 140'000;
+  const Expression peak = one_hot(g, kLength, 5);
+  expect_close(value(pick(sparsemax(peak * 2), 5)), {1});
+  expect_close(value(pick(circ_conv(peak, peak), 10)), {1});
+}
+
 TEST_F(OpEdges, BinaryLogLossIsClampedAndTakesAMinibatch) {
   expect_close(value(binary_log_loss(in({1}), in({0}))), {87.33655});
   expect_close(value(binary_log_loss(in({0}), in({1}))), {87.33655});

@@ -1,9 +1,11 @@
 // Rounding that an op could magnify: constant, far-off and long inputs, and the tails of slopes.
 
+#include <algorithm>
 #include <bit>
 #include <cfloat>
 #include <cmath>
 #include <functional>
+#include <iterator>
 
 #include <gmock/gmock.h>
 
@@ -94,21 +96,25 @@ TEST_F(Rounding, EveryValueAndSlopeKeepsItsDigitsOverAllFloats) {
       CURVE(asinh(x), std::asinh(v), 1 / std::sqrt(v * v + 1)),
       CURVE(acosh(x), std::acosh(v), v > 1 ? 1 / std::sqrt(v * v - 1) : NAN),
       CURVE(atanh(x), std::atanh(v), std::abs(v) < 1 ? 1 / (1 - v * v) : NAN)};
-  Floats at;
+  Floats all;
   for (uint64_t bits = 0; bits <= UINT32_MAX; bits += 400'009) {
     const auto x = std::bit_cast<float>(static_cast<uint32_t>(bits));
-    if (std::isnormal(x)) at.push_back(x);
+    if (std::isnormal(x)) all.push_back(x);
   }
   const auto is_wrong = [](float actual, Wide exact) {
     const bool in_range = std::abs(exact) > 1e-35 && std::abs(exact) < FLT_MAX;
     return in_range && !(std::abs(actual - exact) <= 1e-4 * std::abs(exact));
   };
   for (const Curve& curve : curves) {
+    Floats at;
+    std::ranges::copy_if(all, std::back_inserter(at),
+                         [&](float v) { return std::abs(curve.value(v)) < FLT_MAX; });
     g.clear();
     const Expression x = in(at);
     const Expression y = curve.op(x);
     const Floats values = value(y);
-    const Floats slopes = gradient(y, x);
+    // Scaled so that their sum is finite: on a GPU a loss of NaN spoils every gradient.
+    const Floats slopes = gradient(scale_gradient(y * 0x1p-20F, 0x1p20F), x);
     Floats wrong_values;
     Floats wrong_slopes;
     for (size_t i = 0; i < at.size(); ++i) {
@@ -250,6 +256,12 @@ TEST_F(Rounding, ALongSumDoesNotDrift) {
   constexpr unsigned kRows = 2'000'000;
   const Expression scores = input(g, {kRows}, {0}, {0}, -2.3F);
   expect_digits(value(pick(softmax(scores), 0)), {1 / (1 + (kRows - 1) * std::exp(-2.3))});
+}
+
+TEST_F(Rounding, ADeepProductDoesNotDrift) {
+  constexpr unsigned kDepth = 200'000;
+  const Expression y = constant(g, {4, kDepth}, 0.1F) * ones(g, {kDepth, 4});
+  expect_digits(value(y), std::vector<double>(16, 0.1 * kDepth));
 }
 
 TEST_F(Rounding, ALongSumOfWideRowsDoesNotDrift) {

@@ -193,6 +193,26 @@ size_t columns_per_thread(const Product& p) {
   return larger(kTileColumns, kMultiplyAddsPerThread / (p.m * p.k));
 }
 
+/// A product whose sums are longer than this is taken in slabs, so that rounding does not pile up.
+constexpr size_t kDeepest = 16384;
+
+[[gnu::noinline]] void multiply_in_slabs(Device& device, const Product& p) {
+  constexpr size_t kSlab = kDeepest / 4;
+  const size_t size = p.m * p.n * p.batch;
+  Product slab = p;
+  slab.k = kSlab;
+  device.multiply(slab);
+  slab.c = thread_scratch(ScratchSlot::kPartials, size);
+  slab.addend = nullptr;
+  for (size_t done = kSlab; done < p.k; done += kSlab) {
+    slab.k = smaller(kSlab, p.k - done);
+    slab.a.v = p.a.v + done * (p.a.transposed ? 1 : p.a.column_stride);
+    slab.b.v = p.b.v + done * (p.b.transposed ? p.b.column_stride : 1);
+    device.multiply(slab);
+    device.move({slab.c, size, {p.c, true}, size, size, 1});
+  }
+}
+
 }  // namespace
 
 void multiply_here(const Product& p) {
@@ -201,7 +221,9 @@ void multiply_here(const Product& p) {
 }
 
 void SimdDevice::multiply(const Product& p) {
-  if (p.batch > 1) {
+  if (p.k > kDeepest) {
+    multiply_in_slabs(*this, p);
+  } else if (p.batch > 1) {
     parallel_ranges(p.batch, kMultiplyAddsPerThread / (p.m * p.n * p.k),
                     [&](size_t begin, size_t end) {
                       multiply_batch(p, {begin, end});
@@ -221,7 +243,7 @@ void SimdDevice::multiply(const Product& p) {
 }
 
 void SimdDevice::multiply_and_run(const Product& p, const Program& program) {
-  if (p.batch > 1 || !is_worth_threads(p) || splits_by_rows(p))
+  if (p.batch > 1 || p.k > kDeepest || !is_worth_threads(p) || splits_by_rows(p))
     return Device::multiply_and_run(p, program);
   parallel_ranges(p.n, columns_per_thread(p), [&](size_t begin, size_t end) {
     Epilogue epilogue{program, begin * p.m};
