@@ -13,9 +13,9 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
     list(APPEND default_gpus 100-real 120-real)  # Blackwell, for servers and for desktops
   endif()
 endif()
-set(CMAKE_CUDA_RUNTIME_LIBRARY None)
 enable_language(CUDA)
-# Only now, as CMake 3.20 would have refused the suffixes.
+# Only now, as CMake 3.20's test of the compiler fails with either of these.
+set(CMAKE_CUDA_RUNTIME_LIBRARY None)
 if(default_gpus)
   set(CMAKE_CUDA_ARCHITECTURES ${default_gpus} CACHE STRING "The GPUs to compile for" FORCE)
 endif()
