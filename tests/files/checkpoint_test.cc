@@ -77,17 +77,22 @@ TEST_F(Checkpoints, ResumeExactly) {
   EXPECT_EQ(bytes_of(resumed), end);
 }
 
-TEST_F(Checkpoints, Version1StillLoads) {
+TEST_F(Checkpoints, StoredOnesStillLoad) {
   reset_rng(1);
   Job expected;
   expected.train(3);
   const uint64_t draws = noise_state().draws;
-  Job loaded;
-  loaded.checkpoint.load(TEST_DATA_DIR "/version1.ckpt");
-  EXPECT_THAT(loaded.weights(), testing::Pointwise(testing::FloatNear(1e-6F), expected.weights()));
-  EXPECT_EQ(loaded.rows, expected.rows);
-  EXPECT_EQ(loaded.adam.updates, 3);
-  EXPECT_EQ(noise_state().draws, draws);
+  for (const char* name : {"/version1.ckpt", "/version1_threads.ckpt"}) {
+    Job loaded;
+    loaded.checkpoint.load(TEST_DATA_DIR + std::string(name));
+    EXPECT_THAT(loaded.weights(),
+                testing::Pointwise(testing::FloatNear(1e-6F), expected.weights()));
+    EXPECT_EQ(loaded.rows, expected.rows);
+    EXPECT_EQ(loaded.adam.updates, 3);
+    EXPECT_EQ(noise_state().draws, draws);
+  }
+  // The second was saved after one more thread had drawn.
+  EXPECT_EQ(std::async(std::launch::async, noise_state).get().thread, 2U);
 }
 
 TEST_F(Checkpoints, TheModelLoadsAlone) {

@@ -89,8 +89,11 @@ class Tables(unittest.TestCase):
             ],
         )
 
+    def test_a_gradient_whose_square_is_no_float(self):
+        self.assertIn("2.4e+31", read("exploded.txt"))
+
     def test_errors(self):
-        expected = 'no series "los".*\nno/such.svg: cannot write.*\n.*finite.*\n.*cut short'
+        expected = 'no series "los".*\nno/such.svg: cannot write.*\n.*finite.*\n.*cut short.*\n.*be written'
         self.assertRegex(read("errors.txt"), expected)
 
 

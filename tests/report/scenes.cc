@@ -111,6 +111,10 @@ void write_model() {
   cg.print_graphviz(graph);
   cg.backward(loss);
   std::ofstream("table.txt") << parameter_table(model);
+  w.get_storage().scale_gradient(1e30F);
+  std::ofstream("exploded.txt") << parameter_table(model);
+  std::ofstream unopened;
+  record_error([&] { Metrics().save(unopened); });
 
   cg.clear();
   std::ofstream empty("empty.dot");

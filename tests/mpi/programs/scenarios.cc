@@ -472,14 +472,23 @@ void resumed_backprop() {
   mpi::distribute(adam);
   CHECK(mpi::size() == 1 || !same_on_all_ranks((*rndeng)()));
   net.noisy_step(adam);
+  const auto noise_of_a_new_thread = [] {
+    NoiseState state;
+    std::thread([&] { state = noise_state(); }).join();
+    return static_cast<float>((state.seed + state.thread) % 1000);
+  };
+  noise_of_a_new_thread();
   checkpoint.save(path);
   std::vector<float> ends[2];
   for (std::vector<float>& end : ends) {
     for (int step = 0; step < 3; ++step) net.noisy_step(adam);
     end = as_vector(*net.w.values());
+    end.push_back(noise_of_a_new_thread());
     checkpoint.load(path);
   }
-  CHECK(ends[0] == ends[1] && ends[0] != as_vector(*net.w.values()));
+  CHECK(ends[0] == ends[1]);
+  ends[0].pop_back();
+  CHECK(ends[0] != as_vector(*net.w.values()));
   if (mpi::rank() == 0) std::printf("%g updates\n", adam.updates);
 }
 
