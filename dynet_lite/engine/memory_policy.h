@@ -22,7 +22,7 @@ class MemoryPolicy {
   void note_released() { kept_ = 0; }
 
  private:
-  static constexpr size_t kAlwaysKept = size_t{32} << 20;
+  static constexpr size_t kAlwaysKept = size_t{8} << 20;
   static constexpr size_t kGraphsPerPeriod = 32;
 
   size_t kept_ = 0;
