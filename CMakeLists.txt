@@ -48,7 +48,8 @@ include(cmake/headers.cmake)
 include(cmake/functors.cmake)
 include(cmake/cpu_kernels.cmake)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS devices/*.cc params/*.cc nodes/*.cc dynet_lite/*.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS devices/*.cc params/*.cc nodes/*.cc dynet_lite/*.cc
+     dynet/*.cc)
 list(FILTER sources EXCLUDE REGEX "/devices/(cpu/kernels/|cuda/|system/|no_gpus)")
 add_library(dynet_lite ${sources} ${system_source} ${kernel_objects})
 add_library(dynet_lite::dynet_lite ALIAS dynet_lite)

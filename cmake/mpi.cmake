@@ -10,12 +10,12 @@ elseif(NOT DEFINED DYNET_LITE_MPI)
 endif()
 
 if(NOT DYNET_LITE_MPI)
-  set_source_files_properties(dynet_lite/train/mpi/network.cc PROPERTIES HEADER_FILE_ONLY ON)
+  set_source_files_properties(dynet_lite/distributed/network.cc PROPERTIES HEADER_FILE_ONLY ON)
   return()
 endif()
-set_source_files_properties(dynet_lite/train/mpi/no_network.cc PROPERTIES HEADER_FILE_ONLY ON)
+set_source_files_properties(dynet_lite/distributed/no_network.cc PROPERTIES HEADER_FILE_ONLY ON)
 list(TRANSFORM MPI_CXX_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE mpi_includes)
-set_source_files_properties(dynet_lite/train/mpi/network.cc PROPERTIES
+set_source_files_properties(dynet_lite/distributed/network.cc PROPERTIES
                             COMPILE_OPTIONS "${mpi_includes};${MPI_CXX_COMPILE_OPTIONS}"
                             COMPILE_DEFINITIONS "${MPI_CXX_COMPILE_DEFINITIONS}")
 # By path, as no other MPI would fit. A program that never calls mpi::initialize does not load it.
@@ -23,4 +23,4 @@ set(mpi_libraries ${begin_as_needed} ${MPI_CXX_LIBRARIES} ${end_as_needed})
 target_link_libraries(dynet_lite PRIVATE ${mpi_libraries})
 list(JOIN mpi_libraries " " pkgconfig_mpi)
 # That needs the function in an object of its own.
-set_source_files_properties(dynet_lite/train/mpi/mpi.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(dynet_lite/distributed/mpi.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

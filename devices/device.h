@@ -5,7 +5,7 @@
 #include <string>
 
 #include "dynet_lite/devices/primitives.h"
-#include "dynet_lite/devices/span.h"
+#include "dynet_lite/devices/util/span.h"
 
 namespace dynet {
 

@@ -1,7 +1,7 @@
 #include "dynet_lite/devices/device_manager.h"
 
 #include "dynet_lite/devices/cpu/instruction_sets.h"
-#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/util/error.h"
 
 namespace dynet {
 

@@ -7,7 +7,7 @@
 #include <ostream>
 #include <string>
 
-#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/util/error.h"
 
 namespace dynet {
 

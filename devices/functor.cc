@@ -3,7 +3,7 @@
 #include <array>
 
 #include "all_functors.h"
-#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/util/error.h"
 
 namespace dynet::detail {
 namespace {

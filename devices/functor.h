@@ -13,7 +13,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "dynet_lite/devices/host_device.h"
+#include "dynet_lite/devices/util/host_device.h"
 
 namespace dynet {
 namespace math {

@@ -1,7 +1,7 @@
 // gpus.h, for a build without CUDA.
 
-#include "dynet_lite/devices/error.h"
 #include "dynet_lite/devices/gpus.h"
+#include "dynet_lite/devices/util/error.h"
 
 namespace dynet::detail {
 

@@ -5,8 +5,8 @@
 
 #include <Eigen/QR>
 
-#include "dynet_lite/devices/error.h"
 #include "dynet_lite/devices/tensor_tools.h"
+#include "dynet_lite/devices/util/error.h"
 
 namespace dynet {
 

@@ -6,11 +6,11 @@
 
 #include "dynet_lite/devices/arrays.h"
 #include "dynet_lite/devices/buffer.h"
-#include "dynet_lite/devices/error.h"
-#include "dynet_lite/devices/float_mode.h"
 #include "dynet_lite/devices/functor.h"
 #include "dynet_lite/devices/noise/streams.h"
 #include "dynet_lite/devices/program.h"
+#include "dynet_lite/devices/util/error.h"
+#include "dynet_lite/devices/util/float_mode.h"
 
 namespace dynet {
 

@@ -15,4 +15,4 @@
 #include "dynet/init.h"
 #include "dynet/model.h"
 #include "dynet/tensor.h"
-#include "dynet_lite/graph.h"
+#include "dynet_lite/graph/graph.h"

@@ -4,7 +4,7 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/util/error.h"
 
 namespace dynet {
 

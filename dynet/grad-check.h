@@ -1,4 +1,4 @@
 #pragma once
 
 #include "dynet/expr.h"
-#include "dynet_lite/grad_check.h"
+#include "dynet_lite/graph/grad_check.h"

@@ -3,4 +3,4 @@
 #include <string>
 #include <vector>
 
-#include "dynet_lite/init.h"
+#include "dynet_lite/runtime/init.h"

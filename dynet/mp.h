@@ -7,9 +7,9 @@
 #include <numeric>
 #include <random>
 
+#include "dynet/compat/multiprocess.h"
 #include "dynet/dict.h"
 #include "dynet/expr.h"
 #include "dynet/globals.h"
 #include "dynet/lstm.h"
 #include "dynet/training.h"
-#include "dynet_lite/train/multiprocess.h"

@@ -4,7 +4,7 @@
 // have a name that add_function accepts, as in cg.add_function<Softmax>({x.i}).
 
 #include "dynet/expr.h"
-#include "dynet_lite/node.h"
+#include "dynet_lite/graph/node.h"
 
 namespace dynet {
 namespace detail {

@@ -8,4 +8,4 @@
 #include <map>
 #include <string>
 
-#include "dynet_lite/timer.h"
+#include "dynet/compat/timer.h"

@@ -5,8 +5,8 @@
 #include <Eigen/Core>
 
 #include "dynet_lite/devices/device.h"
-#include "dynet_lite/devices/error.h"
 #include "dynet_lite/devices/tensor.h"
+#include "dynet_lite/devices/util/error.h"
 
 // Eigen views of tensors in host memory. The library is not compiled against this header, so
 // Eigen 3 or 5 will do. Writing to a view writes to the tensor.

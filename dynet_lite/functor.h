@@ -14,8 +14,8 @@
 // the arguments are copied there and the result back.
 
 #include "dynet_lite/devices/functor.h"
-#include "dynet_lite/devices/span.h"
-#include "dynet_lite/expression.h"
+#include "dynet_lite/devices/util/span.h"
+#include "dynet_lite/graph/expression.h"
 
 namespace dynet {
 namespace detail {

@@ -13,7 +13,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "dynet_lite/init.h"
+#include "dynet_lite/runtime/init.h"
 
 namespace dynet {
 

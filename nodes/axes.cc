@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/util/error.h"
 
 namespace dynet::detail {
 

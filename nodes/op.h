@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "dynet_lite/devices/dim.h"
-#include "dynet_lite/devices/error.h"
-#include "dynet_lite/devices/span.h"
+#include "dynet_lite/devices/util/error.h"
+#include "dynet_lite/devices/util/span.h"
 #include "dynet_lite/nodes/axes.h"
 #include "dynet_lite/nodes/call.h"
 

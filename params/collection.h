@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "dynet_lite/devices/device_manager.h"
-#include "dynet_lite/devices/pointer.h"
+#include "dynet_lite/devices/util/pointer.h"
 #include "dynet_lite/params/init.h"
 #include "dynet_lite/params/parameter.h"
 #include "dynet_lite/params/weight_decay.h"

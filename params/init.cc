@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "dynet_lite/devices/error.h"
 #include "dynet_lite/devices/noise/noise.h"
 #include "dynet_lite/devices/tensor_tools.h"
+#include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/params/files/number_file.h"
 
 namespace dynet {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "dynet_lite/devices/span.h"
+#include "dynet_lite/devices/util/span.h"
 #include "dynet_lite/params/storage.h"
 
 namespace dynet::detail {

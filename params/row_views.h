@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <vector>
 
-#include "dynet_lite/devices/mutex.h"
 #include "dynet_lite/devices/tensor.h"
+#include "dynet_lite/devices/util/mutex.h"
 
 namespace dynet {
 

@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "dynet_lite/devices/device_manager.h"
-#include "dynet_lite/devices/error.h"
 #include "dynet_lite/devices/noise/random_state.h"
 #include "dynet_lite/devices/tensor_tools.h"
+#include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/params/init.h"
 #include "dynet_lite/params/parameter.h"
 

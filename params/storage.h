@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "dynet_lite/devices/buffer.h"
-#include "dynet_lite/devices/mutex.h"
 #include "dynet_lite/devices/tensor.h"
 #include "dynet_lite/devices/update.h"
+#include "dynet_lite/devices/util/mutex.h"
 #include "dynet_lite/params/row_set.h"
 #include "dynet_lite/params/row_views.h"
 #include "dynet_lite/params/weight_decay.h"

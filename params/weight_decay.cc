@@ -1,6 +1,6 @@
 #include "dynet_lite/params/weight_decay.h"
 
-#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/util/error.h"
 
 namespace dynet {
 

@@ -6,9 +6,9 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "dynet_lite/devices/error.h"
 #include "dynet_lite/devices/system/system.h"
 #include "dynet_lite/devices/threads.h"
+#include "dynet_lite/devices/util/error.h"
 
 namespace dynet::cpu {
 namespace {

@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/util/error.h"
 
 namespace dynet::cpu {
 

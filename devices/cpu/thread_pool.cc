@@ -12,10 +12,10 @@
 
 #include "dynet_lite/devices/cpu/host_memory.h"
 #include "dynet_lite/devices/cpu/work_shares.h"
-#include "dynet_lite/devices/error.h"
-#include "dynet_lite/devices/float_mode.h"
 #include "dynet_lite/devices/system/system.h"
 #include "dynet_lite/devices/threads.h"
+#include "dynet_lite/devices/util/error.h"
+#include "dynet_lite/devices/util/float_mode.h"
 
 namespace dynet::detail {
 namespace {

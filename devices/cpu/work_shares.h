@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "dynet_lite/devices/span.h"
+#include "dynet_lite/devices/util/span.h"
 
 namespace dynet::cpu {
 

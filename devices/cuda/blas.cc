@@ -4,7 +4,7 @@
 #include <climits>
 
 #include "dynet_lite/devices/cuda/blas_library.h"
-#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/util/error.h"
 
 namespace dynet::cuda {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/util/error.h"
 
 namespace dynet::cuda {
 namespace {

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "dynet_lite/devices/cuda/cuda_device.h"
-#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/util/error.h"
 
 namespace dynet::detail {
 namespace {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "dynet_lite/devices/cuda/check.h"
-#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/util/error.h"
 
 namespace dynet::cuda {
 namespace {

@@ -4,8 +4,8 @@
 #include <tuple>
 
 #include "dynet_lite/devices/cuda/cuda_device.h"
-#include "dynet_lite/devices/error.h"
 #include "dynet_lite/devices/gpus.h"
+#include "dynet_lite/devices/util/error.h"
 
 namespace dynet::cuda {
 namespace {

@@ -8,7 +8,7 @@
 #include <span>
 
 #include "dynet_lite/devices/cuda/cuda_device.h"
-#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/util/error.h"
 
 namespace dynet::cuda {
 namespace {

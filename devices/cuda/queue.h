@@ -8,7 +8,7 @@
 #include "dynet_lite/devices/cuda/footprint.h"
 #include "dynet_lite/devices/cuda/kernels/command.h"
 #include "dynet_lite/devices/cuda/launcher.h"
-#include "dynet_lite/devices/span.h"
+#include "dynet_lite/devices/util/span.h"
 
 namespace dynet::cuda {
 

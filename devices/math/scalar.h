@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "dynet_lite/devices/host_device.h"
+#include "dynet_lite/devices/util/host_device.h"
 
 #define DYNET_FORMULA DYNET_HOST_DEVICE inline __attribute__((always_inline))
 

@@ -4,7 +4,7 @@
 #include <random>
 #include <utility>
 
-#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/util/error.h"
 
 namespace dynet {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "dynet_lite/builders/rnn.h"
-#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/engine/building.h"
 
 // What the builders' implementations share.

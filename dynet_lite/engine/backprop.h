@@ -3,7 +3,7 @@
 #include <mutex>
 #include <vector>
 
-#include "dynet_lite/devices/mutex.h"
+#include "dynet_lite/devices/util/mutex.h"
 #include "dynet_lite/engine/evaluator.h"
 
 namespace dynet::detail {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "dynet_lite/engine/workspace.h"
-#include "dynet_lite/graph.h"
+#include "dynet_lite/graph/graph.h"
 #include "dynet_lite/nodes/leaves.h"
 #include "dynet_lite/nodes/products.h"
 

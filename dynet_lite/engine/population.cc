@@ -4,8 +4,8 @@
 #include <atomic>
 #include <numeric>
 
-#include "dynet_lite/devices/float_mode.h"
 #include "dynet_lite/devices/threads.h"
+#include "dynet_lite/devices/util/float_mode.h"
 #include "dynet_lite/engine/building.h"
 #include "dynet_lite/nodes/perturbed.h"
 #include "dynet_lite/params/parameter.h"

@@ -2,7 +2,7 @@
 
 // What evolution needs of a graph. Users reach it through ESTrainer.
 
-#include "dynet_lite/graph.h"
+#include "dynet_lite/graph/graph.h"
 #include "dynet_lite/params/perturbation.h"
 
 namespace dynet::detail {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <tuple>
 
-#include "dynet_lite/devices/mutex.h"
+#include "dynet_lite/devices/util/mutex.h"
 
 namespace dynet::detail {
 namespace {

@@ -3,8 +3,8 @@
 #include <chrono>
 #include <iosfwd>
 
-#include "dynet_lite/init.h"
 #include "dynet_lite/nodes/op.h"
+#include "dynet_lite/runtime/init.h"
 
 namespace dynet::detail {
 

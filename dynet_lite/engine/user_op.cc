@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <mutex>
 
-#include "dynet_lite/devices/mutex.h"
+#include "dynet_lite/devices/util/mutex.h"
 #include "dynet_lite/engine/building.h"
 
 namespace dynet::detail {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "dynet_lite/node.h"
+#include "dynet_lite/graph/node.h"
 #include "dynet_lite/nodes/op.h"
 
 namespace dynet::detail {

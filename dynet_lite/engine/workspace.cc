@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "dynet_lite/devices/float_mode.h"
 #include "dynet_lite/devices/threads.h"
+#include "dynet_lite/devices/util/float_mode.h"
 
 namespace dynet::detail {
 namespace {

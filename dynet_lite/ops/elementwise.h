@@ -3,7 +3,7 @@
 // Functions of each element. Two arguments broadcast along every axis where one has extent 1, and
 // along the minibatch. The formulas are in devices/functors/.
 
-#include "dynet_lite/expression.h"
+#include "dynet_lite/graph/expression.h"
 
 namespace dynet {
 namespace detail {

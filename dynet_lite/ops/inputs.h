@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "dynet_lite/devices/device_manager.h"
-#include "dynet_lite/devices/pointer.h"
-#include "dynet_lite/graph.h"
+#include "dynet_lite/devices/util/pointer.h"
+#include "dynet_lite/graph/graph.h"
 #include "dynet_lite/params/parameter.h"
 
 namespace dynet {

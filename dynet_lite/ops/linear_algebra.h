@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dynet_lite/expression.h"
+#include "dynet_lite/graph/expression.h"
 
 namespace dynet {
 

@@ -5,8 +5,8 @@
 #include <initializer_list>
 #include <vector>
 
-#include "dynet_lite/devices/pointer.h"
-#include "dynet_lite/expression.h"
+#include "dynet_lite/devices/util/pointer.h"
+#include "dynet_lite/graph/expression.h"
 
 namespace dynet {
 

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "dynet_lite/expression.h"
+#include "dynet_lite/graph/expression.h"
 
 namespace dynet {
 

@@ -7,7 +7,7 @@
 #include <initializer_list>
 
 #include "dynet_lite/devices/device_manager.h"
-#include "dynet_lite/graph.h"
+#include "dynet_lite/graph/graph.h"
 
 namespace dynet {
 

@@ -5,7 +5,7 @@
 #include <initializer_list>
 #include <vector>
 
-#include "dynet_lite/expression.h"
+#include "dynet_lite/graph/expression.h"
 
 namespace dynet {
 

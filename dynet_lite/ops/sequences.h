@@ -2,7 +2,7 @@
 
 // Ops on a sequence that is a matrix with one column for each position.
 
-#include "dynet_lite/expression.h"
+#include "dynet_lite/graph/expression.h"
 
 namespace dynet {
 

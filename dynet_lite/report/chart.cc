@@ -7,7 +7,7 @@
 #include <limits>
 #include <span>
 
-#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/report/metrics.h"
 #include "dynet_lite/report/text.h"
 

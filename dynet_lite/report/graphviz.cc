@@ -3,7 +3,7 @@
 #include <iostream>
 
 #include "dynet_lite/engine/workspace.h"
-#include "dynet_lite/graph.h"
+#include "dynet_lite/graph/graph.h"
 #include "dynet_lite/report/text.h"
 
 namespace dynet {

@@ -7,7 +7,7 @@
 #include <iomanip>
 #include <limits>
 
-#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/report/text.h"
 
 namespace dynet {

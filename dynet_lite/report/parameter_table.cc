@@ -6,7 +6,7 @@
 #include <iomanip>
 #include <numeric>
 
-#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/params/files/weights.h"
 #include "dynet_lite/report/text.h"
 

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <utility>
 
-#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/report/text.h"
 
 namespace dynet {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <iomanip>
 
-#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/params/files/output_file.h"
 
 namespace dynet::detail {

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/params/files/fields.h"
 
 namespace dynet {

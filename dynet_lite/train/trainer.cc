@@ -5,10 +5,10 @@
 #include <iostream>
 #include <limits>
 
-#include "dynet_lite/devices/error.h"
-#include "dynet_lite/devices/float_mode.h"
 #include "dynet_lite/devices/tensor_tools.h"
-#include "dynet_lite/train/mpi/shared_trainer.h"
+#include "dynet_lite/devices/util/error.h"
+#include "dynet_lite/devices/util/float_mode.h"
+#include "dynet_lite/distributed/shared_trainer.h"
 
 namespace dynet {
 

@@ -9,8 +9,8 @@
 #include <string_view>
 
 #include "dynet_lite/devices/arrays.h"
-#include "dynet_lite/devices/error.h"
 #include "dynet_lite/devices/tensor_tools.h"
+#include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/params/files/input_file.h"
 #include "dynet_lite/train/trainer.h"
 

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "dynet_lite/devices/arrays.h"
-#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/util/error.h"
 
 namespace dynet {
 

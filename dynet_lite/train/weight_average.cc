@@ -9,10 +9,10 @@
 #include <string>
 
 #include "dynet_lite/devices/arrays.h"
-#include "dynet_lite/devices/error.h"
 #include "dynet_lite/devices/functor.h"
 #include "dynet_lite/devices/program.h"
 #include "dynet_lite/devices/tensor_tools.h"
+#include "dynet_lite/devices/util/error.h"
 
 namespace dynet {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/params/files/descriptor.h"
 
 namespace dynet::detail {

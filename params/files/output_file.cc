@@ -12,8 +12,8 @@
 #include <system_error>
 #include <utility>
 
-#include "dynet_lite/devices/error.h"
 #include "dynet_lite/devices/system/system.h"
+#include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/params/files/unfinished_mark.h"
 
 namespace dynet::detail {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <set>
 
-#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/params/files/output_file.h"
 #include "dynet_lite/params/files/text_format.h"
 #include "dynet_lite/params/files/text_index.h"

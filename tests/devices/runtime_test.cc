@@ -17,9 +17,9 @@
 #include "dynet_lite/devices/cpu/work_shares.h"
 #include "dynet_lite/devices/device_manager.h"
 #include "dynet_lite/devices/dim.h"
-#include "dynet_lite/devices/error.h"
-#include "dynet_lite/devices/float_mode.h"
 #include "dynet_lite/devices/threads.h"
+#include "dynet_lite/devices/util/error.h"
+#include "dynet_lite/devices/util/float_mode.h"
 #include "support/errors.h"
 
 namespace dynet::detail {

@@ -9,7 +9,7 @@
 
 #include <gtest/gtest.h>
 
-#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/util/error.h"
 
 namespace dynet::detail {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <gmock/gmock.h>
 
-#include "dynet_lite/init.h"
+#include "dynet_lite/runtime/init.h"
 #include "evolution/fixtures.h"
 #include "support/errors.h"
 

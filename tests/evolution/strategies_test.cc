@@ -6,8 +6,8 @@
 
 #include <gmock/gmock.h>
 
+#include "dynet_lite/evolution/cma_rules.h"
 #include "dynet_lite/train/checkpoint.h"
-#include "dynet_lite/train/evolution/cma_rules.h"
 #include "evolution/fixtures.h"
 #include "support/errors.h"
 #include "support/files.h"

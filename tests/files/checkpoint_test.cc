@@ -14,8 +14,8 @@
 #include <gmock/gmock.h>
 
 #include "dynet_lite/devices/noise/streams.h"
-#include "dynet_lite/init.h"
 #include "dynet_lite/params/safetensors.h"
+#include "dynet_lite/runtime/init.h"
 #include "dynet_lite/serialized.h"
 #include "dynet_lite/train/checkpoint_frame.h"
 #include "dynet_lite/train/trainers.h"

@@ -7,7 +7,7 @@
 
 #include <gmock/gmock.h>
 
-#include "dynet_lite/devices/error.h"
+#include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/params/collection.h"
 #include "support/errors.h"
 #include "support/files.h"

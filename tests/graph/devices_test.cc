@@ -6,15 +6,15 @@
 
 #include <gmock/gmock.h>
 
+#include "dynet/compat/forked_workers.h"
 #include "dynet_lite/builders/lstm.h"
 #include "dynet_lite/checkpoint.h"
 #include "dynet_lite/devices/noise/streams.h"
 #include "dynet_lite/expr.h"
 #include "dynet_lite/functor.h"
-#include "dynet_lite/grad_check.h"
-#include "dynet_lite/init.h"
+#include "dynet_lite/graph/grad_check.h"
+#include "dynet_lite/runtime/init.h"
 #include "dynet_lite/safetensors.h"
-#include "dynet_lite/train/forked_workers.h"
 #include "evolution/fixtures.h"
 #include "ops/own_nodes.h"
 #include "support/errors.h"

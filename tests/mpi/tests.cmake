@@ -3,7 +3,7 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 # Linked as in a build without MPI, whatever this build has.
 add_executable(mpi_absent mpi/programs/absent.cc)
 if(DYNET_LITE_MPI)
-  target_sources(mpi_absent PRIVATE ${PROJECT_SOURCE_DIR}/dynet_lite/train/mpi/no_network.cc)
+  target_sources(mpi_absent PRIVATE ${PROJECT_SOURCE_DIR}/dynet_lite/distributed/no_network.cc)
 endif()
 target_link_libraries(mpi_absent PRIVATE test_main)
 add_test(NAME mpi.Absent COMMAND mpi_absent --gtest_brief=1)

@@ -1,4 +1,4 @@
-#include "dynet_lite/init.h"
+#include "dynet_lite/runtime/init.h"
 
 #include <algorithm>
 #include <cmath>

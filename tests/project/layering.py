@@ -36,7 +36,7 @@ def faults(folder, text):
 
 def check_the_check():
     assert list(faults("params", '#include "dynet_lite/nodes/node.h"'))
-    assert list(faults("nodes", '#include "dynet_lite/graph.h"'))
+    assert list(faults("nodes", '#include "dynet_lite/graph/graph.h"'))
     assert list(faults("nodes", "#include <hwy/highway.h>"))
     assert list(faults("examples", "#include <dynet_lite/devices/dim.h>"))
     assert not list(faults("nodes", '#include "dynet_lite/params/storage.h"'))

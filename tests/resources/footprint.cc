@@ -10,8 +10,8 @@
 
 #include "dynet_lite/devices/threads.h"
 #include "dynet_lite/expr.h"
-#include "dynet_lite/init.h"
 #include "dynet_lite/params/collection.h"
+#include "dynet_lite/runtime/init.h"
 #include "dynet_lite/train/trainers.h"
 #include "resources/process.h"
 #include "support/errors.h"

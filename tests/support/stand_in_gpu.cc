@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "dynet_lite/devices/device_manager.h"
-#include "dynet_lite/devices/error.h"
 #include "dynet_lite/devices/functor.h"
 #include "dynet_lite/devices/program.h"
 #include "dynet_lite/devices/update.h"
+#include "dynet_lite/devices/util/error.h"
 
 namespace dynet::test {
 

@@ -3,8 +3,8 @@
 #include <cstdlib>
 
 #include "dynet_lite/devices/device_manager.h"
-#include "dynet_lite/devices/error.h"
 #include "dynet_lite/devices/gpus.h"
+#include "dynet_lite/devices/util/error.h"
 #include "support/stand_in_gpu.h"
 
 namespace dynet::test {

@@ -10,8 +10,8 @@
 
 #include "dynet_lite/devices/buffer.h"
 #include "dynet_lite/devices/device_manager.h"
-#include "dynet_lite/devices/float_mode.h"
 #include "dynet_lite/devices/gpus.h"
+#include "dynet_lite/devices/util/float_mode.h"
 
 namespace dynet::detail {
 

@@ -9,11 +9,11 @@
 #include "all_functors.h"
 #include "cuda/device/fixture.h"
 #include "dynet_lite/devices/cuda/kernels/divisor.h"
-#include "dynet_lite/devices/error.h"
 #include "dynet_lite/devices/layout.h"
 #include "dynet_lite/devices/noise/noise.h"
 #include "dynet_lite/devices/program.h"
 #include "dynet_lite/devices/update.h"
+#include "dynet_lite/devices/util/error.h"
 #include "support/errors.h"
 
 namespace dynet::detail {

@@ -2,8 +2,8 @@
 
 #include "cuda/device/fixture.h"
 #include "cuda/simulator/simulator.h"
-#include "dynet_lite/devices/error.h"
 #include "dynet_lite/devices/update.h"
+#include "dynet_lite/devices/util/error.h"
 
 namespace dynet::detail {
 namespace {

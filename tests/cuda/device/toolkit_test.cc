@@ -5,8 +5,8 @@
 #include <gtest/gtest.h>
 
 #include "dynet_lite/devices/cuda/blas_library.h"
-#include "dynet_lite/devices/error.h"
 #include "dynet_lite/devices/gpus.h"
+#include "dynet_lite/devices/util/error.h"
 #include "support/errors.h"
 
 namespace dynet::detail {

@@ -4,7 +4,7 @@
 
 #include "cuda/simulator/simulator.h"
 #include "dynet_lite/devices/cuda/kernels/command.h"
-#include "dynet_lite/devices/float_mode.h"
+#include "dynet_lite/devices/util/float_mode.h"
 
 namespace dynet::cuda {
 namespace {

@@ -17,9 +17,9 @@
 #include <thread>
 
 #include "dynet_lite/checkpoint.h"
-#include "dynet_lite/devices/error.h"
 #include "dynet_lite/devices/tensor_tools.h"
 #include "dynet_lite/devices/threads.h"
+#include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/es.h"
 #include "dynet_lite/mpi.h"
 #include "dynet_lite/train/trainers.h"

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "dynet_lite/evolution/shaping.h"
+#include "dynet_lite/evolution/state_archive.h"
+
+namespace dynet::detail {
+
+/// What the two forms of CMA-ES share: the weights and rates of Hansen's tutorial, and the control
+/// of the step size. The rates follow the number of members that have a result.
+class CmaRules {
+ public:
+  /// A `diagonal` covariance learns (size + 2) / 3 times as fast, and has no negative weights.
+  void start(size_t size, bool diagonal);
+  /// Sets the weights and rates for these results.
+  void weigh(const RankedFitness& results);
+  /// Advances both paths and the step size, given the weighted mean of the noise and that of the
+  /// steps drawn from the covariance.
+  void advance(const float* mean_noise, const float* mean_step);
+  void transfer_state(StateArchive& archive) {
+    archive(generations_, step_size, noise_path_, step_path);
+  }
+
+  /// One a member. Those of the mean are positive and sum to 1.
+  std::vector<float> mean_weights, covariance_weights;
+  double rank_one_rate = 0;
+  double rank_mu_rate = 0;
+  /// The share of the old covariance that stays, after advance.
+  double retained = 1;
+  /// Relative to the schedule's sigma.
+  double step_size = 1;
+  std::vector<double> step_path;
+
+ private:
+  bool diagonal_ = false;
+  /// The effective number of members selected: if none tie, and with the ties that there are.
+  double mass_ = 1;
+  double path_mass_ = 1;
+  uint64_t generations_ = 0;
+  std::vector<double> noise_path_;
+};
+
+}  // namespace dynet::detail

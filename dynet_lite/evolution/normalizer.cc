@@ -1,0 +1,87 @@
+#include "dynet_lite/evolution/normalizer.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "dynet_lite/devices/util/error.h"
+
+namespace dynet {
+namespace {
+
+/// A deviation below this share of the mean is only the rounding of a float.
+constexpr double kRounding = 0x1p-24;
+constexpr uint64_t kMaxSize = 1U << 24;
+
+void check_size(size_t size, size_t known) {
+  detail::require(size == known, "ObservationNormalizer: an observation of ", size,
+                  " numbers follows some of ", known, "; keep to one size");
+}
+
+}  // namespace
+
+void ObservationNormalizer::adopt_size(size_t size) {
+  if (count_ > 0) return check_size(size, mean_.size());
+  detail::require(size <= kMaxSize, "ObservationNormalizer: an observation of ", size,
+                  " numbers is too long; use at most ", kMaxSize);
+  mean_.assign(size, 0);
+  squares_.assign(size, 0);
+}
+
+void ObservationNormalizer::observe(Span<float> observation) {
+  adopt_size(observation.size());
+  const auto finite = [](float x) { return std::isfinite(x); };
+  if (!std::all_of(observation.begin(), observation.end(), finite)) return;
+  const double share = 1.0 / ++count_;
+  for (size_t i = 0; i < mean_.size(); ++i) {
+    const double distance = observation[i] - mean_[i];
+    mean_[i] += distance * share;
+    squares_[i] += distance * (observation[i] - mean_[i]);
+  }
+}
+
+void ObservationNormalizer::merge(const ObservationNormalizer& other) {
+  if (other.count_ == 0) return;
+  adopt_size(other.mean_.size());
+  const double share = static_cast<double>(other.count_) / (count_ + other.count_);
+  for (size_t i = 0; i < mean_.size(); ++i) {
+    const double distance = other.mean_[i] - mean_[i];
+    mean_[i] += distance * share;
+    squares_[i] += other.squares_[i] + distance * distance * count_ * share;
+  }
+  count_ += other.count_;
+}
+
+void ObservationNormalizer::clear() {
+  count_ = 0;
+  mean_.clear();
+  squares_.clear();
+}
+
+void ObservationNormalizer::normalize(Span<float> observation, float* out) const {
+  if (count_ > 0) check_size(observation.size(), mean_.size());
+  for (size_t i = 0; i < observation.size(); ++i) {
+    double x = observation[i];
+    if (count_ > 0) {
+      const double deviation = std::sqrt(variance(i));
+      x -= mean_[i];
+      if (deviation > kRounding * std::abs(mean_[i])) x /= deviation;
+    }
+    out[i] = static_cast<float>(x);
+  }
+}
+
+void ObservationNormalizer::transfer_state(StateArchive& archive) {
+  // Through a copy, so that a state that is cut short changes nothing.
+  ObservationNormalizer copy = *this;
+  uint64_t size = mean_.size();
+  archive(size);
+  if (size != mean_.size()) {
+    copy.clear();
+    copy.adopt_size(size);
+  }
+  archive(copy.count_, copy.mean_, copy.squares_);
+  if (archive.reads()) *this = std::move(copy);
+}
+
+}  // namespace dynet

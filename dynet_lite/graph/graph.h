@@ -1,0 +1,152 @@
+#pragma once
+
+#include <initializer_list>
+#include <iosfwd>
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "dynet_lite/devices/util/pointer.h"
+#include "dynet_lite/graph/expression.h"
+#include "dynet_lite/graph/graph_views.h"
+
+namespace dynet {
+
+struct LookupParameter;
+struct Parameter;
+
+/// How many graphs exist, on all threads.
+int get_number_of_active_graphs();
+/// The id of the graph that this thread made or cleared last; 0 if there is none.
+unsigned get_current_graph_id();
+
+/// The expressions of one example or minibatch. Adding a node checks shapes and computes nothing.
+/// Any number of graphs may live at once; each is for one thread at a time.
+struct ComputationGraph {
+  ComputationGraph();
+  /// Batches and fuses, or does neither, whatever --dynet-autobatch says.
+  explicit ComputationGraph(bool batched);
+  ComputationGraph(const ComputationGraph&) = delete;
+  ComputationGraph& operator=(const ComputationGraph&) = delete;
+  ~ComputationGraph();
+
+  /// Computes every node up to `last` anew: bound inputs are read again and noise is drawn afresh.
+  const Tensor& forward(const Expression& last);
+  const Tensor& forward(VariableIndex last) { return forward({this, last}); }
+  /// Computes only the nodes up to `last` that have no value yet.
+  const Tensor& incremental_forward(const Expression& last);
+  const Tensor& incremental_forward(VariableIndex last) {
+    return incremental_forward({this, last});
+  }
+  const Tensor& get_value(const Expression& x) { return incremental_forward(x); }
+  const Tensor& get_value(VariableIndex x) { return incremental_forward(x); }
+  /// Forgets all values and gradients.
+  void invalidate();
+
+  /// Adds the gradient of a scalar, summed over its minibatch, to the parameters. If `full`, nodes
+  /// that depend on no parameter get theirs at once, rather than when it is asked for. It throws if
+  /// weights have changed since the loss was computed from them.
+  void backward(const Expression& loss, bool full = false);
+  void backward(VariableIndex loss, bool full = false) { backward({this, loss}, full); }
+  /// The gradient of the last backward()'s loss along a node.
+  const Tensor& get_gradient(const Expression& x);
+  const Tensor& get_gradient(VariableIndex x) { return get_gradient({this, x}); }
+
+  /// Removes every node.
+  void clear();
+  /// revert() removes the nodes added since the matching checkpoint().
+  void checkpoint();
+  void revert();
+
+  /// Computes each node as it is added, so that an error is thrown where it was made.
+  void set_immediate_compute(bool immediate);
+  /// Throws at the first node whose value or gradient is NaN or infinite, masks of minus infinity
+  /// aside. Turns batching off.
+  void set_check_validity(bool check);
+
+  /// Adds YourNode(arguments, settings...), a subclass of Node.
+  template <class YourNode, class... Settings>
+  VariableIndex add_function(const std::initializer_list<VariableIndex>& arguments,
+                             Settings&&... settings) {
+    if constexpr (std::is_base_of_v<Node, YourNode>) {
+      return adopt(std::make_unique<YourNode>(arguments, std::forward<Settings>(settings)...));
+    } else {
+      return YourNode::add_to(*this, arguments, settings...);  // A name from dynet/nodes.h.
+    }
+  }
+  template <class NamedNode, class... Settings>
+  VariableIndex add_function(const Dim& d, Settings&&... settings) {
+    return NamedNode::add_to(*this, {}, d, settings...);
+  }
+  template <class YourNode, class Arguments, class = typename Arguments::value_type,
+            class... Settings>
+  VariableIndex add_function(const Arguments& arguments, Settings&&... settings) {
+    return adopt(std::make_unique<YourNode>(arguments, std::forward<Settings>(settings)...));
+  }
+  /// Likewise, with the result on that device.
+  template <class YourNode, class Arguments = std::initializer_list<VariableIndex>,
+            class... Settings>
+  VariableIndex add_function(Device* device, const Arguments& arguments, Settings&&... settings) {
+    if constexpr (std::is_base_of_v<Node, YourNode>) {
+      return adopt(std::make_unique<YourNode>(arguments, std::forward<Settings>(settings)...),
+                   device);
+    } else {
+      return moved(add_function<YourNode>(arguments, settings...), device);
+    }
+  }
+
+  /// input(), parameter(), lookup() and their const forms, giving the node's index.
+  VariableIndex add_input(real value, detail::Pointer<Device> device = nullptr);
+  VariableIndex add_input(detail::Pointer<const real> value, Device* device = nullptr);
+  VariableIndex add_input(const Dim& d, const std::vector<float>& values,
+                          detail::Pointer<Device> device = nullptr);
+  VariableIndex add_input(const Dim& d, detail::Pointer<const std::vector<float>> values,
+                          Device* device = nullptr);
+  VariableIndex add_input(const Dim& d, const std::vector<unsigned>& positions,
+                          const std::vector<float>& values, Device* device = nullptr,
+                          float others = 0.F);
+  VariableIndex add_parameters(const Parameter& p);
+  VariableIndex add_parameters(const LookupParameter& p);
+  VariableIndex add_const_parameters(const Parameter& p);
+  VariableIndex add_const_parameters(const LookupParameter& p);
+  VariableIndex add_lookup(const LookupParameter& p, unsigned row);
+  VariableIndex add_lookup(const LookupParameter& p, detail::Pointer<const unsigned> row);
+  VariableIndex add_lookup(const LookupParameter& p, const std::vector<unsigned>& rows);
+  VariableIndex add_lookup(const LookupParameter& p,
+                           detail::Pointer<const std::vector<unsigned>> rows);
+  VariableIndex add_const_lookup(const LookupParameter& p, unsigned row);
+  VariableIndex add_const_lookup(const LookupParameter& p, detail::Pointer<const unsigned> row);
+  VariableIndex add_const_lookup(const LookupParameter& p, const std::vector<unsigned>& rows);
+  VariableIndex add_const_lookup(const LookupParameter& p,
+                                 detail::Pointer<const std::vector<unsigned>> rows);
+
+  /// A copy of a node's shape: changing it changes no node.
+  Dim& get_dimension(VariableIndex node) const { return nodes[node]->dim; }
+  /// Prints the graph in the DOT language, by default on standard error.
+  void print_graphviz() const;
+  void print_graphviz(std::ostream& out) const;
+  /// Lists the nodes in a file, or for "" on standard output, with their values and the gradients
+  /// that they have. If `nan_check_only`, it says only whether those are finite.
+  void dump(const std::string& filename, bool show_values, bool show_gradients,
+            bool nan_check_only);
+
+  /// Differs from graph to graph, and changes with clear().
+  unsigned get_id() const;
+  /// For the library's own use.
+  detail::Workspace& workspace() const { return workspace_; }
+
+  /// Read-only lists of all the nodes, and of those that train parameters.
+  NodeList nodes{*this};
+  ParameterNodeList parameter_nodes{*this};
+
+ private:
+  VariableIndex adopt(std::unique_ptr<Node> node, Device* device = nullptr);
+  VariableIndex moved(VariableIndex node, Device* device);
+  detail::Workspace& own(const char* name, const Expression& x) const;
+
+  detail::Workspace& workspace_;
+};
+
+}  // namespace dynet

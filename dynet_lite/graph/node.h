@@ -1,0 +1,73 @@
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <vector>
+
+#include "dynet_lite/graph/expression.h"
+
+namespace dynet {
+
+/// A node of your own: subclass this, and add it with ComputationGraph::add_function. It is neither
+/// batched nor fused. Under an ESTrainer it is called for one member at a time, and never from two
+/// threads at once. Its tensors are in host memory: on a GPU, they are copied there and back. For a
+/// function of each element, see functor.h instead.
+struct Node {
+  virtual ~Node();
+
+  /// The shape of the result. Throw if the arguments do not fit.
+  virtual Dim dim_forward(const std::vector<Dim>& xs) const = 0;
+  /// How the node prints, given the names of its arguments.
+  virtual std::string as_string(const std::vector<std::string>& arguments) const = 0;
+  /// Likewise, with stand-ins for the names.
+  std::string as_dummy_string() const;
+
+  /// Writes all of `fx`.
+  virtual void forward(const std::vector<const Tensor*>& xs, Tensor& fx) const {
+    forward_impl(xs, fx);
+  }
+  /// Adds to `dx`, the gradient of argument `i`.
+  virtual void backward(const std::vector<const Tensor*>& xs, const Tensor& fx, const Tensor& dfx,
+                        unsigned i, Tensor& dx) const {
+    backward_impl(xs, fx, dfx, i, dx);
+  }
+  /// DyNet's names for those two. Override either pair.
+  virtual void forward_impl(const std::vector<const Tensor*>& xs, Tensor& fx) const;
+  virtual void backward_impl(const std::vector<const Tensor*>& xs, const Tensor& fx,
+                             const Tensor& dfx, unsigned i, Tensor& dx) const;
+
+  /// If false, each function above sees one example at a time.
+  virtual bool supports_multibatch() const { return false; }
+  /// Whether the arguments may lie on other devices than the result.
+  virtual bool supports_multidevice() const { return false; }
+  /// How many bytes `aux_mem` must hold.
+  virtual size_t aux_storage_size() const { return 0; }
+
+  /// The number of arguments, and the graph that holds the node.
+  unsigned arity() const { return static_cast<unsigned>(args.size()); }
+  ComputationGraph* get_cg() const { return cg_; }
+  void set_cg(ComputationGraph* graph) { cg_ = graph; }
+
+  /// The argument nodes. The graph sets the shape of the result.
+  std::vector<VariableIndex> args;
+  Dim dim;
+  /// Where the result goes; by default, where the arguments are.
+  Device* device = nullptr;
+  /// Host memory in which backward finds what forward left.
+  mutable void* aux_mem = nullptr;
+  /// Has no effect.
+  bool has_cuda_implemented = true;
+
+ protected:
+  Node() = default;
+  /// Pass on the arguments that add_function gives your constructor.
+  explicit Node(const std::initializer_list<VariableIndex>& arguments, Device* where = nullptr)
+      : args(arguments), device(where) {}
+  template <class Container>
+  explicit Node(const Container& arguments) : args(arguments.begin(), arguments.end()) {}
+
+ private:
+  ComputationGraph* cg_ = nullptr;
+};
+
+}  // namespace dynet
