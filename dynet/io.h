@@ -6,7 +6,7 @@
 
 #include "dynet/model.h"
 #include "dynet/str-util.h"
-#include "dynet_lite/params/io.h"
+#include "dynet_lite/params/formats/io.h"
 
 namespace dynet {
 

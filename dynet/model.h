@@ -11,4 +11,4 @@
 #include "dynet/tensor.h"
 #include "dynet/weight-decay.h"
 #include "dynet_lite/params/collection.h"
-#include "dynet_lite/params/io.h"
+#include "dynet_lite/params/formats/io.h"

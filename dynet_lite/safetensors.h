@@ -2,4 +2,4 @@
 
 // Exchanging weights with PyTorch, JAX and NumPy.
 
-#include "dynet_lite/params/safetensors.h"
+#include "dynet_lite/params/formats/safetensors.h"

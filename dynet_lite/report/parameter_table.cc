@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "dynet_lite/devices/util/error.h"
-#include "dynet_lite/params/files/weights.h"
+#include "dynet_lite/params/formats/weights.h"
 #include "dynet_lite/report/text.h"
 
 namespace dynet {

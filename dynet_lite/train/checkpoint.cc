@@ -18,7 +18,7 @@
 #include "dynet_lite/devices/noise/random_state.h"
 #include "dynet_lite/devices/tensor_tools.h"
 #include "dynet_lite/distributed/job.h"
-#include "dynet_lite/params/files/weights.h"
+#include "dynet_lite/params/formats/weights.h"
 #include "dynet_lite/train/checkpoint_frame.h"
 
 namespace dynet {

@@ -14,7 +14,7 @@
 #include <gmock/gmock.h>
 
 #include "dynet_lite/devices/noise/streams.h"
-#include "dynet_lite/params/safetensors.h"
+#include "dynet_lite/params/formats/safetensors.h"
 #include "dynet_lite/runtime/init.h"
 #include "dynet_lite/serialized.h"
 #include "dynet_lite/train/checkpoint_frame.h"

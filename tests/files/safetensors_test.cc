@@ -1,6 +1,6 @@
 // The Python package wrote both files. In ranges.safetensors each tensor counts up from 0.
 
-#include "dynet_lite/params/safetensors.h"
+#include "dynet_lite/params/formats/safetensors.h"
 
 #include <cmath>
 

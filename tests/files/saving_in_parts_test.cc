@@ -8,7 +8,7 @@
 
 #include <gmock/gmock.h>
 
-#include "dynet_lite/params/io.h"
+#include "dynet_lite/params/formats/io.h"
 #include "support/errors.h"
 #include "support/files.h"
 

@@ -3,7 +3,7 @@
 
 #include <gmock/gmock.h>
 
-#include "dynet_lite/params/io.h"
+#include "dynet_lite/params/formats/io.h"
 #include "dynet_lite/train/trainers.h"
 #include "support/errors.h"
 #include "support/files.h"

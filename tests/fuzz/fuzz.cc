@@ -14,7 +14,7 @@
 #include "dynet_lite/devices/threads.h"
 #include "dynet_lite/es.h"
 #include "dynet_lite/params/files/input_file.h"
-#include "dynet_lite/params/safetensors.h"
+#include "dynet_lite/params/formats/safetensors.h"
 #include "dynet_lite/runtime/init.h"
 #include "dynet_lite/text/embeddings.h"
 #include "dynet_lite/train/checkpoint.h"

@@ -7,8 +7,8 @@
 #include <gmock/gmock.h>
 
 #include "dynet_lite/expr.h"
-#include "dynet_lite/params/io.h"
-#include "dynet_lite/params/safetensors.h"
+#include "dynet_lite/params/formats/io.h"
+#include "dynet_lite/params/formats/safetensors.h"
 #include "dynet_lite/train/checkpoint.h"
 #include "dynet_lite/train/trainers.h"
 #include "support/errors.h"

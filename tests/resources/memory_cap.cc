@@ -10,7 +10,7 @@
 #include "dynet_lite/devices/arena.h"
 #include "dynet_lite/devices/device_manager.h"
 #include "dynet_lite/es.h"
-#include "dynet_lite/params/safetensors.h"
+#include "dynet_lite/params/formats/safetensors.h"
 #include "dynet_lite/text/embeddings.h"
 #include "dynet_lite/train/checkpoint.h"
 #include "dynet_lite/train/checkpoint_frame.h"

@@ -11,7 +11,7 @@
 
 #include <gmock/gmock.h>
 
-#include "dynet_lite/params/safetensors.h"
+#include "dynet_lite/params/formats/safetensors.h"
 #include "dynet_lite/report/metrics.h"
 #include "dynet_lite/serialized.h"
 #include "dynet_lite/text/embeddings.h"

@@ -7,11 +7,11 @@
 
 #include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/params/files/output_file.h"
-#include "dynet_lite/params/files/text_format.h"
-#include "dynet_lite/params/files/text_index.h"
-#include "dynet_lite/params/files/waiting_drafts.h"
-#include "dynet_lite/params/files/weights.h"
-#include "dynet_lite/params/io.h"
+#include "dynet_lite/params/formats/io.h"
+#include "dynet_lite/params/formats/text_format.h"
+#include "dynet_lite/params/formats/text_index.h"
+#include "dynet_lite/params/formats/waiting_drafts.h"
+#include "dynet_lite/params/formats/weights.h"
 
 namespace dynet {
 

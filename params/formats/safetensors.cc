@@ -1,4 +1,4 @@
-#include "dynet_lite/params/safetensors.h"
+#include "dynet_lite/params/formats/safetensors.h"
 
 #include <algorithm>
 #include <bit>
@@ -9,10 +9,10 @@
 #include <Eigen/Core>
 
 #include "dynet_lite/params/files/file_cursor.h"
-#include "dynet_lite/params/files/index_cache.h"
 #include "dynet_lite/params/files/output_file.h"
-#include "dynet_lite/params/files/safetensors_header.h"
-#include "dynet_lite/params/files/weights.h"
+#include "dynet_lite/params/formats/index_cache.h"
+#include "dynet_lite/params/formats/safetensors_header.h"
+#include "dynet_lite/params/formats/weights.h"
 
 namespace dynet {
 

@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "dynet_lite/params/io.h"
+#include "dynet_lite/params/formats/io.h"
 
 namespace dynet {
 namespace detail {

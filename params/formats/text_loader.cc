@@ -1,12 +1,12 @@
 #include <algorithm>
 
 #include "dynet_lite/params/files/fields.h"
-#include "dynet_lite/params/files/index_cache.h"
-#include "dynet_lite/params/files/text_format.h"
-#include "dynet_lite/params/files/text_index.h"
-#include "dynet_lite/params/files/waiting_drafts.h"
-#include "dynet_lite/params/files/weights.h"
-#include "dynet_lite/params/io.h"
+#include "dynet_lite/params/formats/index_cache.h"
+#include "dynet_lite/params/formats/io.h"
+#include "dynet_lite/params/formats/text_format.h"
+#include "dynet_lite/params/formats/text_index.h"
+#include "dynet_lite/params/formats/waiting_drafts.h"
+#include "dynet_lite/params/formats/weights.h"
 
 namespace dynet {
 

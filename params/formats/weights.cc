@@ -1,4 +1,4 @@
-#include "dynet_lite/params/files/weights.h"
+#include "dynet_lite/params/formats/weights.h"
 
 #include "dynet_lite/devices/tensor_tools.h"
 

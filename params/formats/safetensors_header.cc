@@ -1,4 +1,4 @@
-#include "dynet_lite/params/files/safetensors_header.h"
+#include "dynet_lite/params/formats/safetensors_header.h"
 
 #include <algorithm>
 #include <cstring>

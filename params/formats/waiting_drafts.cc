@@ -1,4 +1,4 @@
-#include "dynet_lite/params/files/waiting_drafts.h"
+#include "dynet_lite/params/formats/waiting_drafts.h"
 
 #include <pthread.h>
 

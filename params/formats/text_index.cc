@@ -1,11 +1,11 @@
-#include "dynet_lite/params/files/text_index.h"
+#include "dynet_lite/params/formats/text_index.h"
 
 #include <algorithm>
 #include <sstream>
 
 #include "dynet_lite/params/files/fields.h"
-#include "dynet_lite/params/files/text_format.h"
 #include "dynet_lite/params/files/unfinished_mark.h"
+#include "dynet_lite/params/formats/text_format.h"
 
 namespace dynet::detail {
 namespace {
