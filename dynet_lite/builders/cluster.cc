@@ -1,6 +1,5 @@
 #include "dynet_lite/builders/cluster.h"
 
-#include "dynet_lite/builders/softmax.h"
 #include "dynet_lite/builders/support.h"
 
 namespace dynet {
@@ -48,11 +47,13 @@ Expression Cluster::get_bias(ComputationGraph& cg) const {
   return detail::load(cg, bias_, update_);
 }
 
-Expression Cluster::logits(const Expression& rep, ComputationGraph& cg, bool update) const {
-  if (num_choices() == 1) return detail::with_batch("logits", zeros(cg, {1}, rep.device()), rep);
-  const Expression weights = detail::load(cg, weights_, update);
+Expression Cluster::logits(const Expression& rep, ComputationGraph& cg,
+                           std::optional<bool> update) const {
+  if (num_choices() == 1) return detail::broadcast_batch(zeros(cg, {1}, rep.device()), rep);
+  const bool trains = update.value_or(update_);
+  const Expression weights = detail::load(cg, weights_, trains);
   const Expression scores =
-      bias_.p ? affine_transform({detail::load(cg, bias_, update), weights, rep}) : weights * rep;
+      bias_.p ? affine_transform({detail::load(cg, bias_, trains), weights, rep}) : weights * rep;
   if (scores.dim().rows() == num_choices()) return scores;
   // The softmax of {z, 0} is {logistic(z), 1 - logistic(z)}, and its log cannot overflow.
   return concatenate({scores, zeros(cg, {1}, rep.device())});

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
-#include "dynet_lite/expr.h"
+#include "dynet_lite/graph/graph.h"
 #include "dynet_lite/params/collection.h"
 
 namespace dynet {
@@ -13,44 +14,46 @@ namespace dynet {
 /// A node of a tree of words. It chooses among its children or, at a leaf, among its words.
 class Cluster {
  public:
-  /// The child under that symbol, made if need be.
+  /// Returns the child under `symbol`, which it adds if there is none.
   Cluster* add_child(unsigned symbol);
-  /// A cluster holds words or children, never both.
+  /// Adds a word's id to a leaf. A cluster holds words or children, never both.
   void add_word(unsigned word);
 
   /// How a choice between two is parameterised: by one logistic unit, or by a softmax.
   enum class Pair { kLogistic, kSoftmax };
-  /// Makes the weights of this node, if it has a choice to make, and of all below it.
+  /// Adds weights for inputs {rep_dim} to `model`, for each node from here down that has a choice.
   void initialize(unsigned rep_dim, ParameterCollection& model, Pair pair = Pair::kLogistic,
                   bool bias = true);
-  /// Makes them anew, in another collection.
+  /// Replaces the weights from this node down by new ones in `model`.
   void initialize(ParameterCollection& model) { initialize(rep_dim_, model); }
-  /// Unless `update`, the weights here and below get no gradient from the graph.
+  /// Prepares for `cg`. Unless `update`, the weights from this node down get no gradient there.
   void new_graph(ComputationGraph& cg, bool update = true);
 
-  /// The scores of its choices.
-  Expression logits(const Expression& rep, ComputationGraph& cg) const {
-    return logits(rep, cg, update_);
-  }
-  /// The same whatever new_graph was told, so that builders can share a tree.
-  Expression logits(const Expression& rep, ComputationGraph& cg, bool update) const;
-  /// -log p(choice), and a choice drawn by `rndeng`.
+  /// The logits {num_choices()} for rep {rep_dim}. `update` overrides what new_graph was told.
+  Expression logits(const Expression& rep, ComputationGraph& cg,
+                    std::optional<bool> update = {}) const;
+  /// The cross-entropy -log p(choice), a scalar, for rep {rep_dim}.
   Expression neg_log_softmax(Expression rep, unsigned choice, ComputationGraph& cg) const;
+  /// Draws a choice for one rep {rep_dim}, with the engine `rndeng`.
   unsigned sample(Expression rep, ComputationGraph& cg) const;
-  /// The parameters of this node, in the graph.
+  /// This node's matrix in `cg`: {num_choices(), rep_dim}, or one row for a logistic unit.
   Expression get_weights(ComputationGraph& cg) const;
+  /// This node's bias in `cg`, with an element for each row of its matrix.
   Expression get_bias(ComputationGraph& cg) const;
 
-  /// A choice leads to a child cluster or, in a leaf, to a word.
+  /// How many child clusters it has; 0 in a leaf.
   unsigned num_children() const { return static_cast<unsigned>(children_.size()); }
+  /// How many children or words it chooses among.
   unsigned num_choices() const { return static_cast<unsigned>(choice_of_.size()); }
+  /// The child cluster that a choice leads to.
   const Cluster* get_child(unsigned choice) const { return children_.at(choice).get(); }
+  /// The id of the word that a choice leads to in a leaf.
   unsigned get_word(unsigned choice) const { return words_.at(choice); }
   /// The choice that leads to a word of this node, or to the child under a symbol.
   unsigned get_index(unsigned word) const { return choice_of_.at(word); }
   /// The symbols that lead here from the root.
   const std::vector<unsigned>& get_path() const { return path_; }
-  /// Those symbols, with spaces between them.
+  /// The symbols that lead here from the root, with spaces between them.
   std::string toString() const;
 
  private:

@@ -5,6 +5,8 @@
 namespace dynet {
 namespace {
 
+using detail::project;
+
 enum { kX2Z, kH2Z, kBiasZ, kX2R, kH2R, kBiasR, kX2H, kH2H, kBiasH };
 
 }  // namespace
@@ -20,20 +22,20 @@ GRUBuilder::GRUBuilder(unsigned layers, unsigned input_dim, unsigned hidden_dim,
 
 GRUBuilder::State GRUBuilder::step(unsigned layer, const Expression& x, const State& previous) {
   const std::vector<Expression>& p = param_vars[layer];
-  const Expression& before = previous.h;
-  const Expression in = detail::dropped(x, dropout_rate, before);
-  const Expression update = logistic(detail::project(p[kBiasZ], p[kX2Z], in, p[kH2Z], before));
-  if (!detail::present(before)) {
-    return {cmult(update, tanh(affine_transform({p[kBiasH], p[kX2H], in}))), {}};
+  const Expression& hidden = previous.h;
+  const Expression in = detail::step_dropout(x, dropout_rate, hidden);
+  const Expression update_gate = logistic(project(p[kBiasZ], p[kX2Z], in, p[kH2Z], hidden));
+  Expression reset_hidden;
+  if (detail::present(hidden)) {
+    const Expression reset_gate = logistic(project(p[kBiasR], p[kX2R], in, p[kH2R], hidden));
+    reset_hidden = cmult(reset_gate, hidden);
   }
-  const Expression reset = logistic(affine_transform({p[kBiasR], p[kX2R], in, p[kH2R], before}));
-  const Expression candidate =
-      tanh(affine_transform({p[kBiasH], p[kX2H], in, p[kH2H], cmult(reset, before)}));
-  return {detail::blend(before, candidate, update), {}};
+  const Expression candidate = tanh(project(p[kBiasH], p[kX2H], in, p[kH2H], reset_hidden));
+  return {detail::interpolate(hidden, candidate, update_gate), {}};
 }
 
 Expression GRUBuilder::add_input_impl(int prev, const Expression& x) {
-  return detail::dropped(LayeredRNNBuilder::add_input_impl(prev, x), dropout_rate);
+  return detail::step_dropout(LayeredRNNBuilder::add_input_impl(prev, x), dropout_rate);
 }
 
 }  // namespace dynet

@@ -4,13 +4,15 @@
 
 namespace dynet {
 
-/// The gated recurrent unit. Its dropout is drawn anew at each step, for each layer's input and for
-/// what add_input returns.
+/// The gated recurrent unit.
 struct GRUBuilder : detail::LayeredRNNBuilder {
+  /// A builder without layers, to assign another to.
   GRUBuilder() : LayeredRNNBuilder(Cells::kNo) {}
+  /// Adds the weights of `layers` layers from {input_dim} to {hidden_dim} to `model`.
   explicit GRUBuilder(unsigned layers, unsigned input_dim, unsigned hidden_dim,
                       ParameterCollection& model);
 
+  /// Drops each layer's input and the step's output at the rate `d`, with new masks at each step.
   void set_dropout(float d) override { LayeredRNNBuilder::set_dropout(d, 0); }
 
  protected:

@@ -37,8 +37,8 @@ SimpleRNNBuilder::State SimpleRNNBuilder::step(unsigned layer, const Expression&
                                                const State& previous) {
   const std::vector<Expression>& p = param_vars[layer];
   const Expression in = masked(layer, kInputMask, x);
-  const Expression before = masked(layer, kOutputMask, previous.h);
-  Expression total = detail::project(p[kHiddenBias], p[kFromInput], in, p[kFromHidden], before);
+  const Expression hidden = masked(layer, kHiddenMask, previous.h);
+  Expression total = detail::project(p[kHiddenBias], p[kFromInput], in, p[kFromHidden], hidden);
   if (detail::present(auxiliary_)) total = affine_transform({total, p[kFromAuxiliary], auxiliary_});
   return {tanh(total), {}};
 }

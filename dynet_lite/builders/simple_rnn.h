@@ -4,14 +4,16 @@
 
 namespace dynet {
 
-/// h' = tanh(Wx + Uh + b).
+/// The Elman network: h' = tanh(Wx + Uh + b) in each layer.
 struct SimpleRNNBuilder : detail::LayeredRNNBuilder {
+  /// A builder without layers, to assign another to.
   SimpleRNNBuilder() : LayeredRNNBuilder(Cells::kNo) {}
-  /// `support_lags` adds the weights that add_auxiliary_input needs.
+  /// Adds the weights of `layers` layers from {input_dim} to {hidden_dim} to `model`, and with
+  /// `support_lags` those that add_auxiliary_input needs.
   explicit SimpleRNNBuilder(unsigned layers, unsigned input_dim, unsigned hidden_dim,
                             ParameterCollection& model, bool support_lags = false);
 
-  /// add_input, with one more term in every layer: a matrix times `aux`, of the output's size.
+  /// Adds a step on x {input_dim} in which each layer also adds a matrix times aux {hidden_dim}.
   Expression add_auxiliary_input(const Expression& x, const Expression& aux);
 
  protected:

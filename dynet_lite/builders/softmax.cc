@@ -50,17 +50,17 @@ unsigned StandardSoftmaxBuilder::sample(const Expression& rep) {
 unsigned detail::draw_from_logits(const Expression& logits) {
   require(logits.dim().size() == logits.dim().rows(), "sample: the scores are ", logits.dim(),
           "; sample for one vector at a time");
-  const std::vector<float> chances = as_vector(softmax(logits).value());
+  const std::vector<float> probabilities = as_vector(softmax(logits).value());
   require<std::runtime_error>(
-      std::accumulate(chances.begin(), chances.end(), 0.0) > 0,
+      std::accumulate(probabilities.begin(), probabilities.end(), 0.0) > 0,
       "sample: the scores hold NaN or +inf, or are all -inf, so they make no distribution; "
-      "set_check_validity(true) finds the node that spoils them");
+      "set_check_validity(true) finds the node that is the first to go wrong");
   double rest = rand01();
   // Rounding may leave some of `rest` over; it goes to the last class that can occur.
   unsigned drawn = 0;
-  for (unsigned i = 0; i < chances.size() && rest >= 0; ++i) {
-    if (chances[i] > 0) drawn = i;
-    rest -= chances[i];
+  for (unsigned i = 0; i < probabilities.size() && rest >= 0; ++i) {
+    if (probabilities[i] > 0) drawn = i;
+    rest -= probabilities[i];
   }
   return drawn;
 }

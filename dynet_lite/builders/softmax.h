@@ -2,38 +2,40 @@
 
 #include <vector>
 
-#include "dynet_lite/expr.h"
+#include "dynet_lite/graph/graph.h"
 #include "dynet_lite/params/collection.h"
 
 namespace dynet {
 
-/// An output layer: a distribution over classes, given a vector `rep`.
+/// An output layer: a distribution over classes, given a representation `rep`.
 class SoftmaxBuilder {
  public:
   virtual ~SoftmaxBuilder() = default;
 
-  /// Call once for each graph. Unless `update`, the weights get no gradient from it.
+  /// Prepares for `cg`, once for each graph. Unless `update`, the weights get no gradient there.
   virtual void new_graph(ComputationGraph& cg, bool update = true) = 0;
-  /// -log p(label), or that for each example of a minibatch.
+  /// The cross-entropy -log p(label), a scalar, for rep {rep_dim}.
   virtual Expression neg_log_softmax(const Expression& rep, unsigned label) = 0;
+  /// The cross-entropy -log p(label) of each example of rep {rep_dim}, with a label for each.
   virtual Expression neg_log_softmax(const Expression& rep,
                                      const std::vector<unsigned>& labels) = 0;
-  /// Draws a class, by `rndeng`.
+  /// Draws a class for one rep {rep_dim}, with the engine `rndeng`.
   virtual unsigned sample(const Expression& rep) = 0;
-  /// log p of every class.
+  /// The log-probabilities {classes} for rep {rep_dim}.
   virtual Expression full_log_distribution(const Expression& rep) = 0;
-  /// Scores whose softmax is the distribution.
+  /// Logits {classes} for rep {rep_dim}, whose softmax is the distribution.
   virtual Expression full_logits(const Expression& rep) = 0;
-  /// The subcollection that holds its parameters.
+  /// The subcollection that holds the builder's parameters.
   virtual ParameterCollection& get_parameter_collection() = 0;
 };
 
-/// softmax(W rep + b).
+/// The output layer softmax(W rep + b).
 class StandardSoftmaxBuilder : public SoftmaxBuilder {
  public:
+  /// Adds W {num_classes, rep_dim} and, if `bias`, b {num_classes} to `model`.
   StandardSoftmaxBuilder(unsigned rep_dim, unsigned num_classes, ParameterCollection& model,
                          bool bias = true);
-  /// On parameters that exist already. Its collection is then their root.
+  /// Uses existing weights {classes, rep_dim} and bias {classes}. Their root is its collection.
   StandardSoftmaxBuilder(const Parameter& weights, const Parameter& bias = {});
 
   void new_graph(ComputationGraph& cg, bool update = true) override;
@@ -50,10 +52,4 @@ class StandardSoftmaxBuilder : public SoftmaxBuilder {
   Expression loaded_weights_, loaded_bias_;
 };
 
-namespace detail {
-
-/// Draws an index from the softmax of one vector, by `rndeng`.
-unsigned draw_from_logits(const Expression& logits);
-
-}  // namespace detail
 }  // namespace dynet

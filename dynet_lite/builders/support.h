@@ -1,27 +1,48 @@
 #pragma once
 
+// What the builders' implementations share.
+
+#include <stdexcept>
 #include <typeinfo>
 #include <vector>
 
 #include "dynet_lite/builders/rnn.h"
 #include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/engine/building.h"
+#include "dynet_lite/ops/elementwise.h"
+#include "dynet_lite/ops/inputs.h"
+#include "dynet_lite/ops/products.h"
+#include "dynet_lite/ops/random.h"
+#include "dynet_lite/ops/shaping.h"
+#include "dynet_lite/ops/softmax.h"
+#include "dynet_lite/ops/sums.h"
 
-// What the builders' implementations share.
 namespace dynet::detail {
 
 /// An empty Expression stands for a state of zeros, whose terms are left out of the graph.
 inline bool present(const Expression& x) { return x.pg != nullptr; }
+
+/// The graph of `x`. Throws in the name of `function` if `x` is no longer part of one.
+inline ComputationGraph& live_graph(const char* function, const Expression& x) {
+  require<std::runtime_error>(!x.is_stale(), function,
+                              ": an Expression is empty or stale; build it again, and call "
+                              "new_graph on each builder for each graph");
+  return *x.pg;
+}
+
+/// `x`, repeated if its minibatch is 1 and that of `like` is not. `like` may be absent.
+inline Expression broadcast_batch(const Expression& x, const Expression& like) {
+  return present(like) ? with_batch("builder", x, like) : x;
+}
 
 inline float checked_dropout_rate(float rate) {
   require(rate >= 0 && rate <= 1, "set_dropout: the rate is ", rate, "; give one from 0 to 1");
   return rate;
 }
 
-/// `x` under a new mask. If `state` is present, each of its examples gets its own.
-inline Expression dropped(const Expression& x, float rate, const Expression& state = {}) {
-  if (rate == 0) return x;
-  return dropout(present(state) ? with_batch("add_input", x, state) : x, rate);
+/// Dropout with a new mask for each example of `x` or, if it is present, of `state`.
+inline Expression step_dropout(const Expression& x, float rate, const Expression& state = {}) {
+  return rate == 0 ? x : dropout(broadcast_batch(x, state), rate);
 }
 
 inline Parameter add_bias(ParameterCollection& model, unsigned rows) {
@@ -38,9 +59,7 @@ inline void load_layers(ComputationGraph& cg, const std::vector<std::vector<Para
   loaded.resize(layers.size());
   for (size_t layer = 0; layer < layers.size(); ++layer) {
     loaded[layer].clear();
-    for (const Parameter& weights : layers[layer]) {
-      loaded[layer].push_back(load(cg, weights, update));
-    }
+    for (const Parameter& p : layers[layer]) loaded[layer].push_back(load(cg, p, update));
   }
 }
 
@@ -50,10 +69,14 @@ inline Expression project(const Expression& b, const Expression& w, const Expres
   return present(h) ? affine_transform({b, w, x, u, h}) : affine_transform({b, w, x});
 }
 
-/// (1 - share) * old + share * fresh, where `old` may be absent.
-inline Expression blend(const Expression& old, const Expression& fresh, const Expression& share) {
-  return present(old) ? old + cmult(share, fresh - old) : cmult(share, fresh);
+/// (1 - gate) * state + gate * candidate, where `state` may be absent.
+inline Expression interpolate(const Expression& state, const Expression& candidate,
+                              const Expression& gate) {
+  return present(state) ? state + cmult(gate, candidate - state) : cmult(gate, candidate);
 }
+
+/// Draws an index from the softmax of one vector, with the engine `rndeng`.
+unsigned draw_from_logits(const Expression& logits);
 
 /// `source`, if it has the type of `target`.
 template <class Builder>

@@ -6,15 +6,16 @@
 #include "dynet_lite/builders/support.h"
 
 namespace dynet {
-namespace {
 
-using detail::present;
-using detail::require;
+using namespace detail;
+
+namespace {
 
 /// A gate's matrix and bias are params 2g and 2g + 1; its tables are lparams g and kGates + g.
 enum Gate { kInput, kForget, kOutput, kCandidate, kGates };
 
-bool present(const std::vector<Expression>& node) { return !node.empty(); }
+bool was_added(const Expression& node) { return present(node); }
+bool was_added(const std::vector<Expression>& node) { return !node.empty(); }
 
 template <class Node>
 void check_ids(const std::vector<Node>& nodes, int id, const std::vector<int>& children) {
@@ -22,7 +23,7 @@ void check_ids(const std::vector<Node>& nodes, int id, const std::vector<int>& c
           " is out of range for a tree of ", nodes.size(),
           "; number the nodes in order, or call set_num_elements");
   for (const int child : children) {
-    require(child >= 0 && static_cast<size_t>(child) < nodes.size() && present(nodes[child]),
+    require(child >= 0 && static_cast<size_t>(child) < nodes.size() && was_added(nodes[child]),
             "add_input: child ", child, " of node ", id, " has not been added; add children first");
   }
 }
@@ -49,16 +50,16 @@ Expression read_node(LSTMBuilder& lstm, const Expression& x, const std::vector<E
 }  // namespace
 
 void TreeLSTMBuilder::reject(const char* function) {
-  detail::fail<std::runtime_error>(
-      "TreeLSTMBuilder: ", function,
-      " is for sequences; use what add_input(id, children, x) returns");
+  fail<std::runtime_error>("TreeLSTMBuilder: ", function,
+                           " is for sequences; use what add_input(id, children, x) returns");
 }
 
 NaryTreeLSTMBuilder::NaryTreeLSTMBuilder(unsigned N, unsigned layers, unsigned input_dim,
                                          unsigned hidden_dim, ParameterCollection& model)
-    : layers(layers), N(N) {
+    : N(N) {
+  this->layers = layers;
   require(layers > 0, "NaryTreeLSTMBuilder: give at least 1 layer");
-  detail::checked_size("NaryTreeLSTMBuilder", {hidden_dim, hidden_dim, N, N});
+  checked_size("NaryTreeLSTMBuilder", {hidden_dim, hidden_dim, N, N});
   local_model = model.add_subcollection("nary-tree-lstm-builder");
   for (unsigned layer = 0; layer < layers; ++layer) {
     std::vector<Parameter>& p = params.emplace_back();
@@ -70,23 +71,22 @@ NaryTreeLSTMBuilder::NaryTreeLSTMBuilder(unsigned N, unsigned layers, unsigned i
       p.push_back(local_model.add_parameters({hidden_dim, layer == 0 ? input_dim : hidden_dim}));
       tables[g] = local_model.add_lookup_parameters(rows, square);
       if (g != kCandidate) tables[kGates + g] = local_model.add_lookup_parameters(rows, square);
-      p.push_back(detail::add_bias(local_model, hidden_dim));
+      p.push_back(add_bias(local_model, hidden_dim));
     }
   }
 }
 
 void NaryTreeLSTMBuilder::copy(const RNNBuilder& source) {
-  const NaryTreeLSTMBuilder& other = detail::same_kind(*this, source);
-  detail::require_same_shapes(params, other.params);
-  detail::require_same_shapes(lparams, other.lparams);
+  const NaryTreeLSTMBuilder& other = same_kind(*this, source);
+  require_same_shapes(params, other.params);
+  require_same_shapes(lparams, other.lparams);
   params = other.params;
   lparams = other.lparams;
 }
 
 void NaryTreeLSTMBuilder::new_graph_impl(ComputationGraph& cg, bool update) {
-  require(layers > 0, "new_graph: the builder was made without sizes; assign one that has them");
+  load_weights(cg, update);
   update_ = update;
-  detail::load_layers(cg, params, update, param_vars);
   lparam_vars.resize(layers);
   for (unsigned layer = 0; layer < layers; ++layer) {
     lparam_vars[layer].resize(lparams[layer].size());
@@ -97,14 +97,7 @@ void NaryTreeLSTMBuilder::new_graph_impl(ComputationGraph& cg, bool update) {
 }
 
 void NaryTreeLSTMBuilder::start_new_sequence_impl(const std::vector<Expression>& h_0) {
-  require(h_0.empty() || h_0.size() == 2 * layers, "start_new_sequence: the initial state has ",
-          h_0.size(), " expressions; give ", 2 * layers, ", the cells first, or none");
-  has_initial_state = !h_0.empty();
-  const auto outputs = h_0.begin() + h_0.size() / 2;
-  c0.assign(h_0.begin(), outputs);
-  h0.assign(outputs, h_0.end());
-  pool_.reclaim(h);
-  pool_.reclaim(c);
+  reset_states(h_0, 2 * layers);
 }
 
 void NaryTreeLSTMBuilder::set_num_elements(int num) {
@@ -116,16 +109,16 @@ Expression NaryTreeLSTMBuilder::Lookup(unsigned layer, unsigned table, unsigned 
   Expression& loaded = lparam_vars[layer][table][row];
   if (present(loaded) && !loaded.is_stale()) return loaded;
   const LookupParameter& weights = lparams[layer][table];
-  ComputationGraph& cg = detail::graph_of("add_input", param_vars[layer].front());
+  ComputationGraph& cg = live_graph("add_input", param_vars[layer].front());
   return loaded = update_ ? lookup(cg, weights, row) : const_lookup(cg, weights, row);
 }
 
 Expression NaryTreeLSTMBuilder::gate(unsigned layer, unsigned which, const Expression& x,
-                                     unsigned forgotten) {
+                                     unsigned owner) {
   operands_ = {param_vars[layer][2 * which + 1], param_vars[layer][2 * which], x};
-  for (unsigned child = 0; child < child_outputs_.size(); ++child) {
-    const unsigned row = which == kForget ? child * N + forgotten : child;
-    operands_.insert(operands_.end(), {Lookup(layer, which, row), child_outputs_[child]});
+  for (unsigned child = 0; child < child_hidden_.size(); ++child) {
+    const unsigned row = which == kForget ? child * N + owner : child;
+    operands_.insert(operands_.end(), {Lookup(layer, which, row), child_hidden_[child]});
     if (which == kCandidate) continue;
     operands_.insert(operands_.end(), {Lookup(layer, kGates + which, row), child_cells_[child]});
   }
@@ -138,28 +131,28 @@ Expression NaryTreeLSTMBuilder::add_input(int id, std::vector<int> children, con
           " children, and the builder was made for at most ", N);
   check_ids(h, id, children);
 
-  detail::StepPool::Step outputs = pool_.take();
-  detail::StepPool::Step cells = pool_.take();
+  std::vector<Expression> outputs = new_entry();
+  std::vector<Expression> cells = new_entry();
   for (unsigned layer = 0; layer < layers; ++layer) {
-    child_outputs_.clear();
+    child_hidden_.clear();
     child_cells_.clear();
     for (const int child : children) {
-      child_outputs_.push_back(h[child][layer]);
+      child_hidden_.push_back(h[child][layer]);
       child_cells_.push_back(c[child][layer]);
     }
     if (children.empty() && has_initial_state) {
-      child_outputs_.push_back(h0[layer]);
+      child_hidden_.push_back(h0[layer]);
       child_cells_.push_back(c0[layer]);
     }
 
-    const Expression first_child = child_outputs_.empty() ? Expression() : child_outputs_.front();
-    const Expression in =
-        detail::dropped(layer == 0 ? x : outputs.back(), dropout_rate, first_child);
-    for (Expression& output : child_outputs_) output = detail::dropped(output, dropout_rate, in);
+    const Expression first_child = child_hidden_.empty() ? Expression() : child_hidden_.front();
+    const Expression in = step_dropout(layer == 0 ? x : outputs.back(), dropout_rate, first_child);
+    for (Expression& state : child_hidden_) state = step_dropout(state, dropout_rate, in);
     const Expression input_gate = logistic(gate(layer, kInput, in));
     Expression cell = cmult(input_gate, tanh(gate(layer, kCandidate, in)));
     for (unsigned child = 0; child < child_cells_.size(); ++child) {
-      cell = cell + cmult(logistic(gate(layer, kForget, in, child) + 1.F), child_cells_[child]);
+      const Expression forget_gate = logistic(gate(layer, kForget, in, child) + 1.F);
+      cell = cell + cmult(forget_gate, child_cells_[child]);
     }
     const Expression output_gate = logistic(gate(layer, kOutput, in));
     outputs.push_back(cmult(output_gate, tanh(cell)));
@@ -169,33 +162,46 @@ Expression NaryTreeLSTMBuilder::add_input(int id, std::vector<int> children, con
   return store(h, id, std::move(outputs)).back();
 }
 
+Expression SequentialTreeLSTMBuilder::add_input(int id, std::vector<int> children,
+                                                const Expression& x) {
+  check_ids(h, id, children);
+  const auto [forward, reverse] = lstms();
+  const Expression in_order = read_node(*forward, x, h, children.begin(), children.end());
+  if (reverse == nullptr) return store(h, id, in_order);
+  const Expression reversed = read_node(*reverse, x, h, children.rbegin(), children.rend());
+  return store(h, id, concatenate({in_order, reversed}));
+}
+
+void SequentialTreeLSTMBuilder::set_num_elements(int num) { h.resize(checked_count(num)); }
+
+void SequentialTreeLSTMBuilder::set_dropout(float d) {
+  for (LSTMBuilder* lstm : lstms()) {
+    if (lstm != nullptr) lstm->set_dropout(d);
+  }
+}
+
+void SequentialTreeLSTMBuilder::new_graph_impl(ComputationGraph& cg, bool update) {
+  for (LSTMBuilder* lstm : lstms()) {
+    if (lstm != nullptr) lstm->new_graph(cg, update);
+  }
+}
+
+void SequentialTreeLSTMBuilder::start_new_sequence_impl(const std::vector<Expression>& h_0) {
+  for (LSTMBuilder* lstm : lstms()) {
+    if (lstm != nullptr) lstm->start_new_sequence(h_0);
+  }
+  h.clear();
+}
+
 UnidirectionalTreeLSTMBuilder::UnidirectionalTreeLSTMBuilder(unsigned layers, unsigned input_dim,
                                                              unsigned hidden_dim,
-                                                             ParameterCollection& model)
-    : local_model(model.add_subcollection("unidirectional-tree-lstm-builder")),
-      node_builder(layers, input_dim, hidden_dim, local_model) {}
-
-Expression UnidirectionalTreeLSTMBuilder::add_input(int id, std::vector<int> children,
-                                                    const Expression& x) {
-  check_ids(h, id, children);
-  return store(h, id, read_node(node_builder, x, h, children.begin(), children.end()));
+                                                             ParameterCollection& model) {
+  local_model = model.add_subcollection("unidirectional-tree-lstm-builder");
+  node_builder = LSTMBuilder(layers, input_dim, hidden_dim, local_model);
 }
-
-void UnidirectionalTreeLSTMBuilder::set_num_elements(int num) { h.resize(checked_count(num)); }
-
-void UnidirectionalTreeLSTMBuilder::set_dropout(float d) { node_builder.set_dropout(d); }
 
 void UnidirectionalTreeLSTMBuilder::copy(const RNNBuilder& source) {
-  node_builder.copy(detail::same_kind(*this, source).node_builder);
-}
-
-void UnidirectionalTreeLSTMBuilder::new_graph_impl(ComputationGraph& cg, bool update) {
-  node_builder.new_graph(cg, update);
-}
-
-void UnidirectionalTreeLSTMBuilder::start_new_sequence_impl(const std::vector<Expression>& h_0) {
-  node_builder.start_new_sequence(h_0);
-  h.clear();
+  node_builder.copy(same_kind(*this, source).node_builder);
 }
 
 BidirectionalTreeLSTMBuilder::BidirectionalTreeLSTMBuilder(unsigned layers, unsigned input_dim,
@@ -208,37 +214,10 @@ BidirectionalTreeLSTMBuilder::BidirectionalTreeLSTMBuilder(unsigned layers, unsi
   rev_node_builder = LSTMBuilder(layers, input_dim, hidden_dim / 2, local_model);
 }
 
-Expression BidirectionalTreeLSTMBuilder::add_input(int id, std::vector<int> children,
-                                                   const Expression& x) {
-  check_ids(h, id, children);
-  return store(
-      h, id,
-      concatenate({read_node(fwd_node_builder, x, h, children.begin(), children.end()),
-                   read_node(rev_node_builder, x, h, children.rbegin(), children.rend())}));
-}
-
-void BidirectionalTreeLSTMBuilder::set_num_elements(int num) { h.resize(checked_count(num)); }
-
-void BidirectionalTreeLSTMBuilder::set_dropout(float d) {
-  fwd_node_builder.set_dropout(d);
-  rev_node_builder.set_dropout(d);
-}
-
 void BidirectionalTreeLSTMBuilder::copy(const RNNBuilder& source) {
-  const BidirectionalTreeLSTMBuilder& other = detail::same_kind(*this, source);
+  const BidirectionalTreeLSTMBuilder& other = same_kind(*this, source);
   fwd_node_builder.copy(other.fwd_node_builder);
   rev_node_builder.copy(other.rev_node_builder);
-}
-
-void BidirectionalTreeLSTMBuilder::new_graph_impl(ComputationGraph& cg, bool update) {
-  fwd_node_builder.new_graph(cg, update);
-  rev_node_builder.new_graph(cg, update);
-}
-
-void BidirectionalTreeLSTMBuilder::start_new_sequence_impl(const std::vector<Expression>& h_0) {
-  fwd_node_builder.start_new_sequence(h_0);
-  rev_node_builder.start_new_sequence(h_0);
-  h.clear();
 }
 
 }  // namespace dynet

@@ -12,7 +12,7 @@ namespace detail {
 namespace {
 
 constexpr size_t kMaxDepth = 256;
-constexpr float kLogOfNothing = -10000;
+constexpr float kLogOfZero = -10000;
 
 struct Entry {
   std::vector<std::string_view> path;
@@ -47,8 +47,8 @@ TreeSoftmaxBuilder::TreeSoftmaxBuilder(const std::string& cluster_file, Depth de
   Dict symbols;
   for_each_line(file, [&](size_t number, std::string_view line) {
     const Entry entry = parse_entry(file, number, line, depth == Depth::kAny);
-    const auto check = [&](bool sound, const char* fault) {
-      if (!sound) file.fail("line ", number, ": the word ", excerpt(entry.word), fault);
+    const auto check = [&](bool valid, const char* fault) {
+      if (!valid) file.fail("line ", number, ": the word ", excerpt(entry.word), fault);
     };
     constexpr const char* kMixed = " would make a cluster hold both words and clusters";
 
@@ -79,7 +79,7 @@ void TreeSoftmaxBuilder::new_graph(ComputationGraph& /*cg*/, bool update) {
 
 ComputationGraph& TreeSoftmaxBuilder::graph(const Expression& rep) const {
   require(has_graph_, "SoftmaxBuilder: there is no graph yet; call new_graph first");
-  return graph_of("SoftmaxBuilder", rep);
+  return live_graph("SoftmaxBuilder", rep);
 }
 
 Expression TreeSoftmaxBuilder::logits(const Cluster& node, const Expression& rep) const {
@@ -120,7 +120,7 @@ Expression TreeSoftmaxBuilder::neg_log_softmax(const Expression& rep,
   const unsigned examples = rep.dim().bd;
   require(words.size() == examples, "neg_log_softmax: ", words.size(), " words cannot label ",
           rep.dim(), "; give one for each example");
-  // All examples make the first choice at the root; below it they part.
+  // All examples make the first choice at the root; below it their paths differ.
   first_choices_.clear();
   losses_.clear();
   for (unsigned i = 0; i < examples; ++i) {
@@ -157,7 +157,7 @@ Expression TreeSoftmaxBuilder::full_log_distribution(const Expression& rep) {
   std::vector<Expression> parts;
   std::vector<unsigned> words;
   collect(*root_, {}, rep, parts, words);
-  parts.push_back(constant(graph(rep), {1}, kLogOfNothing, rep.device()));
+  parts.push_back(constant(graph(rep), {1}, kLogOfZero, rep.device()));
   std::vector<unsigned> row_of_word(leaves_.size(), words.size());
   for (unsigned row = 0; row < words.size(); ++row) row_of_word[words[row]] = row;
   return select_rows(concatenate(parts), row_of_word);
@@ -172,10 +172,6 @@ ClassFactoredSoftmaxBuilder::ClassFactoredSoftmaxBuilder(unsigned rep_dim,
     : TreeSoftmaxBuilder(cluster_file, Depth::kOneLevel, word_dict) {
   local_model_ = model.add_subcollection("class-factored-softmax-builder");
   root_->initialize(rep_dim, local_model_, Cluster::Pair::kSoftmax, bias);
-}
-
-Expression ClassFactoredSoftmaxBuilder::class_logits(const Expression& rep) {
-  return logits(*root_, rep);
 }
 
 Expression ClassFactoredSoftmaxBuilder::class_log_distribution(const Expression& rep) {

@@ -18,17 +18,17 @@ class TreeSoftmaxBuilder : public SoftmaxBuilder {
   Expression neg_log_softmax(const Expression& rep, unsigned word) override;
   Expression neg_log_softmax(const Expression& rep, const std::vector<unsigned>& words) override;
   unsigned sample(const Expression& rep) override;
-  /// Visits every cluster. A word of the dictionary that the file lacks gets -10000.
+  /// The log-probabilities {words}, from every cluster. A word that the file lacks gets -10000.
   Expression full_log_distribution(const Expression& rep) override;
   Expression full_logits(const Expression& rep) override { return full_log_distribution(rep); }
   ParameterCollection& get_parameter_collection() override { return local_model_; }
 
  protected:
   enum class Depth { kOneLevel, kAny };
-  /// Changes the dictionary only if the whole file is sound.
+  /// Changes the dictionary only if the whole file is valid.
   TreeSoftmaxBuilder(const std::string& cluster_file, Depth depth, Dict& word_dict);
 
-  /// The scores of a cluster's choices, in the current graph.
+  /// The logits of a cluster's choices, in the current graph.
   Expression logits(const Cluster& node, const Expression& rep) const;
 
   /// Copies of the builder share it, so nothing about a graph is kept there.
@@ -36,7 +36,7 @@ class TreeSoftmaxBuilder : public SoftmaxBuilder {
   ParameterCollection local_model_;
 
  private:
-  /// That of `rep`. The builder keeps no pointer to a graph, which it may outlive.
+  /// The graph of `rep`. The builder keeps no pointer to one, as it may outlive it.
   ComputationGraph& graph(const Expression& rep) const;
   const Cluster& leaf_of(unsigned word) const;
   Expression loss_below(unsigned depth, const Expression& rep, unsigned word) const;
@@ -54,30 +54,35 @@ class TreeSoftmaxBuilder : public SoftmaxBuilder {
 
 }  // namespace detail
 
-/// p(word) = p(class) p(word | class). Each line of the file is "CLASS WORD [COUNT]".
+/// A two-level output layer: p(word) = p(class) p(word | class).
 class ClassFactoredSoftmaxBuilder : public detail::TreeSoftmaxBuilder {
  public:
+  /// Reads lines "CLASS WORD [COUNT]", and adds their words to `word_dict` and weights for inputs
+  /// {rep_dim} to `model`. Classes, and the words of each, are numbered in the file's order.
   ClassFactoredSoftmaxBuilder(unsigned rep_dim, const std::string& cluster_file, Dict& word_dict,
                               ParameterCollection& model, bool bias = true);
 
-  /// Over the classes, and over the words of one, in the order of the file.
-  Expression class_logits(const Expression& rep);
+  /// The logits {classes} for rep {rep_dim}.
+  Expression class_logits(const Expression& rep) { return logits(*root_, rep); }
+  /// The log-probabilities {classes} for rep {rep_dim}.
   Expression class_log_distribution(const Expression& rep);
+  /// The logits of the words of class `cluster`, as a vector, for rep {rep_dim}.
   Expression subclass_logits(const Expression& rep, unsigned cluster);
+  /// log p(word | class) for the words of class `cluster`, as a vector, for rep {rep_dim}.
   Expression subclass_log_distribution(const Expression& rep, unsigned cluster);
   /// Has no effect: weights enter the graph as they are needed.
   void initialize_expressions() {}
 };
 
-/// A tree of any shape. Each line of the file is "PATH<tab>WORD[<tab>COUNT]", where spaces separate
-/// the symbols of the path.
+/// An output layer that chooses a word by a path down a tree of any shape.
 class HierarchicalSoftmaxBuilder : public detail::TreeSoftmaxBuilder {
  public:
+  /// Reads lines "PATH<tab>WORD[<tab>COUNT]", with spaces between the path's symbols, and adds
+  /// their words to `word_dict` and weights for inputs {rep_dim} to `model`.
   HierarchicalSoftmaxBuilder(unsigned rep_dim, const std::string& cluster_file, Dict& word_dict,
                              ParameterCollection& model);
 
-  /// Replaces the weights, which the constructor has made, by new ones in `model`, which becomes
-  /// its collection.
+  /// Replaces the weights by new ones in `model`, which becomes the builder's collection.
   void initialize(ParameterCollection& model) {
     root_->initialize(model);
     local_model_ = model;
