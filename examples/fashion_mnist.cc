@@ -26,9 +26,9 @@ void train_by_backprop(Training& training, Images& train, Images& test, unsigned
 
   // Each step builds its own graph, so the net can differ between training and testing.
   const auto net = [&](const Expression& pixels, bool noisy = false) {
-    const auto thin = [&](const Expression& x) { return noisy ? dropout(x, 0.2F) : x; };
+    const auto drop = [&](const Expression& x) { return noisy ? dropout(x, 0.2F) : x; };
     const Expression x = noisy ? noise(pixels, 0.1F) : pixels;
-    return last(thin(rectify(second(thin(rectify(first(x)))))));
+    return last(drop(rectify(second(drop(rectify(first(x)))))));
   };
 
   constexpr unsigned kBatchSize = 128;

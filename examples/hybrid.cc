@@ -48,8 +48,8 @@ struct Batch {
   }
 
   Expression mean_squared_error(ComputationGraph& cg, const Mixture& student) const {
-    const Expression guess = student(cg, input(cg, Dim({kInputs}, size), &x));
-    const Expression error = squared_distance(guess, input(cg, Dim({kOutputs}, size), &y));
+    const Expression prediction = student(cg, input(cg, Dim({kInputs}, size), &x));
+    const Expression error = squared_distance(prediction, input(cg, Dim({kOutputs}, size), &y));
     return mean_batches(error) / kOutputs;
   }
 

@@ -18,8 +18,8 @@ using namespace examples;
 
 namespace {
 
-// A word's ending says much about it, even if the word is new.
-std::string ending_of(const std::string& word) {
+// A word's suffix says much about it, even if the word is new.
+std::string suffix_of(const std::string& word) {
   return word.substr(word.size() - std::min<size_t>(word.size(), 3));
 }
 
@@ -28,55 +28,56 @@ struct Vocabulary {
     for (const Sentence& sentence : sentences) {
       for (const Token& token : sentence) {
         words.convert(token.word);
-        endings.convert(ending_of(token.word));
+        suffixes.convert(suffix_of(token.word));
         tags.convert(token.tag);
       }
     }
-    for (Dict* dict : {&words, &endings}) {
+    for (Dict* dict : {&words, &suffixes}) {
       dict->freeze();
       dict->set_unk("<unknown>");
     }
   }
 
-  Dict words, endings, tags;
+  Dict words, suffixes, tags;
 };
 
 struct Tagger {
   static constexpr unsigned kSize = 48;
 
   void new_graph(ComputationGraph& cg) {
-    rightward.new_graph(cg);
-    leftward.new_graph(cg);
+    forward_lstm.new_graph(cg);
+    backward_lstm.new_graph(cg);
   }
 
-  // The scores of the tags, for each word. Training hides some words, to prepare for new ones.
-  std::vector<Expression> scores(ComputationGraph& cg, const Sentence& sentence, bool training) {
+  // The logits of the tags, for each word. Word dropout in training prepares for new words.
+  std::vector<Expression> logits(ComputationGraph& cg, const Sentence& sentence, bool training) {
     std::vector<Expression> inputs;
     for (const Token& token : sentence) {
-      const bool hidden = training && rand01() < 0.2F;
-      const int word = hidden ? known.words.get_unk_id() : known.words.convert(token.word);
-      const int ending = known.endings.convert(ending_of(token.word));
-      inputs.push_back(lookup(cg, words, word) + lookup(cg, endings, ending));
+      const bool dropped = training && rand01() < 0.2F;
+      const int word =
+          dropped ? vocabulary.words.get_unk_id() : vocabulary.words.convert(token.word);
+      const int suffix = vocabulary.suffixes.convert(suffix_of(token.word));
+      inputs.push_back(lookup(cg, words, word) + lookup(cg, suffixes, suffix));
     }
 
     std::vector<Expression> states;
     states.reserve(inputs.size());
-    rightward.start_new_sequence();
-    for (const Expression& x : inputs) states.push_back(rightward.add_input(x));
-    leftward.start_new_sequence();
+    forward_lstm.start_new_sequence();
+    for (const Expression& x : inputs) states.push_back(forward_lstm.add_input(x));
+    backward_lstm.start_new_sequence();
     for (size_t i = inputs.size(); i-- > 0;) {
-      states[i] = output(concatenate({states[i], leftward.add_input(inputs[i])}));
+      states[i] = output(concatenate({states[i], backward_lstm.add_input(inputs[i])}));
     }
     return states;
   }
 
-  Vocabulary known;
+  Vocabulary vocabulary;
   ParameterCollection model{};
-  LookupParameter words = model.add_lookup_parameters(known.words.size(), {kSize});
-  LookupParameter endings = model.add_lookup_parameters(known.endings.size(), {kSize});
-  LSTMBuilder rightward{1, kSize, kSize, model};
-  LSTMBuilder leftward{1, kSize, kSize, model};
-  Layer output{model, 2 * kSize, known.tags.size()};
+  LookupParameter words = model.add_lookup_parameters(vocabulary.words.size(), {kSize});
+  LookupParameter suffixes = model.add_lookup_parameters(vocabulary.suffixes.size(), {kSize});
+  LSTMBuilder forward_lstm{1, kSize, kSize, model};
+  LSTMBuilder backward_lstm{1, kSize, kSize, model};
+  Layer output{model, 2 * kSize, vocabulary.tags.size()};
 };
 
 void train(Training& training, Tagger& tagger, const std::vector<Sentence>& sentences,
@@ -89,9 +90,10 @@ void train(Training& training, Tagger& tagger, const std::vector<Sentence>& sent
     std::vector<Expression> losses;
     for (int i = 0; i < 16; ++i) {
       const Sentence& sentence = sentences[rand0n(sentences.size())];
-      const std::vector<Expression> scores = tagger.scores(cg, sentence, /*training=*/true);
+      const std::vector<Expression> logits = tagger.logits(cg, sentence, /*training=*/true);
       for (size_t t = 0; t < sentence.size(); ++t) {
-        losses.push_back(pickneglogsoftmax(scores[t], tagger.known.tags.convert(sentence[t].tag)));
+        losses.push_back(
+            pickneglogsoftmax(logits[t], tagger.vocabulary.tags.convert(sentence[t].tag)));
       }
     }
     const Expression loss = average(losses);
@@ -103,19 +105,19 @@ void train(Training& training, Tagger& tagger, const std::vector<Sentence>& sent
 }
 
 void report_accuracy(Tagger& tagger, const std::vector<Sentence>& sentences) {
-  size_t right = 0;
+  size_t correct = 0;
   size_t total = 0;
   for (const Sentence& sentence : sentences) {
     ComputationGraph cg;
     tagger.new_graph(cg);
-    const Expression scores = concatenate_cols(tagger.scores(cg, sentence, /*training=*/false));
-    const auto best = as_vector(TensorTools::argmax(scores.value()));
+    const Expression logits = concatenate_cols(tagger.logits(cg, sentence, /*training=*/false));
+    const auto best = as_vector(TensorTools::argmax(logits.value()));
     for (size_t t = 0; t < sentence.size(); ++t) {
-      if (tagger.known.tags.convert(static_cast<int>(best[t])) == sentence[t].tag) ++right;
+      if (tagger.vocabulary.tags.convert(static_cast<int>(best[t])) == sentence[t].tag) ++correct;
     }
     total += sentence.size();
   }
-  std::printf("Test accuracy: %.2f%% of %zu words\n", 100.0 * right / total, total);
+  std::printf("Test accuracy: %.2f%% of %zu words\n", 100.0 * correct / total, total);
 }
 
 }  // namespace

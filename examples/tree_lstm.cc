@@ -36,23 +36,23 @@ struct Vocabulary {
 struct Classifier {
   static constexpr unsigned kSize = 32;
 
-  // The scores of the labels, for each node.
-  std::vector<Expression> scores(ComputationGraph& cg, const Tree& tree) {
+  // The logits of the labels, for each node.
+  std::vector<Expression> logits(ComputationGraph& cg, const Tree& tree) {
     lstm.start_new_sequence();
     std::vector<Expression> result;
     for (const TreeNode& node : tree) {
-      const Expression word = lookup(cg, embeddings, known.words.convert(node.word));
+      const Expression word = lookup(cg, embeddings, vocabulary.words.convert(node.word));
       const int id = static_cast<int>(result.size());
       result.push_back(output(lstm.add_input(id, node.children, word)));
     }
     return result;
   }
 
-  Vocabulary known;
+  Vocabulary vocabulary;
   ParameterCollection model{};
-  LookupParameter embeddings = model.add_lookup_parameters(known.words.size(), {kSize});
+  LookupParameter embeddings = model.add_lookup_parameters(vocabulary.words.size(), {kSize});
   NaryTreeLSTMBuilder lstm{/*N=*/2, /*layers=*/1, kSize, kSize, model};
-  Layer output{model, kSize, known.labels.size()};
+  Layer output{model, kSize, vocabulary.labels.size()};
 };
 
 void train(Training& training, Classifier& net, const std::vector<Tree>& trees, unsigned steps) {
@@ -64,10 +64,10 @@ void train(Training& training, Classifier& net, const std::vector<Tree>& trees, 
     std::vector<Expression> losses;
     for (int i = 0; i < 16; ++i) {
       const Tree& tree = trees[rand0n(trees.size())];
-      const std::vector<Expression> scores = net.scores(cg, tree);
+      const std::vector<Expression> logits = net.logits(cg, tree);
       for (size_t node = 0; node < tree.size(); ++node) {
-        const int label = net.known.labels.convert(tree[node].label);
-        losses.push_back(pickneglogsoftmax(scores[node], label));
+        const int label = net.vocabulary.labels.convert(tree[node].label);
+        losses.push_back(pickneglogsoftmax(logits[node], label));
       }
     }
     const Expression loss = average(losses);
@@ -79,14 +79,15 @@ void train(Training& training, Classifier& net, const std::vector<Tree>& trees, 
 }
 
 void report_accuracy(Classifier& net, const std::vector<Tree>& trees) {
-  size_t right = 0;
+  size_t correct = 0;
   for (const Tree& tree : trees) {
     ComputationGraph cg;
     net.lstm.new_graph(cg);
-    const auto best = as_vector(TensorTools::argmax(net.scores(cg, tree).back().value()));
-    if (net.known.labels.convert(static_cast<int>(best.front())) == tree.back().label) ++right;
+    const auto best = as_vector(TensorTools::argmax(net.logits(cg, tree).back().value()));
+    if (net.vocabulary.labels.convert(static_cast<int>(best.front())) == tree.back().label)
+      ++correct;
   }
-  std::printf("Test accuracy: %.2f%% of %zu roots\n", 100.0 * right / trees.size(), trees.size());
+  std::printf("Test accuracy: %.2f%% of %zu roots\n", 100.0 * correct / trees.size(), trees.size());
 }
 
 }  // namespace

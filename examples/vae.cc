@@ -1,4 +1,4 @@
-// A variational autoencoder learns to draw clothes, and writes a picture of its inventions.
+// A variational autoencoder learns to draw clothes, and writes an image of its samples.
 #include <cstdio>
 #include <string>
 #include <vector>
@@ -6,9 +6,9 @@
 #include <dynet/expr.h>
 #include <dynet/training.h>
 
-#include "support/files.h"
 #include "support/images.h"
 #include "support/layer.h"
+#include "support/png.h"
 #include "support/training.h"
 
 using namespace dynet;
@@ -33,9 +33,10 @@ struct Autoencoder {
     const Expression standard = random_normal(*pixels.pg, mean.dim());
     const Expression logits = decode(mean + cmult(exp(0.5F * log_variance), standard));
 
-    const Expression surprise = sum_elems(cmult(1.F - pixels, logits) - log_sigmoid(logits));
-    const Expression divergence = sum_elems(square(mean) + exp(log_variance) - log_variance - 1.F);
-    return surprise + 0.5F * divergence;
+    const Expression reconstruction = sum_elems(cmult(1.F - pixels, logits) - log_sigmoid(logits));
+    const Expression kl_divergence =
+        sum_elems(square(mean) + exp(log_variance) - log_variance - 1.F);
+    return reconstruction + 0.5F * kl_divergence;
   }
 
   ParameterCollection model;
@@ -66,7 +67,7 @@ void draw_samples(const Autoencoder& vae, const std::string& path) {
   constexpr unsigned kRows = 8;
   ComputationGraph cg;
   const Expression images = logistic(vae.decode(random_normal(cg, Dim({kCode}, kColumns * kRows))));
-  // The axes are x, y, column and row; a picture wants x, column, y, row.
+  // The axes are x, y, column and row; an image wants x, column, y, row.
   const Expression grid = transpose(reshape(images, {kSide, kSide, kColumns, kRows}), {0, 2, 1, 3});
   write_png(path, kColumns * kSide, as_vector(grid.value()));
   std::printf("Wrote %u samples to %s\n", kColumns * kRows, path.c_str());
@@ -76,11 +77,11 @@ void draw_samples(const Autoencoder& vae, const std::string& path) {
 
 int main(int argc, char** argv) {
   std::string folder = kFashionMnistFolder;
-  std::string picture = "samples.png";
+  std::string output = "samples.png";
   unsigned steps = 4000;
   const std::vector<Option> options = {
       {"--data", &folder, "the folder of the IDX files, gzipped or not"},
-      {"--output", &picture, "the PNG file to write"},
+      {"--output", &output, "the PNG file to write"},
       {"--steps", &steps, "minibatches to train on"}};
 
   const char* summary = "Trains a variational autoencoder on Fashion-MNIST.";
@@ -89,6 +90,6 @@ int main(int argc, char** argv) {
     Autoencoder vae;
     std::fputs(parameter_table(vae.model).c_str(), stdout);
     train(training, vae, images, steps);
-    draw_samples(vae, picture);
+    draw_samples(vae, output);
   });
 }

@@ -19,7 +19,7 @@ download() {
   apt-get -qq -o APT::Sandbox::User="$(id -un)" download \
     "libboost$boost-dev" "libboost-serialization$boost"{-dev,.0} libbenchmark-dev "$benchmark" \
     libeigen3-dev libhwy-dev nlohmann-json3-dev libxxhash-dev libgtest-dev libgmock-dev \
-    zlib1g-dev dataset-fashion-mnist
+    zlib1g-dev libcli11-dev libstb-dev dataset-fashion-mnist
 }
 
 # Prints a folder's install prefix: itself, or else the .deb files in it, unpacked.

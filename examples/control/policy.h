@@ -14,6 +14,7 @@ class Perceptron {
     for (size_t i = 1; i < sizes.size(); ++i) layers_.emplace_back(model, sizes[i - 1], sizes[i]);
   }
 
+  /// Maps x {sizes.front()} to {sizes.back()}.
   dynet::Expression operator()(dynet::Expression x) const {
     for (size_t i = 0; i + 1 < layers_.size(); ++i) x = tanh(layers_[i](x));
     return layers_.back()(x);

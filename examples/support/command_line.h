@@ -5,9 +5,10 @@
 #include <variant>
 #include <vector>
 
+// CLI11 parses the options. It is slow to compile, so only command_line.cc includes it.
 namespace examples {
 
-/// `--name VALUE` or `--name=VALUE`. The variable holds the default until then.
+/// An option, `--name VALUE` or `--name=VALUE`. The variable holds the default until then.
 struct Option {
   /// What the variable holds, as text.
   std::string value() const;

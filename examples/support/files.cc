@@ -2,13 +2,9 @@
 
 #include <zlib.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cmath>
-#include <cstdint>
 #include <cstring>
-#include <fstream>
 #include <memory>
 #include <string_view>
 
@@ -18,21 +14,6 @@ namespace {
 constexpr size_t kLargestFile = size_t{1} << 30;
 
 uLong checksum_so_far = 0;
-
-std::string big_endian(uint32_t number) {
-  std::string bytes;
-  for (const int shift : {24, 16, 8, 0}) bytes += static_cast<char>(number >> shift);
-  return bytes;
-}
-
-const Bytef* as_bytes(const std::string& text) {
-  return reinterpret_cast<const Bytef*>(text.data());
-}
-
-std::string png_chunk(const std::string& type, const std::string& data) {
-  const std::string body = type + data;
-  return big_endian(data.size()) + body + big_endian(crc32_z(0, as_bytes(body), body.size()));
-}
 
 }  // namespace
 
@@ -53,7 +34,8 @@ std::string read_file(const std::string& path) {
   }
   if (status == Z_BUF_ERROR) throw FileError(path, "the file is cut short; get it again");
   if (status != Z_OK) throw FileError(path, "the compressed data are damaged; get the file again");
-  checksum_so_far = crc32_z(checksum_so_far, as_bytes(bytes), bytes.size());
+  const auto* data = reinterpret_cast<const Bytef*>(bytes.data());
+  checksum_so_far = crc32_z(checksum_so_far, data, bytes.size());
   return bytes;
 }
 
@@ -73,29 +55,6 @@ std::vector<std::string> read_lines(const std::string& path) {
     if (text.starts_with('\n')) text.remove_prefix(1);
   }
   return lines;
-}
-
-void write_png(const std::string& path, unsigned width, const std::vector<float>& pixels) {
-  std::string rows;
-  for (size_t i = 0; i < pixels.size(); ++i) {
-    if (i % width == 0) rows += '\0';  // The row's filter: none.
-    rows += static_cast<char>(std::lround(255 * std::clamp(pixels[i], 0.F, 1.F)));
-  }
-  uLongf size = compressBound(rows.size());
-  std::string packed(size, 0);
-  if (compress(reinterpret_cast<Bytef*>(packed.data()), &size, as_bytes(rows), rows.size()) !=
-      Z_OK) {
-    throw FileError(path, "cannot compress the picture");
-  }
-  packed.resize(size);
-
-  const std::string eight_bit_gray{8, 0, 0, 0, 0};
-  const std::string header = big_endian(width) + big_endian(pixels.size() / width) + eight_bit_gray;
-  std::ofstream file(path, std::ios::binary);
-  file << "\x89PNG\r\n\x1A\n"
-       << png_chunk("IHDR", header) << png_chunk("IDAT", packed) << png_chunk("IEND", "");
-  file.close();
-  if (!file) throw FileError(path, std::string("cannot write the file: ") + std::strerror(errno));
 }
 
 }  // namespace examples

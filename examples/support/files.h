@@ -23,7 +23,4 @@ unsigned long checksum_of_files_read();
 /// The lines of a UTF-8 file, without a byte order mark or line ends of any kind.
 std::vector<std::string> read_lines(const std::string& path);
 
-/// Writes a PNG of gray pixels, which are given row by row from 0 (black) to 1.
-void write_png(const std::string& path, unsigned width, const std::vector<float>& pixels);
-
 }  // namespace examples

@@ -27,6 +27,7 @@ class Images {
   /// Reads PART-images-idx3-ubyte and PART-labels-idx1-ubyte, each with or without ".gz".
   Images(const std::string& folder, const std::string& part);
 
+  /// How many images there are.
   size_t size() const { return labels_.size(); }
   /// The mean of each pixel over all the images.
   std::vector<float> mean() const;
@@ -38,8 +39,9 @@ class Images {
   /// The next `count` images of an order that is shuffled anew for each epoch.
   const Batch& next_batch(unsigned count);
 
-  /// For a checkpoint: the rest of this epoch's order.
+  /// Writes the rest of this epoch's order, for a checkpoint.
   void save(std::ostream& out) const;
+  /// Goes on with the order that `save` wrote.
   void populate(std::istream& in);
 
  private:

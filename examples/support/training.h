@@ -30,7 +30,7 @@ class Training {
   /// Only a run with the same `settings`, that has read the same files, resumes from `path`.
   Training(std::string path, std::string settings);
 
-  /// False if the loop was skipped, because the checkpoint is from a later one.
+  /// Runs a loop. Returns false if it was skipped, because the checkpoint is from a later one.
   bool run(Loop loop, const Step& step);
   /// Removes the checkpoint that the run resumed from.
   void finish() const;
@@ -58,7 +58,8 @@ class Training {
   std::optional<size_t> resumed_loop_;
 };
 
-/// Like `run`, with the options --checkpoint and --metrics too.
+/// The `main` of a program that trains: reads `options`, --checkpoint and --metrics, and calls
+/// `body`. Returns the exit status.
 int run_training(int argc, char** argv, const std::string& summary, std::vector<Option> options,
                  const std::function<void(Training&)>& body);
 

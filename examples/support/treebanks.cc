@@ -37,8 +37,8 @@ Tree parse_tree(std::string_view text) {
     } else if (token == ")") {
       const TreeNode& node = tree.emplace_back(std::move(open.back()));
       open.pop_back();
-      const bool sound = node.word.empty() != node.children.empty() && node.children.size() <= 2;
-      if (node.label.empty() || !sound) return {};
+      const bool valid = node.word.empty() != node.children.empty() && node.children.size() <= 2;
+      if (node.label.empty() || !valid) return {};
       if (!open.empty()) open.back().children.push_back(static_cast<int>(tree.size()) - 1);
     } else if (open.back().word.empty()) {
       (open.back().label.empty() ? open.back().label : open.back().word) = token;

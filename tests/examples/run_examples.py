@@ -99,9 +99,9 @@ class CommandLine(Example):
         self.assertIn("--data", self.output("--help"))
 
     def test_mistakes(self):
-        self.assert_error(["--epoch", "1"], "unknown option --epoch")
-        self.assert_error(["--epochs", "-1"], "--epochs", '"-1"')
-        self.assert_error(["--data"], "needs a value")
+        self.assert_error(["--epoch", "1"], "not expected", "--epoch")
+        self.assert_error(["--epochs", "-1"], "--epochs", "-1")
+        self.assert_error(["--data"], "--data", "missing")
         self.assert_error(["--dynet-sed", "1"], "--dynet-sed")
 
 
@@ -165,6 +165,22 @@ class IdxFiles(Example):
         self.assert_error(self.args, self.write(name, self.labels[:-1] + b"\xff"), "label 255")
 
 
+def gray_pixels(png):
+    """The rows of an 8-bit gray PNG, with the specification's five filters undone."""
+    width, height = struct.unpack_from(">II", png, 16)
+    data = zlib.decompressobj().decompress(png[png.index(b"IDAT") + 4 :])
+    assert len(data) == (width + 1) * height
+    rows = [[0] * (width + 1)]
+    for start in range(0, len(data), width + 1):
+        row = [0]
+        for x, byte in enumerate(data[start + 1 : start + 1 + width]):
+            left, up, corner = row[x], rows[-1][x + 1], rows[-1][x]
+            paeth = min((left, up, corner), key=lambda near: abs(left + up - corner - near))
+            row.append((byte + [0, left, up, (left + up) // 2, paeth][data[start]]) % 256)
+        rows.append(row)
+    return [row[1:] for row in rows[1:]]
+
+
 class Vae(Example):
     program = "vae"
 
@@ -172,11 +188,9 @@ class Vae(Example):
         losses = [float(x) for x in re.findall(r"loss +([\d.]+)", self.output("--steps", 100))]
         self.assertLess(losses[-1], 0.7 * losses[0])
 
-        png = (self.folder / "samples.png").read_bytes()
-        width, height = struct.unpack_from(">II", png, 16)
-        rows = zlib.decompressobj().decompress(png[png.index(b"IDAT") + 4 :])
-        self.assertEqual((width, height, len(rows)), (448, 224, 449 * 224))
-        corner, centre = rows[1], rows[14 * 449 + 15]
+        rows = gray_pixels(self.read("samples.png"))
+        self.assertEqual((len(rows[0]), len(rows)), (448, 224))
+        corner, centre = rows[0][0], rows[14][14]
         self.assertLess(corner, centre)
 
     def test_resumes(self):
@@ -186,6 +200,7 @@ class Vae(Example):
 
     def test_cannot_write(self):
         self.assert_error(["--steps", 0, "--output", "no/such.png"], "no/such.png", "cannot write")
+        self.assert_error(["--steps", 0, "--output", "/dev/full"], "/dev/full", "No space")
 
 
 class LanguageModel(Example):
