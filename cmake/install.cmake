@@ -3,8 +3,8 @@ include(CMakePackageConfigHelpers)
 
 set(public_headers ${headers})
 set(internal_headers
-    "^devices/(cpu|cuda|functors|system)/" "^nodes/" "/engine/" "/mpi/" "report/text"
-    "^params/files/" "^params/formats/(index_cache|safetensors_header|text_|waiting_drafts|weights)"
+    "^devices/(cpu|cuda|functors|system)/" "^nodes/" "/engine/" "/mpi/"
+    "^params/files/" "^params/formats/(model_reader|pending|printable|safetensors_|text_|weights)"
     "/(checkpoint_frame|composing|flush_output|support)\\.h"
     "/evolution/(cma_rules|column_masks|diagonal_strategy|direction_sums|hash|search|vector_ops)")
 foreach(pattern IN LISTS internal_headers)

@@ -12,7 +12,7 @@
 
 namespace dynet {
 namespace detail {
-struct LoadedWeights;
+class FileLoader;
 }
 
 /// The parameters of a collection and of its subcollections, in the order they were added.
@@ -123,7 +123,7 @@ class ParameterCollection {
 
  private:
   struct State;
-  friend struct detail::LoadedWeights;
+  friend class detail::FileLoader;
 
   explicit ParameterCollection(std::shared_ptr<ParameterCollectionStorage> storage);
   State& state() const;

@@ -8,8 +8,9 @@
 #include <span>
 
 #include "dynet_lite/devices/util/error.h"
+#include "dynet_lite/params/files/output_file.h"
+#include "dynet_lite/params/formats/printable.h"
 #include "dynet_lite/report/metrics.h"
-#include "dynet_lite/report/text.h"
 
 namespace dynet {
 
@@ -38,16 +39,18 @@ class Axis {
   Axis(double first_pixel, double last_pixel, bool logarithmic)
       : first_pixel_(first_pixel), last_pixel_(last_pixel), logarithmic_(logarithmic) {}
 
-  bool shows(double number) const { return std::isfinite(number) && (number > 0 || !logarithmic_); }
+  bool can_plot(double number) const {
+    return std::isfinite(number) && (number > 0 || !logarithmic_);
+  }
   void include(double number) {
-    if (!shows(number)) return;
+    if (!can_plot(number)) return;
     low_ = std::min(low_, scaled(number));
     high_ = std::max(high_, scaled(number));
-    whole_ = whole_ && number == std::trunc(number);
+    integers_only_ = integers_only_ && number == std::trunc(number);
   }
 
   /// Fixes the range. With `to_ticks`, it grows until it ends on a tick.
-  std::vector<Tick> settle(bool to_ticks) {
+  std::vector<Tick> choose_ticks(bool to_ticks) {
     if (low_ > high_) {
       low_ = 0;
       high_ = 1;
@@ -59,7 +62,7 @@ class Axis {
       high_ += margin;
     }
     double step = round_step((high_ - low_) / 7);
-    if (logarithmic_ || (whole_ && high_ - low_ >= 1)) step = std::max(step, 1.0);
+    if (logarithmic_ || (integers_only_ && high_ - low_ >= 1)) step = std::max(step, 1.0);
     if (to_ticks) {
       low_ = std::floor(low_ / step) * step;
       high_ = std::ceil(high_ / step) * step;
@@ -70,7 +73,7 @@ class Axis {
     std::vector<Tick> ticks;
     for (auto i = std::llround(std::ceil(low_ / step - 1e-6)); i <= high_ / step + 1e-6; ++i) {
       const double number = logarithmic_ ? std::pow(10, i * step) : i * step;
-      if (shows(number)) ticks.push_back({number, join(std::setprecision(precision), number)});
+      if (can_plot(number)) ticks.push_back({number, join(std::setprecision(precision), number)});
     }
     return ticks;
   }
@@ -101,33 +104,34 @@ class Axis {
   bool logarithmic_;
   double low_ = std::numeric_limits<double>::infinity();
   double high_ = -low_;
-  bool whole_ = true;
+  bool integers_only_ = true;
 };
 
 /// User's text, cut to fit in `room` pixels.
 std::string label(double x, double y, const std::string& text, double room, const char* style) {
   const auto length = static_cast<size_t>(room / kLetterWidth);
   return join("<text x='", x, "' y='", y, "' ", style, '>',
-              detail::as_markup(detail::shortened(detail::printable(text), length)), "</text>\n");
+              detail::escape_xml(detail::truncated(text, length)), "</text>\n");
 }
 
-std::string rule(double from_x, double to_x, double y, const std::string& style) {
+std::string horizontal_line(double from_x, double to_x, double y, const std::string& style) {
   return join("<path d='M", from_x, ' ', y, 'H', to_x, "' ", style, "/>\n");
 }
 
-/// Points that are all shown. Those in one column of pixels become its first, extremes and last,
-/// which look the same, so the file stays small however long the run was.
-std::string stroke(std::span<const Point> points, const Axis& x, const Axis& y) {
+/// A path through visible points, with M4 downsampling: a column of pixels keeps its first, lowest,
+/// highest and last point. That looks the same, and the file stays small however long the run was.
+std::string polyline(std::span<const Point> points, const Axis& x, const Axis& y) {
   std::string path;
   for (auto first = points.begin(); first != points.end();) {
     const double column = std::floor(x.pixel(first->x));
     const auto end = std::partition_point(
         first, points.end(), [&](const Point& point) { return x.pixel(point.x) < column + 1; });
     const auto [low, high] = std::ranges::minmax_element(first, end, {}, &Point::value);
-    const std::array kept = {first, std::min(low, high), std::max(low, high), end - 1};
-    for (size_t i = 0; i < kept.size(); ++i) {
-      if (i > 0 && kept[i] == kept[i - 1]) continue;
-      path += join(path.empty() ? 'M' : 'L', x.pixel(kept[i]->x), ' ', y.pixel(kept[i]->value));
+    const std::array samples = {first, std::min(low, high), std::max(low, high), end - 1};
+    for (size_t i = 0; i < samples.size(); ++i) {
+      if (i > 0 && samples[i] == samples[i - 1]) continue;
+      path +=
+          join(path.empty() ? 'M' : 'L', x.pixel(samples[i]->x), ' ', y.pixel(samples[i]->value));
     }
     first = end;
   }
@@ -135,19 +139,19 @@ std::string stroke(std::span<const Point> points, const Axis& x, const Axis& y) 
 }
 
 std::string curve(const Series& series, const Axis& x, const Axis& y, const std::string& style) {
-  const auto shown = [&](const Point& point) { return y.shows(point.value); };
+  const auto visible = [&](const Point& point) { return y.can_plot(point.value); };
   const auto last = series.points.end();
   std::string lines;
   std::string dots;
-  for (auto first = std::find_if(series.points.begin(), last, shown); first != last;) {
-    const auto end = std::find_if_not(first, last, shown);
-    const std::string path = stroke({first, end}, x, y);
+  for (auto first = std::find_if(series.points.begin(), last, visible); first != last;) {
+    const auto end = std::find_if_not(first, last, visible);
+    const std::string path = polyline({first, end}, x, y);
     if (end - first > 1) {
       lines += path;
     } else {
       dots += path + "h.01";  // With round caps, a line this short is a dot.
     }
-    first = std::find_if(end, last, shown);
+    first = std::find_if(end, last, visible);
   }
   return join("<g fill='none' stroke-linejoin='round' ", style, "><path d='", lines, "'/><path d='",
               dots, "' stroke-width='5' stroke-linecap='round'/></g>\n");
@@ -157,12 +161,12 @@ std::string curve(const Series& series, const Axis& x, const Axis& y, const std:
 struct Legend {
   void add(const std::string& name, const std::string& style) {
     constexpr double kSample = 26, kGap = 14;
-    const double width = kSample + kLetterWidth * detail::length_of(detail::printable(name));
+    const double width = kSample + kLetterWidth * detail::count_characters(name);
     if (x > kLeft && x + width > kRight) {
       x = kLeft;
       y += kLineHeight;
     }
-    svg += rule(x, x + kSample - 6, y - 4, style + " stroke-width='3'");
+    svg += horizontal_line(x, x + kSample - 6, y - 4, style + " stroke-width='3'");
     svg += label(x + kSample, y, name, kRight - kLeft - kSample, "");
     x += width + kGap;
   }
@@ -171,8 +175,8 @@ struct Legend {
   double x = kLeft, y = kLegendTop;
 };
 
-std::vector<const Series*> chosen(const std::vector<Series>& all,
-                                  const std::vector<std::string>& names) {
+std::vector<const Series*> select_series(const std::vector<Series>& all,
+                                         const std::vector<std::string>& names) {
   std::vector<const Series*> result;
   for (const std::string& name : names) {
     const auto found = std::ranges::find(all, name, &Series::name);
@@ -188,7 +192,7 @@ std::vector<const Series*> chosen(const std::vector<Series>& all,
 }  // namespace
 
 void Metrics::write_svg(const std::string& path, const ChartOptions& options) const {
-  const std::vector<const Series*> drawn = chosen(series_, options.series);
+  const std::vector<const Series*> drawn = select_series(series_, options.series);
   Axis x(kLeft, kRight, false);
   Axis y(kBottom, kTop, options.log_scale);
   for (const Series* series : drawn) {
@@ -201,11 +205,11 @@ void Metrics::write_svg(const std::string& path, const ChartOptions& options) co
 
   constexpr const char* kCentred = "text-anchor='middle'";
   std::string svg = label(kLeft, 26, options.title, (kRight - kLeft) * 0.8, "font-size='15'");
-  for (const auto& [number, text] : y.settle(/*to_ticks=*/true)) {
-    svg += rule(kLeft, kRight, y.pixel(number), "stroke='#ddd'");
+  for (const auto& [number, text] : y.choose_ticks(/*to_ticks=*/true)) {
+    svg += horizontal_line(kLeft, kRight, y.pixel(number), "stroke='#ddd'");
     svg += label(kLeft - 8, y.pixel(number) + 4, text, kWidth, "text-anchor='end'");
   }
-  for (const auto& [number, text] : x.settle(/*to_ticks=*/false)) {
+  for (const auto& [number, text] : x.choose_ticks(/*to_ticks=*/false)) {
     svg += join("<path d='M", x.pixel(number), ' ', kBottom, "v5' stroke='#999'/>\n");
     svg += label(x.pixel(number), kBottom + 19, text, kWidth, kCentred);
   }
@@ -220,14 +224,14 @@ void Metrics::write_svg(const std::string& path, const ChartOptions& options) co
     svg += curve(*drawn[i], x, y, style + " stroke-width='1.5'");
     legend.add(drawn[i]->name, style);
   }
-  if (options.goal && y.shows(*options.goal)) {
+  if (options.goal && y.can_plot(*options.goal)) {
     const std::string style = "stroke='#555' stroke-dasharray='4 4'";
-    svg += rule(kLeft, kRight, y.pixel(*options.goal), style);
+    svg += horizontal_line(kLeft, kRight, y.pixel(*options.goal), style);
     legend.add("goal", style);
   }
 
   const double height = legend.y + kLineHeight;
-  detail::write_whole_file(
+  detail::write_file(
       path, join("<svg xmlns='http://www.w3.org/2000/svg' width='", kWidth, "' height='", height,
                  "' viewBox='0 0 ", kWidth, ' ', height,
                  "' font-family='sans-serif' font-size='12' fill='#222'>\n",

@@ -4,7 +4,7 @@
 
 #include "dynet_lite/engine/workspace.h"
 #include "dynet_lite/graph/graph.h"
-#include "dynet_lite/report/text.h"
+#include "dynet_lite/params/formats/printable.h"
 
 namespace dynet {
 
@@ -21,9 +21,8 @@ constexpr size_t kLongestLabel = 100;
 /// Graphviz decodes entities first, and then reads a backslash as an escape.
 std::string label_of(const std::string& text) {
   std::string doubled;
-  for (const char c : detail::shortened(detail::printable(text), kLongestLabel))
-    doubled.append(c == '\\' ? 2 : 1, c);
-  return detail::as_markup(doubled);
+  for (const char c : detail::truncated(text, kLongestLabel)) doubled.append(c == '\\' ? 2 : 1, c);
+  return detail::escape_xml(doubled);
 }
 
 std::string node_line(const Tape& tape, NodeId node, bool has_task) {

@@ -8,7 +8,9 @@
 #include <limits>
 
 #include "dynet_lite/devices/util/error.h"
-#include "dynet_lite/report/text.h"
+#include "dynet_lite/params/files/fields.h"
+#include "dynet_lite/params/files/output_file.h"
+#include "dynet_lite/params/formats/printable.h"
 
 namespace dynet {
 
@@ -20,7 +22,7 @@ constexpr const char* kStateTag = "metrics-1";
 
 /// The shortest spelling that reads back as the same number, with whole numbers in full.
 template <class Number>
-std::string spelled(Number number) {
+std::string shortest_text(Number number) {
   if (std::isnan(number)) return "nan";
   std::array<char, 32> text;
   char* const last = text.data() + text.size();
@@ -33,7 +35,7 @@ std::string spelled(Number number) {
 /// Most values began as floats, and 0.1f is 0.10000000149011612 as a double.
 std::string value_cell(double value) {
   const bool is_float = std::abs(value) < 1e15 && static_cast<float>(value) == value;
-  return is_float ? spelled(static_cast<float>(value)) : spelled(value);
+  return is_float ? shortest_text(static_cast<float>(value)) : shortest_text(value);
 }
 
 /// In quotes, with `escape` before each quote and each `escape`. std::quoted goes through a stream
@@ -65,22 +67,20 @@ template <class Number>
 Number read_number(std::istream& in) {
   std::string word;
   in >> word;
-  Number number{};
-  const char* end = word.data() + word.size();
-  const auto result = std::from_chars(word.data(), end, number);
-  require_state(in.get() == ' ' && result.ec == std::errc() && result.ptr == end);
-  return number;
+  const std::optional<Number> number = detail::parse_exact<Number>(word);
+  require_state(in.get() == ' ' && number);
+  return number.value_or(0);
 }
 
 }  // namespace
 
 void Metrics::add(const std::string& name, double x, double value) {
   require(std::isfinite(x), "Metrics::add: the x of \"", name, "\" is ", x, "; give a finite one");
-  const auto known = places_.find(name);
-  if (known == places_.end()) {
-    std::map<std::string, size_t> new_place{{name, series_.size()}};
+  const auto known = index_of_.find(name);
+  if (known == index_of_.end()) {
+    std::map<std::string, size_t> new_entry{{name, series_.size()}};
     series_.push_back({name, {{x, value}}});
-    places_.merge(new_place);  // It cannot fail, as an insert could.
+    index_of_.merge(new_entry);  // It cannot fail, as an insert could.
     return;
   }
   std::vector<Point>& points = series_[known->second].points;
@@ -105,20 +105,21 @@ void Metrics::write_csv(const std::string& path) const {
     double x = kNone;
     for (size_t i = 0; i < series_.size(); ++i) x = std::min(x, next_x(i));
     if (x == kNone) break;
-    csv += spelled(x);
+    csv += shortest_text(x);
     for (size_t i = 0; i < series_.size(); ++i) {
       csv += ',';
       if (next_x(i) == x) csv += value_cell(series_[i].points[written[i]++].value);
     }
   }
-  detail::write_whole_file(path, csv);
+  detail::write_file(path, csv);
 }
 
 void Metrics::save(std::ostream& out) const {
   out << kStateTag << ' ' << std::to_string(series_.size()) << ' ';
   for (const auto& [name, points] : series_) {
     out << in_quotes(name, '\\') << ' ' << std::to_string(points.size()) << ' ';
-    for (const auto& [x, value] : points) out << spelled(x) << ' ' << spelled(value) << ' ';
+    for (const auto& [x, value] : points)
+      out << shortest_text(x) << ' ' << shortest_text(value) << ' ';
   }
   require<std::runtime_error>(!out.flush().fail(),
                               "Metrics::save: the stream could not be written");
@@ -136,7 +137,7 @@ void Metrics::populate(std::istream& in) {
     }
   }
   series_ = std::move(saved.series_);
-  places_ = std::move(saved.places_);
+  index_of_ = std::move(saved.index_of_);
 }
 
 }  // namespace dynet

@@ -36,29 +36,31 @@ class Metrics {
     std::vector<Point> points;
   };
 
-  /// `x_name` says what x counts.
+  /// Makes an empty set of series. `x_name` says what x counts.
   explicit Metrics(std::string x_name = "step") : x_name_(std::move(x_name)) {}
 
   /// Records a value, in place of any that the series has at that x. Only x must be finite.
   void add(const std::string& name, double x, double value);
-  /// In the order in which they first got a value.
+  /// All the series, in the order in which they first got a value.
   const std::vector<Series>& series() const { return series_; }
+  /// What x counts, as the constructor was told.
   const std::string& x_name() const { return x_name_; }
 
-  /// Writes a row for each x and a column for each series. A missing value is an empty cell.
+  /// Writes a CSV file, with a row for each x and a column for each series. A gap is an empty cell.
   void write_csv(const std::string& path) const;
-  /// Draws a curve for each series, with a gap where a value is not finite.
+  /// Writes an SVG chart of the series, with a gap where a value is not finite.
   void write_svg(const std::string& path, const ChartOptions& options = {}) const;
 
-  /// For a Checkpoint. If `populate` throws, nothing has changed.
+  /// Writes all the series to a stream, as a Checkpoint asks.
   void save(std::ostream& out) const;
+  /// Replaces the series by those that `save` wrote. If it throws, nothing has changed.
   void populate(std::istream& in);
 
  private:
   std::string x_name_;
   std::vector<Series> series_;
   /// Where each name is in `series_`.
-  std::map<std::string, size_t> places_;
+  std::map<std::string, size_t> index_of_;
 };
 
 }  // namespace dynet

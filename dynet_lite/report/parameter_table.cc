@@ -7,8 +7,8 @@
 #include <numeric>
 
 #include "dynet_lite/devices/util/error.h"
+#include "dynet_lite/params/formats/printable.h"
 #include "dynet_lite/params/formats/weights.h"
-#include "dynet_lite/report/text.h"
 
 namespace dynet {
 
@@ -56,13 +56,14 @@ std::string parameter_table(const ParameterCollection& model) {
   for (const auto& parameter : model.get_storage().all_params) rows.push_back(row_of(*parameter));
   std::array<size_t, std::tuple_size_v<Row>> widths{};
   for (const Row& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i)
-      widths[i] = std::max(widths[i], detail::length_of(row[i]));
+    for (size_t i = 0; i < row.size(); ++i) {
+      widths[i] = std::max(widths[i], detail::count_characters(row[i]));
+    }
   }
   std::string text;
   for (const Row& row : rows) {
     for (size_t i = 0; i < row.size(); ++i) {
-      const std::string padding(widths[i] - detail::length_of(row[i]), ' ');
+      const std::string padding(widths[i] - detail::count_characters(row[i]), ' ');
       text += i < kTextColumns ? row[i] + padding : padding + row[i];
       text += i + 1 < row.size() ? "  " : "\n";
     }

@@ -6,8 +6,8 @@ namespace dynet {
 
 class ParameterCollection;
 
-/// Lines of text with each parameter's name, shape and size, the mean, the standard deviation and
-/// the largest magnitude of its weights, and the norm of its gradient; then the totals.
+/// A summary of a model, to print: each parameter's name, shape and size, the mean, the standard
+/// deviation and the largest magnitude of its weights, and its gradient's norm; then the totals.
 std::string parameter_table(const ParameterCollection& model);
 
 }  // namespace dynet

@@ -4,13 +4,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <iomanip>
 #include <string_view>
 #include <utility>
 
 #include "dynet_lite/devices/util/error.h"
-#include "dynet_lite/report/text.h"
+#include "dynet_lite/params/formats/printable.h"
 
 namespace dynet {
 
@@ -48,6 +49,20 @@ std::string bar(double share, size_t label_width, size_t columns) {
 
 }  // namespace
 
+std::string detail::format_duration(double seconds) {
+  if (seconds < 59.95) return join(std::fixed, std::setprecision(1), seconds, " s");
+  const long long whole = std::llround(std::min(seconds, 1e15));
+  const auto two_digits = [](long long n) { return join(std::setfill('0'), std::setw(2), n % 60); };
+  if (whole < 3600) return join(whole / 60, " min ", two_digits(whole), " s");
+  return join(whole / 3600, " h ", two_digits(whole / 60), " min");
+}
+
+std::string detail::format_rate(double steps_a_second) {
+  const auto decimals = std::setprecision(steps_a_second < 100 ? 1 : 0);
+  if (steps_a_second < 1) return join(std::fixed, decimals, 1 / steps_a_second, " s/step");
+  return join(std::fixed, decimals, steps_a_second, " steps/s");
+}
+
 Progress::Progress(std::string label, size_t steps, size_t done, std::ostream& out)
     : label_(std::move(label)),
       steps_(steps),
@@ -73,7 +88,8 @@ void Progress::step() {
   const Clock::time_point now = Clock::now();
   const bool finished = done_ == steps_;
   const bool new_tenth = done_ * 10 / steps_ != (done_ - 1) * 10 / steps_;
-  const bool due = terminal_ >= 0 ? now - shown_ >= 100ms : new_tenth || now - shown_ >= 1min;
+  const bool due =
+      terminal_ >= 0 ? now - last_printed_ >= 100ms : new_tenth || now - last_printed_ >= 1min;
   if (!due && !finished) return;
 
   const double seconds = std::max(std::chrono::duration<double>(now - start_).count(), 1e-9);
@@ -83,22 +99,22 @@ void Progress::step() {
     figures +=
         join("  ", name_, ' ', std::showpoint, std::setprecision(5), recent_sum_ / recent_count_);
   }
-  figures += join("  ", detail::rate_text(rate), "  ",
-                  finished ? "took " + detail::duration_text(seconds)
-                           : detail::duration_text((steps_ - done_) / rate) + " left");
+  figures += join("  ", detail::format_rate(rate), "  ",
+                  finished ? "took " + detail::format_duration(seconds)
+                           : detail::format_duration((steps_ - done_) / rate) + " left");
   const std::string label = detail::printable(label_);
   if (terminal_ >= 0) {
     // A line that wrapped could not be drawn over.
     const size_t columns = columns_of(terminal_);
     const double share = static_cast<double>(done_) / steps_;
-    const std::string line = label + bar(share, detail::length_of(label), columns) + figures;
-    out_ << '\r' << detail::shortened(line, columns - 1) << "\x1B[K";
+    const std::string line = label + bar(share, detail::count_characters(label), columns) + figures;
+    out_ << '\r' << detail::truncated(line, columns - 1) << "\x1B[K";
   } else {
     out_ << label << figures;
   }
   line_is_open_ = terminal_ >= 0 && !finished;
   out_ << (line_is_open_ ? "" : "\n") << std::flush;
-  shown_ = now;
+  last_printed_ = now;
   recent_sum_ = 0;
   recent_count_ = 0;
 }

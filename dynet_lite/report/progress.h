@@ -11,16 +11,16 @@ namespace dynet {
 /// redraws one line. Elsewhere it prints a plain one for each tenth of the work, and each minute.
 class Progress {
  public:
-  /// A run that resumes gives the steps already `done`, which do not count towards the rate.
+  /// Starts the clock for `steps` steps. Those already `done` do not count towards the rate.
   Progress(std::string label, size_t steps, size_t done = 0, std::ostream& out = std::cout);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   /// Ends the line of a loop that stopped early.
   ~Progress();
 
-  /// Counts a step.
+  /// Counts one step, and prints the line if it is due.
   void step();
-  /// Likewise, and shows under that name the mean of the values given since the last line.
+  /// Counts one step, and shows under `name` the mean of the values given since the last line.
   void step(double value, const char* name = "loss");
 
  private:
@@ -35,11 +35,19 @@ class Progress {
   int terminal_;
   bool line_is_open_ = false;
   Clock::time_point start_ = Clock::now();
-  Clock::time_point shown_ = start_;
+  Clock::time_point last_printed_ = start_;
   /// Of the values given since the line was last shown.
   std::string name_;
   double recent_sum_ = 0;
   size_t recent_count_ = 0;
 };
 
+namespace detail {
+
+/// "4.2 s", "3 min 05 s" or "2 h 10 min".
+std::string format_duration(double seconds);
+/// "1250 steps/s", "3.5 steps/s" or "12.0 s/step".
+std::string format_rate(double steps_a_second);
+
+}  // namespace detail
 }  // namespace dynet

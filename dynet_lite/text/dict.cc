@@ -17,17 +17,17 @@ std::vector<std::string_view> words_of(std::string_view line) {
 
 }  // namespace
 
-detail::DictAdditions::~DictAdditions() {
-  for (; dict_.size() > kept_; dict_.words_.pop_back()) dict_.d_.erase(dict_.words_.back());
+detail::DictTransaction::~DictTransaction() {
+  for (; dict_.size() > committed_; dict_.words_.pop_back()) dict_.d_.erase(dict_.words_.back());
 }
 
 int Dict::add(const std::string& word) {
   if (const auto entry = d_.find(word); entry != d_.end()) return entry->second;
   const auto id = static_cast<int>(words_.size());
-  detail::DictAdditions additions(*this);
+  detail::DictTransaction transaction(*this);
   words_.push_back(word);
   d_.emplace(words_.back(), id);
-  additions.keep();
+  transaction.commit();
   return id;
 }
 
@@ -55,17 +55,17 @@ void Dict::set_unk(const std::string& word) {
 }
 
 std::vector<int> read_sentence(const std::string& line, Dict& dict) {
-  detail::DictAdditions additions(dict);
+  detail::DictTransaction transaction(dict);
   std::vector<int> ids;
   for (const std::string_view word : words_of(line)) ids.push_back(dict.convert(std::string(word)));
-  additions.keep();
+  transaction.commit();
   return ids;
 }
 
 void read_sentence_pair(const std::string& line, std::vector<int>& source, Dict& source_dict,
                         std::vector<int>& target, Dict& target_dict) {
-  detail::DictAdditions source_additions(source_dict);
-  detail::DictAdditions target_additions(target_dict);
+  detail::DictTransaction source_transaction(source_dict);
+  detail::DictTransaction target_transaction(target_dict);
   const size_t source_size = source.size();
   const size_t target_size = target.size();
   try {
@@ -84,8 +84,8 @@ void read_sentence_pair(const std::string& line, std::vector<int>& source, Dict&
     target.resize(target_size);
     throw;
   }
-  source_additions.keep();
-  target_additions.keep();
+  source_transaction.commit();
+  target_transaction.commit();
 }
 
 }  // namespace dynet

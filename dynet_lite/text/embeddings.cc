@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <utility>
 
@@ -14,49 +15,33 @@
 namespace dynet {
 namespace {
 
-using detail::excerpt;
+using namespace detail;
 using Fields = std::vector<std::string_view>;
 
-bool separates(char c) { return c == ' ' || c == '\t'; }
+constexpr std::string_view kBlanks = " \t";
 
-void split_fields(std::string_view line, Fields& fields) {
-  fields.clear();
-  for (const char* next = line.begin(); next != line.end();) {
-    const char* start = std::find_if_not(next, line.end(), separates);
-    next = std::find_if(start, line.end(), separates);
-    if (next != start) fields.emplace_back(start, next);
-  }
-}
-
-bool is_number(std::string_view field) {
-  float value = 0;
-  return detail::parse_float(field, value) == field.size() && std::isfinite(value);
-}
-
-std::optional<size_t> whole_number(std::string_view field) {
-  size_t number = 0;
-  const auto [end, error] = std::from_chars(field.begin(), field.end(), number);
-  return end == field.end() && error == std::errc() ? std::optional(number) : std::nullopt;
-}
+bool is_number(std::string_view field) { return parse_finite(field).has_value(); }
+std::optional<size_t> whole_number(std::string_view field) { return parse_exact<size_t>(field); }
 
 /// word2vec and fastText begin with the number of words and the length of a vector.
-bool is_heading(const Fields& fields) {
+bool is_header(const Fields& fields) {
   return fields.size() == 2 && whole_number(fields[0]) && whole_number(fields[1]) > 0;
 }
 
 /// Takes a file line by line. The last numbers of a line are its vector, and the rest is its word.
 class EmbeddingReader {
  public:
-  explicit EmbeddingReader(const detail::InputFile& file) : file_(file) {}
+  explicit EmbeddingReader(const InputFile& file) : file_(file) {}
 
   /// Returns the line's word, which is empty if it has none.
   std::string_view read(size_t number, std::string_view line) {
     number_ = number;
     line_ = line;
-    split_fields(line, fields_);
+    fields_.clear();
+    for_each_word(line, kBlanks, [&](std::string_view field) { fields_.push_back(field); });
     if (length_ == 0) {
       first_number_ = number;
-      if (is_heading(fields_)) {
+      if (is_header(fields_)) {
         promised_ = whole_number(fields_[0]).value_or(0);
         length_ = whole_number(fields_[1]).value_or(0);
         return {};
@@ -65,7 +50,7 @@ class EmbeddingReader {
     }
     ++count_;
     // A word that was itself white space leaves nothing before its vector.
-    const bool wordless = fields_.size() == length_ && separates(line.front());
+    const bool wordless = fields_.size() == length_ && line.find_first_of(kBlanks) == 0;
     if (fields_.size() <= length_ && !wordless) reject_length(fields_.size() - 1);
     const size_t word_size = fields_.size() - length_;
     read_vector(word_size);
@@ -78,8 +63,8 @@ class EmbeddingReader {
   const std::vector<float>& vector() const { return vector_; }
 
   void check_end() const {
-    file_.require(count_ >= promised_, "the heading promises ", promised_, " words, but ", count_,
-                  " follow; get the whole file, or remove the heading if you cut it on purpose");
+    file_.require(count_ >= promised_, "the header promises ", promised_, " words, but ", count_,
+                  " follow; get the whole file, or remove the header if you cut it on purpose");
     file_.require(count_ > 0, "the file has no vectors");
   }
 
@@ -94,12 +79,11 @@ class EmbeddingReader {
   }
 
   void read_vector(size_t first_field) {
-    vector_.resize(length_);
-    for (size_t i = 0; i < length_; ++i) {
-      const std::string_view field = fields_[first_field + i];
-      if (detail::parse_float(field, vector_[i]) == field.size() && std::isfinite(vector_[i]))
-        continue;
-      reject("has ", excerpt(field), ", which is not a finite number");
+    vector_.clear();
+    for (const std::string_view field : std::span(fields_).subspan(first_field)) {
+      const std::optional<float> value = parse_finite(field);
+      if (!value) reject("has ", excerpt(field), ", which is not a finite number");
+      vector_.push_back(*value);
     }
   }
 
@@ -135,10 +119,10 @@ class EmbeddingReader {
     file_.fail("line ", number_, ' ', parts...);
   }
 
-  const detail::InputFile& file_;
+  const InputFile& file_;
   /// The line that settled the length of a vector, and that length.
   size_t first_number_ = 0, length_ = 0;
-  /// The vectors that the heading promises, and those read.
+  /// The vectors that the header promises, and those read.
   size_t promised_ = 0, count_ = 0;
   size_t number_ = 0;
   std::string_view line_;
@@ -148,10 +132,9 @@ class EmbeddingReader {
 
 /// Whether a line that begins with the word gives it back.
 bool reads_back(const std::string& word) {
-  Fields fields;
-  split_fields(word, fields);
+  const Fields fields = split_words(word, kBlanks);
   return !fields.empty() && word.front() != ' ' && word.back() != ' ' &&
-         word.find_first_of(detail::kWhiteSpace.substr(1)) == std::string::npos &&
+         word.find_first_of(kWhiteSpace.substr(1)) == std::string::npos &&
          std::none_of(fields.begin() + 1, fields.end(), is_number);
 }
 
@@ -160,27 +143,27 @@ bool reads_back(const std::string& word) {
 void save_pretrained_embeddings(const std::string& path, const Dict& dict,
                                 const LookupParameter& table) {
   const std::vector<Tensor>& rows = *table.values();
-  detail::require(dict.size() <= rows.size(), "save_pretrained_embeddings: the dictionary has ",
-                  dict.size(), " words and the table only ", rows.size(), " rows");
-  detail::require(dict.size() > 0, "save_pretrained_embeddings: the dictionary has no words");
-  detail::OutputFile file(path);
+  require(dict.size() <= rows.size(), "save_pretrained_embeddings: the dictionary has ",
+          dict.size(), " words and the table only ", rows.size(), " rows");
+  require(dict.size() > 0, "save_pretrained_embeddings: the dictionary has no words");
+  OutputFile file(path);
   for (unsigned id = 0; id < dict.size(); ++id) {
     const std::string& word = dict.get_words()[id];
     if (!reads_back(word)) {
-      detail::fail(path, ": the format cannot hold the word ", excerpt(word),
-                   "; put '_' for its white space, and leave no word empty");
+      fail(path, ": the format cannot hold the word ", excerpt(word),
+           "; put '_' for its white space, and leave no word empty");
     }
     std::string line = word;
     for (const float value : as_scale_vector(rows[id], table.current_weight_decay())) {
       if (!std::isfinite(value)) {
-        detail::fail(path, ": the vector of ", excerpt(word), " holds ", value,
-                     ", which would not load; look for the step that spoiled it");
+        fail(path, ": the vector of ", excerpt(word), " holds ", value,
+             ", which would not load; look for the step at which training diverged");
       }
       std::array<char, 32> digits;
       line += ' ';
       line.append(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr);
     }
-    if (id == 0 && is_heading(detail::split_words(line))) line += ".0";
+    if (id == 0 && is_header(split_words(line))) line += ".0";
     file.write(line + '\n');
   }
   file.commit();
@@ -188,11 +171,11 @@ void save_pretrained_embeddings(const std::string& path, const Dict& dict,
 
 void read_pretrained_embeddings(const std::string& path, Dict& dict,
                                 std::unordered_map<int, std::vector<float>>& vectors) {
-  const detail::InputFile file(path);
+  const InputFile file(path);
   EmbeddingReader reader(file);
-  detail::DictAdditions additions(dict);
+  DictTransaction transaction(dict);
   std::unordered_map<int, std::vector<float>> found;
-  detail::for_each_line(file, [&](size_t number, std::string_view line) {
+  for_each_line(file, [&](size_t number, std::string_view line) {
     const std::string word(reader.read(number, line));
     if (word.empty() || (dict.is_frozen() && !dict.contains(word))) return;
     found[dict.convert(word)] = reader.vector();
@@ -202,7 +185,7 @@ void read_pretrained_embeddings(const std::string& path, Dict& dict,
   vectors.reserve(vectors.size() + found.size());  // Nothing can fail after this.
   vectors.merge(found);
   for (auto& [id, vector] : found) vectors.at(id) = std::move(vector);
-  additions.keep();
+  transaction.commit();
 }
 
 }  // namespace dynet

@@ -9,13 +9,13 @@
 
 namespace dynet {
 
-/// Writes a line for each word of the dictionary: the word, then its row of the table.
+/// Writes word vectors as text: for each word of the dictionary, the word and its row of the table.
 void save_pretrained_embeddings(const std::string& path, const Dict& dict,
                                 const LookupParameter& table);
 
-/// Reads such a file, as GloVe, word2vec and fastText write it, into `vectors` by word id. New
-/// words are added to the dictionary. If that is frozen they are skipped, and take no memory. If it
-/// throws, nothing has changed.
+/// Reads word vectors in the text format of GloVe, word2vec or fastText into `vectors`, by word id.
+/// New words are added to the dictionary; if that is frozen they are skipped, and take no memory.
+/// If it throws, nothing has changed.
 void read_pretrained_embeddings(const std::string& path, Dict& dict,
                                 std::unordered_map<int, std::vector<float>>& vectors);
 

@@ -1,7 +1,6 @@
 #include "dynet_lite/params/files/file_cursor.h"
 
 #include <algorithm>
-#include <cstring>
 
 namespace dynet::detail {
 namespace {
@@ -30,15 +29,11 @@ void FileCursor::read_more(size_t count) {
   if (unread_ >= end_) return;
   const size_t kept = ahead_.size();
   const size_t wanted = std::min<uint64_t>(std::max(count - kept, kCursorBlock), end_ - unread_);
-  if (buffer_.size() < kept + wanted) {
-    std::vector<char> larger(kept + wanted);
-    ahead_.copy(larger.data(), kept);
-    buffer_.swap(larger);
-  } else if (kept > 0) {
-    std::memmove(buffer_.data(), ahead_.data(), kept);
-  }
+  buffer_.erase(0, buffer_.size() - kept);
+  buffer_.resize(kept + wanted);
   const size_t got = file_.read(unread_, buffer_.data() + kept, wanted);
-  ahead_ = {buffer_.data(), kept + got};
+  buffer_.resize(kept + got);
+  ahead_ = buffer_;
   unread_ += got;
   if (got < wanted) end_ = unread_;
 }

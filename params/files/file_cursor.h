@@ -1,21 +1,21 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
-#include <vector>
 
 #include "dynet_lite/params/files/input_file.h"
 
 namespace dynet::detail {
 
-/// Moves through a stretch of a file, with only a block of it in memory.
+/// Moves through a range of a file, with only a block of it in memory.
 class FileCursor {
  public:
   explicit FileCursor(const InputFile& file, uint64_t start = 0, uint64_t end = UINT64_MAX);
   FileCursor(const FileCursor&) = delete;
   FileCursor& operator=(const FileCursor&) = delete;
 
-  /// The bytes from here on: `count` or more, unless the stretch ends before. They are good until
+  /// The bytes from here on: `count` or more, unless the range ends before. They are good until
   /// the next call.
   std::string_view peek(size_t count = 1) {
     if (ahead_.size() < count) read_more(count);
@@ -37,8 +37,8 @@ class FileCursor {
   void read_more(size_t count);
 
   const InputFile& file_;
-  std::vector<char> buffer_;
-  /// The part of the buffer that is still to come.
+  std::string buffer_;
+  /// The end of the buffer, which is still to come.
   std::string_view ahead_;
   /// Where the bytes that follow those begin in the file.
   uint64_t unread_;

@@ -62,24 +62,24 @@ InputFile::InputFile(const std::string& path, Access access)
     : InputFile(path, open_to_read(path), access) {}
 
 InputFile::InputFile(std::string path, Descriptor descriptor, Access access)
-    : path_(std::move(path)), descriptor_(std::move(descriptor)), stamp_(stamp_now()) {
-  if (stamp_) {
-    size_ = stamp_->size;
+    : path_(std::move(path)), descriptor_(std::move(descriptor)), version_(current_version()) {
+  if (version_) {
+    size_ = version_->size;
   } else if (access == Access::kAnywhere) {
-    take_pipe();
+    buffer_pipe();
   }
 }
 
-std::optional<InputFile::Stamp> InputFile::stamp_now() const {
+std::optional<InputFile::Version> InputFile::current_version() const {
   struct stat status {};
   if (fstat(descriptor_.get(), &status) != 0) reject_unreadable(path_, errno);
   if (S_ISCHR(status.st_mode)) reject_unreadable(path_, ENODEV);  // It may never end.
   if (!S_ISREG(status.st_mode)) return {};
-  return Stamp{status.st_dev, status.st_ino, static_cast<uint64_t>(status.st_size),
-               os::nanosecond_of_last_write(status)};
+  return Version{status.st_dev, status.st_ino, static_cast<uint64_t>(status.st_size),
+                 os::nanosecond_of_last_write(status)};
 }
 
-void InputFile::take_pipe() {
+void InputFile::buffer_pipe() {
   constexpr size_t kBlock = 1 << 16;
   std::string bytes;
   for (std::string block; !(block = read(bytes.size(), kBlock)).empty();) bytes += block;
@@ -93,13 +93,14 @@ size_t InputFile::read(uint64_t offset, char* to, size_t count) const {
   const int source = descriptor_.get();
   size_t done = 0;
   while (done < count) {
-    const ssize_t step = stamp_ ? pread(source, to + done, count - done, offset + done)
-                                : ::read(source, to + done, count - done);
+    const ssize_t step = version_ ? pread(source, to + done, count - done, offset + done)
+                                  : ::read(source, to + done, count - done);
     if (step == 0) break;
     if (step < 0 && errno != EINTR) reject_unreadable(path_, errno);
     if (step > 0) done += step;
   }
-  require(stamp_ == stamp_now() && (!stamp_ || done == std::min<uint64_t>(count, size_ - offset)),
+  require(version_ == current_version() &&
+              (!version_ || done == std::min<uint64_t>(count, size_ - offset)),
           "the file changed while it was being read; load it once it has been written");
   return done;
 }
@@ -120,9 +121,9 @@ void InputFile::reject_known_format(std::string_view start) const {
 
 std::string excerpt(std::string_view text) {
   constexpr size_t kLongest = 60;
-  std::string shown = "\"";
-  for (const char c : text.substr(0, kLongest)) shown += c >= ' ' && c <= '~' ? c : '?';
-  return shown + (text.size() > kLongest ? "...\"" : "\"");
+  std::string quoted = "\"";
+  for (const char c : text.substr(0, kLongest)) quoted += c >= ' ' && c <= '~' ? c : '?';
+  return quoted + (text.size() > kLongest ? "...\"" : "\"");
 }
 
 }  // namespace dynet::detail

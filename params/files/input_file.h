@@ -18,11 +18,8 @@ class InputFile {
   enum class Access { kInOrder, kAnywhere };
 
   /// Tells a file from any other, and from itself once it has been written to.
-  struct Stamp {
-    bool operator==(const Stamp& other) const {
-      return device == other.device && inode == other.inode && size == other.size &&
-             written == other.written;
-    }
+  struct Version {
+    bool operator==(const Version&) const = default;
     uint64_t device, inode, size;
     int64_t written;
   };
@@ -34,7 +31,7 @@ class InputFile {
   /// UINT64_MAX for a pipe that is read in order.
   uint64_t size() const { return size_; }
   /// None for a pipe.
-  const std::optional<Stamp>& stamp() const { return stamp_; }
+  const std::optional<Version>& version() const { return version_; }
 
   /// Returns how many bytes it read, which is `count` unless the file ends. Throws if the file has
   /// been written to since it was opened.
@@ -57,12 +54,12 @@ class InputFile {
   }
 
  private:
-  std::optional<Stamp> stamp_now() const;
-  void take_pipe();
+  std::optional<Version> current_version() const;
+  void buffer_pipe();
 
   std::string path_;
   Descriptor descriptor_;
-  std::optional<Stamp> stamp_;
+  std::optional<Version> version_;
   uint64_t size_ = UINT64_MAX;
   std::optional<std::string> piped_;
 };

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
+#include <optional>
 
 #include "dynet_lite/params/files/fields.h"
 
@@ -21,14 +21,14 @@ bool is_error_cell(std::string_view text) {
 }
 
 /// Whether no word of the line is a number, or begins like one.
-bool is_heading(std::string_view line) {
-  for (std::string_view word; !(word = take_word(line, kSeparators)).empty();) {
+bool is_header(std::string_view line) {
+  bool has_number = false;
+  for_each_word(line, kSeparators, [&](std::string_view word) {
     float value = 0;
-    if (word.find_first_of("0123456789+-.") == 0 || parse_float(word, value) == word.size()) {
-      return false;
-    }
-  }
-  return true;
+    has_number |=
+        word.find_first_of("0123456789+-.") == 0 || parse_float(word, value) == word.size();
+  });
+  return !has_number;
 }
 
 /// Calls take(number) for those of a line. Returns whether a bare comma stands between two of them.
@@ -37,20 +37,20 @@ bool read_line(const InputFile& file, size_t line_number, std::string_view line,
   bool bare_comma = false;
   bool other_separator = false;
   const char* previous_end = nullptr;
-  for (std::string_view word; !(word = take_word(line, kSeparators)).empty();) {
+  for_each_word(line, kSeparators, [&](std::string_view word) {
     if (previous_end != nullptr) {
       const std::string_view gap(previous_end, word.data());
       bare_comma |= gap == ",";
       other_separator |= gap.find(',') == std::string_view::npos;
     }
-    previous_end = line.data();
-    float value = 0;
-    if (parse_float(word, value) != word.size() || !std::isfinite(value)) {
+    previous_end = word.end();
+    const std::optional<float> value = parse_finite(word);
+    if (!value) {
       file.fail("line ", line_number, " has ", excerpt(word),
-                ", which is not a finite number; begin a heading or a comment with #");
+                ", which is not a finite number; begin a header or a comment with #");
     }
-    take(value);
-  }
+    take(*value);
+  });
   file.require(!bare_comma || !other_separator, "line ", line_number,
                " mixes commas with another separator; ", kDecimalCommaAdvice);
   return bare_comma;
@@ -73,7 +73,7 @@ std::vector<float> read_number_file(const std::string& path, const Dim& dim) {
                 excerpt(line.substr(comment)), "; put a number in that cell");
     }
     line = line.substr(0, comment);
-    if (count > 0 || !is_heading(line)) bare_comma |= read_line(file, line_number, line, take);
+    if (count > 0 || !is_header(line)) bare_comma |= read_line(file, line_number, line, take);
   });
   const bool suspect_commas = bare_comma && count > dim.size();
   file.require(count == dim.size(), "the file has ", count, " numbers, but ", dim, " holds ",

@@ -14,7 +14,7 @@
 
 #include "dynet_lite/devices/system/system.h"
 #include "dynet_lite/devices/util/error.h"
-#include "dynet_lite/params/files/unfinished_mark.h"
+#include "dynet_lite/params/files/append_marker.h"
 
 namespace dynet::detail {
 namespace {
@@ -37,48 +37,49 @@ bool write_all(const Descriptor& file, std::string_view bytes, std::optional<uin
   return true;
 }
 
-bool copy_stretch(const Descriptor& from, const Descriptor& to, uint64_t start, uint64_t end) {
+bool copy_range(const Descriptor& from, const Descriptor& to, uint64_t start, uint64_t end) {
   std::array<char, 1 << 16> block;
   while (start < end) {
     const ssize_t count =
         pread(from.get(), block.data(), std::min<uint64_t>(block.size(), end - start), start);
     if (count == 0) errno = EIO;
-    if (count <= 0 || !write_all(to, {block.data(), static_cast<size_t>(count)}, start))
+    if (count <= 0 || !write_all(to, {block.data(), static_cast<size_t>(count)}, start)) {
       return false;
+    }
     start += count;
   }
   return true;
 }
 
 /// Pipes cannot be synced, nor can folders on some file systems, and that is no failure.
-bool reaches_disk(const Descriptor& file) {
+bool sync_to_disk(const Descriptor& file) {
   return fsync(file.get()) == 0 || errno == EINVAL || errno == ENOTSUP;
 }
 
 /// A network file system reports some failures only to a close, which any copy of the descriptor
 /// will do for.
-bool closes_well(const Descriptor& file) {
+bool close_succeeds(const Descriptor& file) {
   const int copy = fcntl(file.get(), F_DUPFD_CLOEXEC, 0);
   return copy >= 0 && close(copy) == 0;
 }
 
-/// A draft that a kill leaves behind is in plain sight.
-std::string draft_path_for(const fs::path& target) {
+/// Not a hidden name, so that a file which a kill leaves behind is noticed.
+std::string temporary_path_for(const fs::path& target) {
   constexpr size_t kLongestStem = 200;
   const std::string stem = target.filename().string().substr(0, kLongestStem);
-  return target.parent_path() / join(stem, ".draft-", std::random_device()());
+  return target.parent_path() / join(stem, ".tmp-", std::random_device()());
 }
 
-/// Gives a draft the old file's attributes, as far as the process may.
-void take_attributes(const Descriptor& draft, const std::string& old_path, const struct stat& old) {
+/// Gives a temporary file the old file's attributes, as far as the process may.
+void copy_attributes(const Descriptor& file, const std::string& old_path, const struct stat& old) {
   constexpr int kOthersToGroup = 3;
-  os::copy_extended_attributes(old_path, draft.get());
+  os::copy_extended_attributes(old_path, file.get());
   mode_t mode = old.st_mode & (S_IRWXU | S_IRWXG | S_IRWXO);
   // What the old group was allowed is not meant for another.
-  if (fchown(draft.get(), -1, old.st_gid) != 0) mode &= ~S_IRWXG | (mode << kOthersToGroup);
-  fchmod(draft.get(), mode);
+  if (fchown(file.get(), -1, old.st_gid) != 0) mode &= ~S_IRWXG | (mode << kOthersToGroup);
+  fchmod(file.get(), mode);
   // Last, as only the owner may do the rest. Only root may give a file away.
-  [[maybe_unused]] const int given = fchown(draft.get(), old.st_uid, -1);
+  [[maybe_unused]] const int given = fchown(file.get(), old.st_uid, -1);
 }
 
 }  // namespace
@@ -93,6 +94,12 @@ std::string target_of(const std::string& path) {
   }
   const fs::path folder = fs::canonical(target.parent_path(), error);
   return error ? target : folder / target.filename();
+}
+
+void write_file(const std::string& path, std::string_view bytes) {
+  OutputFile file(path);
+  file.write(bytes);
+  file.commit();
 }
 
 // Delegating makes the destructor run if the body throws.
@@ -112,30 +119,30 @@ OutputFile::OutputFile(std::string path, Mode mode) : OutputFile() {
     descriptor_ = Descriptor(open(path_.c_str(), O_RDWR | O_CLOEXEC));
     check(descriptor_.is_open());
     stage_ = Stage::kInPlace;
-    end_ = undo_start_ = old.st_size;
+    end_ = rollback_size_ = old.st_size;
   } else {
-    open_draft(old);
+    open_temporary(old);
   }
 }
 
 OutputFile::~OutputFile() {
-  if (stage_ == Stage::kDraft || stage_ == Stage::kInPart) undo();
+  if (stage_ == Stage::kTemporary || stage_ == Stage::kAppending) roll_back();
 }
 
-void OutputFile::open_draft(const struct stat& old) {
-  stage_ = Stage::kDraft;
+void OutputFile::open_temporary(const struct stat& old) {
+  stage_ = Stage::kTemporary;
   check(!existed_ || faccessat(AT_FDCWD, path_.c_str(), W_OK, AT_EACCESS) == 0);
-  draft_path_ = draft_path_for(target_);
+  temporary_path_ = temporary_path_for(target_);
   const mode_t mode = existed_ ? 0600 : 0666;
-  // A draft without a name leaves nothing behind if the process is killed.
+  // A file without a name leaves nothing behind if the process is killed.
   descriptor_ = Descriptor(os::open_unnamed_file(folder_, mode));
   if (!descriptor_.is_open()) {
     descriptor_ =
-        Descriptor(open(draft_path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+        Descriptor(open(temporary_path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode));
     check(descriptor_.is_open(), "; save to a folder in which you can make files");
-    draft_is_named_ = true;
+    temporary_is_named_ = true;
   }
-  if (existed_) take_attributes(descriptor_, target_, old);
+  if (existed_) copy_attributes(descriptor_, target_, old);
 }
 
 Descriptor OutputFile::duplicate() const {
@@ -153,14 +160,14 @@ void OutputFile::write(std::string_view bytes) {
   buffer_ += bytes;
 }
 
-void OutputFile::begin_part() {
+void OutputFile::begin_append() {
   // Those who append to one file take turns, where the file system has locks.
   while (flock(descriptor_.get(), LOCK_EX) != 0 && errno == EINTR) continue;
   const InputFile file(path_, duplicate(), InputFile::Access::kAnywhere);
-  part_start_ = unfinished_mark::whole_size(file);
-  if (part_start_ != end_) undo_start_ = part_start_;  // What others have added stays.
-  end_ = part_start_;
-  stage_ = Stage::kInPart;
+  append_start_ = append_marker::committed_size(file);
+  if (append_start_ != end_) rollback_size_ = append_start_;  // What others have added stays.
+  end_ = append_start_;
+  stage_ = Stage::kAppending;
   check(ftruncate(descriptor_.get(), end_) == 0);
 }
 
@@ -168,11 +175,11 @@ void OutputFile::write_through(std::string_view bytes) {
   require<std::runtime_error>(stage_ != Stage::kFailed, path_,
                               ": an earlier write failed; save again from the start");
   if (stage_ == Stage::kStreaming) return check(write_all(descriptor_, bytes, {}));
-  if (stage_ == Stage::kInPlace) begin_part();
-  if (stage_ == Stage::kInPart) {
-    const uint64_t marks_before = (end_ + bytes.size()) / unfinished_mark::kSize + 1;
-    check(write_all(descriptor_, unfinished_mark::of_part_at(part_start_),
-                    marks_before * unfinished_mark::kSize));
+  if (stage_ == Stage::kInPlace) begin_append();
+  if (stage_ == Stage::kAppending) {
+    const uint64_t markers_before = (end_ + bytes.size()) / append_marker::kSize + 1;
+    check(write_all(descriptor_, append_marker::for_append_at(append_start_),
+                    markers_before * append_marker::kSize));
   }
   check(write_all(descriptor_, bytes, end_));
   end_ += bytes.size();
@@ -181,89 +188,89 @@ void OutputFile::write_through(std::string_view bytes) {
 void OutputFile::sync() {
   write_through(buffer_);
   buffer_.clear();
-  check(reaches_disk(descriptor_) && closes_well(descriptor_));
-  if (stage_ != Stage::kInPart) return;
-  check(ftruncate(descriptor_.get(), end_) == 0 && reaches_disk(descriptor_));
+  check(sync_to_disk(descriptor_) && close_succeeds(descriptor_));
+  if (stage_ != Stage::kAppending) return;
+  check(ftruncate(descriptor_.get(), end_) == 0 && sync_to_disk(descriptor_));
   flock(descriptor_.get(), LOCK_UN);
-  settle_in_place();
+  continue_in_place();
 }
 
-void OutputFile::settle_in_place() {
+void OutputFile::continue_in_place() {
   stage_ = Stage::kInPlace;
   // An old file that was replaced cannot be brought back, so what stands in its place stays.
-  if (existed_ && mode_ == Mode::kReplace) undo_start_ = end_;
+  if (existed_ && mode_ == Mode::kReplace) rollback_size_ = end_;
 }
 
 void OutputFile::commit() {
   sync();
-  if (is_draft()) publish();
+  if (is_temporary()) replace_target();
 }
 
-void OutputFile::publish() {
-  check(draft_is_named_ || os::name_file(descriptor_.get(), draft_path_));
-  draft_is_named_ = true;
-  if (rename(draft_path_.c_str(), target_.c_str()) != 0) {
+void OutputFile::replace_target() {
+  check(temporary_is_named_ || os::name_file(descriptor_.get(), temporary_path_));
+  temporary_is_named_ = true;
+  if (rename(temporary_path_.c_str(), target_.c_str()) != 0) {
     // A mount point cannot be replaced, nor can another user's file in a folder such as /tmp.
     check(errno == EBUSY || errno == EPERM);
     overwrite_target();
   }
-  draft_is_named_ = false;
-  settle_in_place();
+  temporary_is_named_ = false;
+  continue_in_place();
   // The new name must last through a power cut too.
   const Descriptor folder(open(folder_.c_str(), O_RDONLY | O_CLOEXEC));
-  check(!folder.is_open() || reaches_disk(folder));
+  check(!folder.is_open() || sync_to_disk(folder));
 }
 
-/// Copies the draft over the old file. That takes many steps, so until the last the file begins
-/// with zeros, which no reader accepts, and the draft stays beside it.
+/// Copies the temporary file over the target. That takes many steps, so until the last the target
+/// begins with zeros, which no reader accepts, and the temporary file stays beside it.
 void OutputFile::overwrite_target() {
   constexpr std::string_view kZeros("\0\0\0\0\0\0\0\0", 8);
   Descriptor target(open(target_.c_str(), O_RDWR | O_CLOEXEC));
   check(target.is_open());
   const auto copy = [&](uint64_t start, uint64_t end) {
-    return copy_stretch(descriptor_, target, start, std::min(end, end_));
+    return copy_range(descriptor_, target, start, std::min(end, end_));
   };
 
   // What needs more room goes first, since that can be undone.
   const off_t old_size = lseek(target.get(), 0, SEEK_END);
   check(old_size >= 0);
-  if (!copy(old_size, end_) || !reaches_disk(target)) {
+  if (!copy(old_size, end_) || !sync_to_disk(target)) {
     const int error = errno;
     existed_ = ftruncate(target.get(), old_size) == 0;
     errno = error;
     check(false);
   }
 
-  draft_is_named_ = false;  // From here on a failure leaves it.
-  if (!write_all(target, kZeros, 0) || !reaches_disk(target) || !copy(kZeros.size(), old_size) ||
-      ftruncate(target.get(), end_) != 0 || !reaches_disk(target) || !copy(0, kZeros.size()) ||
-      !reaches_disk(target) || !closes_well(target)) {
+  temporary_is_named_ = false;  // From here on a failure leaves it.
+  if (!write_all(target, kZeros, 0) || !sync_to_disk(target) || !copy(kZeros.size(), old_size) ||
+      ftruncate(target.get(), end_) != 0 || !sync_to_disk(target) || !copy(0, kZeros.size()) ||
+      !sync_to_disk(target) || !close_succeeds(target)) {
     const int error = errno;
-    undo();
+    roll_back();
     fail<std::runtime_error>(path_, ": cannot write over the file, which cannot be replaced: ",
                              std::generic_category().message(error), "; the new one is whole in ",
-                             draft_path_);
+                             temporary_path_);
   }
-  unlink(draft_path_.c_str());
+  unlink(temporary_path_.c_str());
   descriptor_ = std::move(target);
 }
 
-bool OutputFile::undo() noexcept {
-  bool restored = is_draft();
-  if (draft_is_named_) unlink(draft_path_.c_str());
-  if (stage_ == Stage::kInPart || stage_ == Stage::kInPlace) {
+bool OutputFile::roll_back() noexcept {
+  bool restored = is_temporary();
+  if (temporary_is_named_) unlink(temporary_path_.c_str());
+  if (stage_ == Stage::kAppending || stage_ == Stage::kInPlace) {
     const int file = descriptor_.get();
     struct stat status {};
     const bool untouched = fstat(file, &status) == 0 && status.st_nlink > 0 &&
-                           (stage_ == Stage::kInPart || std::cmp_equal(status.st_size, end_));
-    if (untouched && !existed_ && undo_start_ == 0) {
+                           (stage_ == Stage::kAppending || std::cmp_equal(status.st_size, end_));
+    if (untouched && !existed_ && rollback_size_ == 0) {
       unlink(target_.c_str());
     } else if (untouched) {
-      restored = ftruncate(file, undo_start_) == 0 && mode_ == Mode::kAppend;
+      restored = ftruncate(file, rollback_size_) == 0 && mode_ == Mode::kAppend;
     }
     flock(file, LOCK_UN);
   }
-  draft_is_named_ = false;
+  temporary_is_named_ = false;
   descriptor_ = Descriptor();
   stage_ = Stage::kFailed;
   return restored;
@@ -272,7 +279,7 @@ bool OutputFile::undo() noexcept {
 void OutputFile::check(bool succeeded, const char* remedy) {
   if (succeeded) return;
   const int error = errno;
-  const bool restored = undo();
+  const bool restored = roll_back();
   fail<std::runtime_error>(path_,
                            ": cannot write the file: ", std::generic_category().message(error),
                            remedy, restored && existed_ ? "; the old file is unchanged" : "");

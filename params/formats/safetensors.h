@@ -8,33 +8,22 @@
 #include "dynet_lite/params/formats/io.h"
 
 namespace dynet {
-namespace detail {
-struct SafetensorsHeader;
-}
 
-/// Writes the weights as F32 under their full names, or with `key` for the collection's own name.
-/// If that fails, the old file stays.
+/// Writes a model's weights as F32 under their full names, or with `key` for the collection's own
+/// name. A matrix {m,n} becomes [m, n], and a table [rows, ...]. On failure the old file stays.
 void save_safetensors(const std::string& filename, const ParameterCollection& model,
                       const std::string& key = "");
 
-/// Reads F32, F16, BF16 and F64 tensors. A collection's parameters are matched by name: /fc/weight
-/// by that, or else by fc.weight. Other tensors in the file are left alone.
-class SafetensorsLoader : public Loader {
+/// Reads F32, F16, BF16 and F64 tensors. Parameters are matched by name, unless a key is given:
+/// /fc/weight by that, or else by fc.weight. Other tensors in the file are left alone.
+class SafetensorsLoader : public detail::FileLoader {
  public:
+  /// Names the file, which each call opens anew.
   explicit SafetensorsLoader(const std::string& filename);
-  void populate(ParameterCollection& model, const std::string& key = "") override;
-  /// Without a key, by the parameter's own name.
-  void populate(Parameter& param, const std::string& key = "") override;
-  void populate(LookupParameter& lookup_param, const std::string& key = "") override;
-  Parameter load_param(ParameterCollection& model, const std::string& key) override;
-  LookupParameter load_lookup_param(ParameterCollection& model, const std::string& key) override;
-
- private:
-  std::string path_;
-  std::shared_ptr<detail::IndexCache<detail::SafetensorsHeader>> cache_;
 };
 
-/// SafetensorsLoader::populate, in one call.
+/// Fills a model from the tensors that have its parameters' names, with `key`, if given, for the
+/// collection's own name. A matrix {m,n} must be [m, n], and a table [rows, ...].
 inline void load_safetensors(const std::string& filename, ParameterCollection& model,
                              const std::string& key = "") {
   SafetensorsLoader(filename).populate(model, key);

@@ -14,22 +14,6 @@ void LoadedWeights::assign_to(ParameterStorageBase& parameter) const {
   parameter.mark_whole_gradient();
 }
 
-Parameter LoadedWeights::add_parameter(ParameterCollection& model, const std::string& name) const {
-  Parameter parameter = model.add_under_key(name, dim);
-  assign_to(parameter.get_storage());
-  return parameter;
-}
-
-LookupParameter LoadedWeights::add_table(ParameterCollection& model,
-                                         const std::string& name) const {
-  const unsigned last_axis = dim.nd - 1;
-  Dim row = dim;
-  row.delete_dim(last_axis);
-  LookupParameter table = model.add_under_key(name, dim[last_axis], row);
-  assign_to(table.get_storage());
-  return table;
-}
-
 std::vector<float> true_weights(const ParameterStorageBase& parameter) {
   if (parameter.pending_decay == 1) return as_vector(parameter.whole_values());
   return as_scale_vector(parameter.whole_values(), parameter.pending_decay);

@@ -12,8 +12,6 @@ namespace dynet::detail {
 /// A parameter's contents, read and checked but not yet in any model.
 struct LoadedWeights {
   void assign_to(ParameterStorageBase& parameter) const;
-  Parameter add_parameter(ParameterCollection& model, const std::string& name) const;
-  LookupParameter add_table(ParameterCollection& model, const std::string& name) const;
 
   /// For a table, the last axis counts the rows.
   Dim dim;
@@ -21,6 +19,10 @@ struct LoadedWeights {
   /// Empty if it is 0.
   std::vector<float> gradient;
 };
+
+inline bool is_table(const ParameterStorageBase& parameter) {
+  return dynamic_cast<const LookupParameterStorage*>(&parameter) != nullptr;
+}
 
 /// The weights, with any pending decay applied.
 std::vector<float> true_weights(const ParameterStorageBase& parameter);

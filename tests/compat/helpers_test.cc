@@ -68,7 +68,7 @@ TEST_F(Embeddings, ComeBackExactly) {
   EXPECT_THAT(vectors, ElementsAre(testing::Pair(0, as_vector(table.values()->at(1)))));
 }
 
-TEST_F(Embeddings, MayHaveAHeading) {
+TEST_F(Embeddings, MayHaveAHeader) {
   read("2 2\r\na 1 2 \r\n\r\nb\t3\t4");
   EXPECT_THAT(dict.get_words(), ElementsAre("a", "b"));
   EXPECT_THAT(vectors[1], ElementsAre(3, 4));

@@ -117,7 +117,7 @@ TEST_F(SavingInParts, OnlyAProgramThatExitsWellReplacesTheOldFile) {
   EXPECT_EQ(loaded("/encoder"), 3);
 }
 
-TEST_F(SavingInParts, AChildLeavesItsParentsDraftAlone) {
+TEST_F(SavingInParts, AChildLeavesItsParentsPendingSaveAlone) {
   TextFileSaver saver(path_);
   saver.save(encoder_, "/encoder");
   in_child([] { std::exit(0); });

@@ -12,7 +12,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 SVG = "{http://www.w3.org/2000/svg}"
-AWKWARD = "=<b>\"é\",'&amp;\\N  " + "\ufffd" * 4 + "\\"
+AWKWARD = "=<b>\"é\",'&amp;\\N   " + "\ufffd" * 5 + "\\"
 LEFT, RIGHT, TOP, BOTTOM = 90, 690, 44, 340
 
 

@@ -11,7 +11,6 @@
 #include "dynet/nodes.h"
 #include "dynet_lite/checkpoint.h"
 #include "dynet_lite/report.h"
-#include "dynet_lite/report/text.h"
 
 using namespace dynet;
 
@@ -19,7 +18,7 @@ namespace {
 
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr const char* kAwkward = "=<b>\"é\",'&amp;\\N\n\x1B\xFF\xED\xA0\x80\\";
+constexpr const char* kAwkward = "=<b>\"é\",'&amp;\\N\n\x1B\xC2\x9B\xFF\xED\xA0\x80\xEF\xBF\xBF\\";
 
 struct GermanNumbers : std::numpunct<char> {
   char do_decimal_point() const override { return ','; }
@@ -138,8 +137,8 @@ void write_progress() {
 
   std::ofstream units("units.txt");
   for (const double seconds : {0.04, 59.96, 185.0, 3599.6, 7800.0})
-    units << detail::duration_text(seconds) << '|';
-  for (const double rate : {0.08, 3.5, 1250.0}) units << detail::rate_text(rate) << '|';
+    units << detail::format_duration(seconds) << '|';
+  for (const double rate : {0.08, 3.5, 1250.0}) units << detail::format_rate(rate) << '|';
 
   Progress("a label that leaves no room for a bar", 1).step(1234.5, "reward");
 }

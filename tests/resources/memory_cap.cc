@@ -75,9 +75,9 @@ TEST(MemoryCap, TextModels) {
   const Load load = [&](const std::string& path) { TextFileLoader(path).load_param(model, "w"); };
   expect_refusal(load, "#Parameter# w {2147483647} 9\n1 2\n", "only 2 of its 2147483647");
   expect_refusal(load, "#Parameter# w {65536,65536} 9\n1 2\n", "too large");
-  expect_refusal(load, "#Parameter# w {" + repeated("1,", 3'000'000) + "1} 9\n1\n", "heading");
+  expect_refusal(load, "#Parameter# w {" + repeated("1,", 3'000'000) + "1} 9\n1\n", "header");
   expect_refusal(load, "#Parameter# " + repeated(std::string(1000, 'w'), 30'000) + " {1} 9\n1\n",
-                 "heading");
+                 "header");
 }
 
 TEST(MemoryCap, Checkpoints) {
