@@ -3,9 +3,9 @@ include(CMakePackageConfigHelpers)
 
 set(public_headers ${headers})
 set(internal_headers
-    "^devices/(cpu|cuda|functors|system)/" "^nodes/" "/engine/" "/mpi/"
+    "^devices/(cpu|cuda|functors|system)/" "^nodes/" "/engine/" "/distributed/(mpi_communicator|network|shared_)"
     "^params/files/" "^params/formats/(model_reader|pending|printable|safetensors_|text_|weights)"
-    "/(checkpoint_frame|composing|flush_output|support)\\.h"
+    "/(checkpoint_frame|composing|flush_output|memory_archive|support)\\.h"
     "/evolution/(cma_rules|column_masks|diagonal_strategy|direction_sums|hash|search|vector_ops)")
 foreach(pattern IN LISTS internal_headers)
   list(FILTER public_headers EXCLUDE REGEX ${pattern})

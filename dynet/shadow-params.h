@@ -1,4 +1,4 @@
 #pragma once
 
 #include "dynet/tensor.h"
-#include "dynet_lite/params/shadow.h"
+#include "dynet_lite/train/shadow.h"

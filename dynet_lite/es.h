@@ -2,8 +2,8 @@
 
 // Evolution strategies, their samplers and their configuration.
 
-#include "dynet_lite/evolution/clip_up.h"
 #include "dynet_lite/evolution/es_trainer.h"
 #include "dynet_lite/evolution/feature_dropout.h"
 #include "dynet_lite/evolution/function_search.h"
 #include "dynet_lite/evolution/global_random.h"
+#include "dynet_lite/train/clip_up.h"

@@ -11,6 +11,9 @@ namespace dynet {
 
 using detail::require;
 
+void (*detail::initializer_hook)(const ParameterInit&, Tensor&) =
+    [](const ParameterInit& init, Tensor& weights) { init.initialize_params(weights); };
+
 namespace {
 
 /// Hands out full names that differ: _0, _1 for no name, and w, w_1 for a repeated one.
@@ -94,9 +97,12 @@ struct ParameterCollection::State : ParameterCollectionStorage,
   template <class Storage, class... Arguments>
   std::shared_ptr<Storage> add(
       std::vector<std::shared_ptr<Storage>> ParameterCollectionStorage::*list,
-      const std::string& full_name, Device* device, const Arguments&... arguments) {
+      const std::string& full_name, Device* device, const ParameterInit& init,
+      const Arguments&... shape) {
     const Names::Choice choice = root().parameter_names.choose(full_name);
-    auto storage = std::make_shared<Storage>(arguments..., choice.name, device);
+    auto storage = std::make_shared<Storage>(shape..., choice.name, device);
+    Tensor weights = storage->whole_values();
+    detail::initializer_hook(init, weights);
     for (State* state = this; state != nullptr; state = state->parent.get()) {
       make_room_for_one(state->all_params);
       make_room_for_one(state->*list);
@@ -170,17 +176,17 @@ ParameterCollection::State& ParameterCollection::state() const {
 
 Parameter ParameterCollection::add_parameters(const Dim& dim, const ParameterInit& init,
                                               const std::string& name, Device* device) {
-  return state().add(&State::params, state().full_name_of("add_parameters", name), device, dim,
-                     init);
+  return state().add(&State::params, state().full_name_of("add_parameters", name), device, init,
+                     dim);
 }
 
 Parameter ParameterCollection::add_under_key(const std::string& key, const Dim& dim) {
-  return state().add(&State::params, key, default_device, dim, ParameterInitConst(0));
+  return state().add(&State::params, key, default_device, ParameterInitConst(0), dim);
 }
 
 LookupParameter ParameterCollection::add_under_key(const std::string& key, unsigned rows,
                                                    const Dim& dim) {
-  return state().add(&State::lookup_params, key, default_device, rows, dim, ParameterInitConst(0));
+  return state().add(&State::lookup_params, key, default_device, ParameterInitConst(0), rows, dim);
 }
 
 Parameter ParameterCollection::add_parameters(const Dim& dim, float scale, const std::string& name,
@@ -203,7 +209,7 @@ LookupParameter ParameterCollection::add_lookup_parameters(unsigned rows, const 
                                                            const std::string& name,
                                                            Device* device) {
   return state().add(&State::lookup_params, state().full_name_of("add_lookup_parameters", name),
-                     device, rows, dim, detail::TableInit(init));
+                     device, detail::TableInit(init), rows, dim);
 }
 
 LookupParameter ParameterCollection::add_lookup_parameters(unsigned rows, const Dim& dim,

@@ -114,6 +114,9 @@ struct ParameterInitFromVector : ParameterInit {
 
 namespace detail {
 
+/// What runs the initializer of each new parameter. A wrapper may choose the random numbers for it.
+extern void (*initializer_hook)(const ParameterInit& init, Tensor& weights);
+
 /// Has an initializer fill a table.
 class TableInit : public ParameterInit {
  public:

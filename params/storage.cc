@@ -3,10 +3,8 @@
 #include <utility>
 
 #include "dynet_lite/devices/device_manager.h"
-#include "dynet_lite/devices/noise/random_state.h"
 #include "dynet_lite/devices/tensor_tools.h"
 #include "dynet_lite/devices/util/error.h"
-#include "dynet_lite/params/init.h"
 #include "dynet_lite/params/parameter.h"
 
 namespace dynet {
@@ -39,8 +37,7 @@ void require_count(const char* op, const std::string& name, const Dim& dim, size
 
 }  // namespace
 
-ParameterStorageBase::ParameterStorageBase(const Dim& dim, const ParameterInit& init,
-                                           std::string full_name, Device* where)
+ParameterStorageBase::ParameterStorageBase(const Dim& dim, std::string full_name, Device* where)
     : name(std::move(full_name)),
       device(&detail::device_or_default(where)),
       shared(detail::share_parameters && device->type == DeviceType::CPU),
@@ -50,9 +47,6 @@ ParameterStorageBase::ParameterStorageBase(const Dim& dim, const ParameterInit& 
   const size_t count = detail::checked_size(("parameter " + name).c_str(), dim);
   weights_ = Buffer::zeros(*device, count, shared);
   gradient_ = Buffer::zeros(*device, count);
-  Tensor weights = whole_values();
-  const detail::CommonRandomScope same_on_every_rank;
-  init.initialize_params(weights);
 }
 
 ParameterStorageBase::~ParameterStorageBase() = default;
@@ -139,9 +133,8 @@ void ParameterStorageBase::blend(const ParameterStorageBase& source, float share
   mark_weights_changed();
 }
 
-ParameterStorage::ParameterStorage(const Dim& shape, const ParameterInit& init,
-                                   std::string full_name, Device* where)
-    : ParameterStorageBase(shape, init, std::move(full_name), where),
+ParameterStorage::ParameterStorage(const Dim& shape, std::string full_name, Device* where)
+    : ParameterStorageBase(shape, std::move(full_name), where),
       dim(shape),
       values(whole_values()),
       g(whole_gradient()) {}
@@ -167,9 +160,8 @@ void ParameterStorage::set_value(const std::vector<float>& weights) {
 }
 
 LookupParameterStorage::LookupParameterStorage(unsigned rows, const Dim& row_dim,
-                                               const ParameterInit& init, std::string full_name,
-                                               Device* where)
-    : ParameterStorageBase(table_dim(rows, row_dim), init, std::move(full_name), where),
+                                               std::string full_name, Device* where)
+    : ParameterStorageBase(table_dim(rows, row_dim), std::move(full_name), where),
       all_dim(whole_dim()),
       all_values(whole_values()),
       all_grads(whole_gradient()),

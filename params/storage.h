@@ -17,7 +17,6 @@
 namespace dynet {
 
 class ParameterCollection;
-struct ParameterInit;
 
 namespace detail {
 
@@ -120,8 +119,7 @@ struct ParameterStorageBase {
   detail::Mutex gradient_mutex;
 
  protected:
-  ParameterStorageBase(const Dim& dim, const ParameterInit& init, std::string full_name,
-                       Device* where);
+  ParameterStorageBase(const Dim& dim, std::string full_name, Device* where);
   void scale_stored(float factor);
 
  private:
@@ -136,8 +134,7 @@ struct ParameterStorageBase {
 
 /// A dense parameter.
 struct ParameterStorage final : ParameterStorageBase {
-  ParameterStorage(const Dim& shape, const ParameterInit& init, std::string full_name,
-                   Device* where);
+  ParameterStorage(const Dim& shape, std::string full_name, Device* where);
 
   void clear() override;
   /// Set the weights: to those of `source`, to within the bounds, or in column-major order.
@@ -153,8 +150,7 @@ struct ParameterStorage final : ParameterStorageBase {
 
 /// A table of rows of one shape, whose gradient is sparse.
 struct LookupParameterStorage final : ParameterStorageBase {
-  LookupParameterStorage(unsigned rows, const Dim& row_dim, const ParameterInit& init,
-                         std::string full_name, Device* where);
+  LookupParameterStorage(unsigned rows, const Dim& row_dim, std::string full_name, Device* where);
 
   void clear() override;
   void scale_gradient(float factor) override;

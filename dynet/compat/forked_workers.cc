@@ -98,18 +98,18 @@ void ForkedWorkers::serve(int socket, const Work& work) {
   }
 }
 
-void ForkedWorkers::take_turn(const std::function<void()>& action) {
-  while (queue_->turn_is_taken.exchange(true)) {
+void ForkedWorkers::with_lock(const std::function<void()>& action) {
+  while (queue_->locked.exchange(true)) {
     require<std::runtime_error>(!queue_->worker_died, kDeath);
     std::this_thread::yield();
   }
   try {
     action();
   } catch (...) {
-    queue_->turn_is_taken = false;
+    queue_->locked = false;
     throw;
   }
-  queue_->turn_is_taken = false;
+  queue_->locked = false;
 }
 
 std::vector<std::string> ForkedWorkers::run(Span<unsigned> items, bool learn) {

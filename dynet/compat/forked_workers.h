@@ -29,7 +29,7 @@ class ForkedWorkers {
   /// Every worker's result. Throws if a worker threw or died.
   std::vector<std::string> run(Span<unsigned> items, bool learn);
   /// In a worker: calls `action` while no other worker is in such a call.
-  void take_turn(const std::function<void()>& action);
+  void with_lock(const std::function<void()>& action);
 
  private:
   struct Worker {
@@ -40,8 +40,8 @@ class ForkedWorkers {
   struct Queue {
     std::atomic<size_t> next{0};
     size_t count = 0;
-    std::atomic<bool> turn_is_taken{false};
-    /// Set by the parent, so that none waits for a turn that will never end.
+    std::atomic<bool> locked{false};
+    /// Set by the parent, so that none waits for a lock that a dead worker holds.
     std::atomic<bool> worker_died{false};
     unsigned* items() { return reinterpret_cast<unsigned*>(this + 1); }
   };

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "dynet/compat/forked_trainer.h"
 #include "dynet/compat/forked_workers.h"
-#include "dynet/compat/trainer_in_turns.h"
 #include "dynet_lite/devices/tensor_tools.h"
 #include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/train/trainers.h"
@@ -30,10 +30,11 @@ class ILearner {
   virtual void SaveModel() = 0;
 };
 
-/// The sum and the mean of a list of losses.
+/// The sum of a list of losses.
 inline real sum_values(const std::vector<real>& values) {
   return std::accumulate(values.begin(), values.end(), real{0});
 }
+/// The mean of a list of losses.
 inline real mean(const std::vector<real>& values) { return sum_values(values) / values.size(); }
 
 }  // namespace mp
@@ -87,7 +88,7 @@ struct LearnerLoop {
   }
 };
 
-/// The same in several processes, which take turns to update the shared weights.
+/// Takes several processes through data. They update the shared weights one at a time.
 template <class D, class S>
 class ForkedLoop {
  public:
@@ -95,21 +96,21 @@ class ForkedLoop {
       : trainer_(loop.trainer),
         workers_(count, std::max(loop.train_data.size(), loop.dev_data.size()),
                  [&](ForkedWorkers& workers, bool learn, const ForkedWorkers::NextItem& next) {
-                   const auto update = [&] { workers.take_turn([&] { trainer_.update(); }); };
+                   const auto update = [&] { workers.with_lock([&] { trainer_.update(); }); };
                    const S loss = loop.run(learn, next, update);
                    return std::string(reinterpret_cast<const char*>(&loss), sizeof loss);
                  }) {}
 
   S operator()(Span<unsigned> items, bool learn) {
     std::vector<std::string> results;
-    trainer_.hand_out();
+    trainer_.send_to_workers();
     try {
       results = workers_.run(items, learn);
     } catch (...) {
-      trainer_.take_back();
+      trainer_.receive_from_workers();
       throw;
     }
-    trainer_.take_back();
+    trainer_.receive_from_workers();
     S total = S();
     for (const std::string& bytes : results) {
       S loss = S();
@@ -121,7 +122,7 @@ class ForkedLoop {
   }
 
  private:
-  TrainerInTurns trainer_;
+  ForkedTrainer trainer_;
   ForkedWorkers workers_;
 };
 
@@ -129,13 +130,13 @@ template <class D, class S, class Run>
 void run_epochs(const LearnerLoop<D, S>& loop, Run&& run, unsigned epochs, size_t dev_frequency) {
   std::vector<unsigned> order = count_to(loop.train_data.size());
   const std::vector<unsigned> dev_order = count_to(loop.dev_data.size());
-  const size_t stretch = dev_frequency > 0 ? dev_frequency : order.size();
+  const size_t period = dev_frequency > 0 ? dev_frequency : order.size();
   S best = S();
   bool has_best = false;
   for (unsigned epoch = 0; epoch < epochs && !mp::stop_requested; ++epoch) {
     std::shuffle(order.begin(), order.end(), *rndeng);
     for (size_t done = 0; done < order.size() && !mp::stop_requested;) {
-      const size_t count = std::min(stretch, order.size() - done);
+      const size_t count = std::min(period, order.size() - done);
       S loss = run({order.data() + done, count}, true);
       done += count;
       const double progress = epoch + static_cast<double>(done) / order.size();
@@ -170,8 +171,8 @@ void run_single_process(ILearner<D, S>* learner, Trainer* trainer, const std::ve
   detail::run_epochs(loop, loop, num_iterations, dev_frequency);
 }
 
-/// The same in forked processes, with an update after each datum. The weights must be shared:
-/// call initialize(argc, argv, true).
+/// Trains for `num_iterations` epochs in forked processes, with an update after each datum, and
+/// evaluates as run_single_process does. Call initialize(argc, argv, true) to share the weights.
 template <class D, class S>
 void run_multi_process(unsigned num_children, ILearner<D, S>* learner, Trainer* trainer,
                        const std::vector<D>& train_data, const std::vector<D>& dev_data,

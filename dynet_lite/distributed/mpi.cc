@@ -1,4 +1,4 @@
-#include "dynet_lite/mpi.h"
+#include "dynet_lite/distributed/mpi.h"
 
 #include <cstdlib>
 #include <exception>
@@ -6,20 +6,25 @@
 
 #include "dynet_lite/devices/threads.h"
 #include "dynet_lite/devices/util/error.h"
-#include "dynet_lite/distributed/job.h"
-#include "dynet_lite/distributed/message.h"
+#include "dynet_lite/distributed/mpi_communicator.h"
 #include "dynet_lite/distributed/shared_search.h"
-#include "dynet_lite/distributed/shared_trainer.h"
+#include "dynet_lite/train/data_parallel.h"
+#include "dynet_lite/train/rank_random.h"
 
 namespace dynet {
 namespace {
 
-using detail::current_job;
 using detail::require;
+using detail::world;
 
 constexpr size_t kMinBucketBytes = 64, kMaxBucketBytes = size_t{1} << 30;
 
 std::terminate_handler earlier_handler = nullptr;
+
+/// Null if this process is in no job, or in one of a single rank.
+detail::MpiCommunicator* current_job() {
+  return dynamic_cast<detail::MpiCommunicator*>(world().get());
+}
 
 /// Not every launcher ends a job when one of its ranks dies.
 [[noreturn]] void end_job() {
@@ -64,12 +69,18 @@ void detail::join_job(DynetParams& params, const void* communicator, size_t comm
     return apply_settings();
   }
 
-  const auto job = current_job() = std::make_shared<Job>(std::move(network));
+  const auto job = std::make_shared<MpiCommunicator>(std::move(network));
+  world() = job;
   earlier_handler = std::set_terminate(end_job);
-  job->attempt(apply_settings);
-  params.random_seed = job->start(settings, params.random_seed);
+  job->propagate_errors(apply_settings);
+  const auto transfer_seed = [&](StateArchive& archive) { archive(params.random_seed); };
+  job->broadcast("mpi::initialize", transfer_seed, [&](Fingerprint& fingerprint) {
+    fingerprint.add("check_every ", settings.check_every);
+    fingerprint.add("bucket_bytes ", settings.bucket_bytes);
+  });
+  job->settings = settings;
   reset_rng(params.random_seed);
-  job->random.seed_own(params.random_seed);
+  seed_rank_random(params.random_seed, job->rank());
 }
 
 void mpi::initialize(DynetParams& params, const Settings& settings) {
@@ -84,33 +95,36 @@ void mpi::initialize(int& argc, char**& argv, const Settings& settings) {
 void mpi::leave() {
   if (current_job() == nullptr) return;
   current_job()->leave();
-  detail::set_common_random(nullptr);
+  detail::end_rank_random();
   std::set_terminate(earlier_handler);
-  current_job() = nullptr;
+  world() = detail::single_rank();
 }
 
-unsigned mpi::rank() { return current_job() ? current_job()->rank() : 0; }
+unsigned mpi::rank() { return world()->rank(); }
 
-unsigned mpi::size() { return current_job() ? current_job()->size() : 1; }
+unsigned mpi::size() { return world()->size(); }
 
 void mpi::distribute(Trainer& trainer, Gradients gradients) {
-  if (current_job()) detail::SharedTrainer::attach(trainer, gradients);
+  using detail::Reduction;
+  const Reduction reduction = gradients == Gradients::kSum ? Reduction::kSum : Reduction::kMean;
+  if (size() > 1) detail::make_data_parallel(trainer, world(), reduction);
 }
 
 void mpi::distribute(ESTrainer& es, Exchange exchange) {
-  if (current_job()) detail::SharedSearch::attach(es, exchange);
+  if (size() > 1) detail::SharedSearch::attach(es, exchange);
 }
 
 double mpi::sum(double value) {
-  if (!current_job()) return value;
-  const std::string_view own(reinterpret_cast<const char*>(&value), sizeof value);
-  double total = 0;
-  for (const std::string_view message : current_job()->meet(detail::Meeting::kSum, own)) {
-    total += detail::MessageReader(message).get<double>();
-  }
+  double total = value;
+  const auto add = [&](unsigned sender, StateArchive& archive) {
+    double term = value;
+    archive(term);
+    total = sender == 0 ? term : total + term;
+  };
+  world()->all_gather("mpi::sum", add, detail::describe_nothing);
   return total;
 }
 
-uint64_t mpi::bytes_received() { return current_job() ? current_job()->bytes_received() : 0; }
+uint64_t mpi::bytes_received() { return current_job() ? current_job()->bytes_received : 0; }
 
 }  // namespace dynet

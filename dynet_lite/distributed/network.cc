@@ -75,8 +75,8 @@ class MpiNetwork final : public Network {
     MPI_Alltoall(out, count, MPI_BYTE, in, count, MPI_BYTE, ranks_);
   }
 
-  TaskRange ask_for_tasks(unsigned other) override {
-    TaskRange given;
+  IndexRange ask_for_tasks(unsigned other) override {
+    IndexRange given;
     MPI_Request answer = MPI_REQUEST_NULL;
     MPI_Request question = MPI_REQUEST_NULL;
     // The receive comes first, so that the other's send cannot block on this rank.
@@ -107,7 +107,7 @@ class MpiNetwork final : public Network {
   void listen() { MPI_Irecv(nullptr, 0, MPI_BYTE, MPI_ANY_SOURCE, kRequestTag, ranks_, &request_); }
 
   void answer(int other) {
-    const TaskRange given = tasks.take_last_half();
+    const IndexRange given = tasks.take_last_half();
     MPI_Send(&given, sizeof given, MPI_BYTE, other, kAnswerTag, ranks_);
     listen();
   }

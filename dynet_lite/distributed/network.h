@@ -7,20 +7,14 @@
 #include <optional>
 
 #include "dynet_lite/devices/util/span.h"
+#include "dynet_lite/train/communicator.h"
 
 namespace dynet::detail {
-
-/// Tasks `begin` to below `end`.
-struct TaskRange {
-  uint64_t size() const { return end - begin; }
-
-  uint64_t begin = 0, end = 0;
-};
 
 /// The tasks that a rank has yet to start. Its threads take the first, and other ranks the last.
 class TaskQueue {
  public:
-  void assign(TaskRange tasks) {
+  void assign(IndexRange tasks) {
     const std::lock_guard lock(mutex_);
     tasks_ = tasks;
   }
@@ -29,7 +23,7 @@ class TaskQueue {
     if (tasks_.size() == 0) return std::nullopt;
     return tasks_.begin++;
   }
-  TaskRange take_last_half() {
+  IndexRange take_last_half() {
     const std::lock_guard lock(mutex_);
     const uint64_t end = tasks_.end;
     tasks_.end -= (tasks_.size() + 1) / 2;
@@ -38,7 +32,7 @@ class TaskQueue {
 
  private:
   std::mutex mutex_;
-  TaskRange tasks_;
+  IndexRange tasks_;
 };
 
 /// All that a job needs of MPI, for one thread. It is virtual so that a program which never
@@ -49,13 +43,13 @@ class Network {
 
   /// Collects `bytes` from every rank, in their order. Answers `ask_for_tasks` while it waits.
   virtual void rendezvous(const void* own, void* all, size_t bytes) = 0;
-  /// Completes `all`, in which each rank has filled in its own stretch.
+  /// Completes `all`, in which each rank has filled in its own part.
   virtual void all_gather(void* all, Span<int> sizes, Span<int> offsets) = 0;
   /// Sends block i of `out` to rank i, and takes block i of `in` from it.
   virtual void all_to_all(const void* out, void* in, size_t block_bytes) = 0;
 
   /// Takes half of another rank's `tasks`, once that rank answers.
-  virtual TaskRange ask_for_tasks(unsigned other) = 0;
+  virtual IndexRange ask_for_tasks(unsigned other) = 0;
   /// Answers those who have asked, without waiting for more.
   virtual void answer_requests() = 0;
 

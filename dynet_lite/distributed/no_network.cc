@@ -1,4 +1,4 @@
-// Stands in for network.cc in a build without MPI.
+// Replaces network.cc in a build without MPI.
 
 #include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/distributed/network.h"

@@ -7,14 +7,12 @@
 #include <stdexcept>
 
 #include "dynet_lite/devices/util/float_mode.h"
-#include "dynet_lite/distributed/shared_trainer.h"
 #include "dynet_lite/evolution/hash.h"
 #include "dynet_lite/evolution/search.h"
+#include "dynet_lite/train/rank_random.h"
 
 namespace dynet::detail {
 namespace {
-
-enum class Outcome : uint8_t { kDone, kObserved, kFailed };
 
 uint64_t fingerprint_of(RandomState state) {
   const NoiseState& noise = state.noise;
@@ -22,7 +20,7 @@ uint64_t fingerprint_of(RandomState state) {
 }
 
 /// The strategy and the sampler may be the user's own, so the sampler is judged by its numbers.
-void describe_options(const ESOptions& options, const StrategyTraits& traits, Facts& facts) {
+void describe_options(const ESOptions& options, const StrategyTraits& traits, Fingerprint& facts) {
   facts.add("the strategy ", traits.name, traits.mirrored ? ", mirrored" : "");
   facts.add("population ", options.population);
   facts.add("sigma ", options.sigma);
@@ -42,7 +40,7 @@ void describe_options(const ESOptions& options, const StrategyTraits& traits, Fa
 
 void SharedSearch::attach(ESTrainer& es, mpi::Exchange exchange) {
   auto shared = std::make_unique<SharedSearch>(es, exchange);
-  current_job()->meet(Meeting::kDistribute, [&](Facts& facts) {
+  world()->barrier("mpi::distribute", [&](Fingerprint& facts) {
     require<std::logic_error>(!es.open_, "mpi::distribute: a generation is open; finish it first");
     facts.add(exchange == mpi::Exchange::kFitness ? "Exchange::kFitness" : "Exchange::kSums");
     shared->describe(facts);
@@ -51,48 +49,47 @@ void SharedSearch::attach(ESTrainer& es, mpi::Exchange exchange) {
   es.ranks_ = std::move(shared);
 }
 
-void SharedSearch::describe(Facts& facts) const {
+void SharedSearch::describe(Fingerprint& facts) const {
   // The model comes first, as the seed was drawn after its weights and so may differ with them.
   facts.add_layout(es_.model_);
   describe_options(es_.options_, es_.traits_, facts);
   facts.add("generation ", es_.generation_);
-  if (const auto trainer = es_.trainer_.lock())
-    SharedTrainer::describe(*trainer, steps_ == 0, facts);
+  if (const auto trainer = es_.trainer_.lock()) trainer->describe(facts, steps_ == 0);
 }
 
-void SharedSearch::exchange_message(FunctionRef<void(unsigned, MessageReader)> read) {
-  const auto describe_step = [&](Facts& facts) {
+void SharedSearch::exchange_message(Communicator::Transfer transfer) {
+  const auto describe_step = [&](Fingerprint& facts) {
     describe(facts);
     facts.add(es_.goal_ == Goal::kMinimize ? "Goal::kMinimize" : "Goal::kMaximize");
-    if (job_->checks_at(steps_)) facts.add_weights(es_.model_, false);
+    if (job_->compares_weights_at(steps_)) facts.add_weights(es_.model_, false);
     facts.add("a sigma of ", es_.stats_.sigma, " in this generation");
   };
-  // The last byte says whether the ranks must compare their reads.
-  message_.put(es_.search_->reads().has_constants());
-  const auto messages = job_->meet(Meeting::kGeneration, describe_step, message_.bytes());
-  ++steps_;
   bool has_constants = false;
-  for (unsigned rank = 0; rank < job_->size(); ++rank) {
-    const std::string_view message = messages[rank];
-    has_constants = has_constants || message.back() != 0;
-    read(rank, MessageReader(message.substr(0, message.size() - 1)));
-  }
+  const auto with_flag = [&](unsigned rank, StateArchive& archive) {
+    bool flag = es_.search_->reads().has_constants();
+    archive(flag);
+    has_constants = has_constants || flag;
+    transfer(rank, archive);
+  };
+  job_->all_gather("a generation", with_flag, describe_step);
+  ++steps_;
   if (has_constants) exchange_reads();
 }
 
 void SharedSearch::exchange_reads() {
   const SearchReads& reads = es_.search_->reads();
   reads.list_marks(marks_);
-  message_.clear();
-  message_.put(marks_.data(), marks_.size());
-  for (const std::string_view message : job_->meet(Meeting::kGeneration, message_.bytes())) {
-    for (MessageReader reader(message); !reader.done();) reads.add_mark(reader.get<uint64_t>());
-  }
+  const auto transfer = [&](unsigned /*rank*/, StateArchive& archive) {
+    archive.transfer_size(marks_, SIZE_MAX);
+    archive.raw(marks_.data(), marks_.size());
+    for (const uint64_t mark : marks_) reads.add_mark(mark);
+  };
+  job_->all_gather("a generation", transfer, describe_nothing);
 }
 
 Members SharedSearch::share_of(unsigned rank) const {
   const size_t population = es_.fitness_.size();
-  const TaskRange pairs = job_->share((population + 1) / 2, rank);
+  const IndexRange pairs = job_->share((population + 1) / 2, rank);
   const size_t first = std::min(population, 2 * pairs.begin);
   return {first, std::min(population, 2 * pairs.end) - first};
 }
@@ -105,30 +102,30 @@ Members SharedSearch::own_members() const {
 void SharedSearch::evaluate(FunctionRef<void()> objective) {
   const CommonRandomScope common;
   // A rank may have drawn by itself since the last generation, say to test the model.
-  message_.clear();
-  message_.put(fingerprint_of(RandomState::current()));
-  const auto prints = job_->meet(Meeting::kGeneration, message_.bytes());
-  if (std::ranges::any_of(prints, [&](std::string_view print) { return print != prints[0]; })) {
-    message_.clear();
-    if (job_->rank() == 0) message_.put(RandomState::current());
-    MessageReader first(job_->meet(Meeting::kGeneration, message_.bytes())[0]);
-    first.get<RandomState>().make_current();
+  const uint64_t own = fingerprint_of(RandomState::current());
+  bool differ = false;
+  const auto compare = [&](unsigned /*rank*/, StateArchive& archive) {
+    uint64_t print = own;
+    archive(print);
+    differ = differ || print != own;
+  };
+  job_->all_gather("a generation", compare, describe_nothing);
+  if (differ) {
+    RandomState state = RandomState::current();
+    job_->broadcast("a generation", [&](StateArchive& archive) { archive.raw(&state, 1); });
+    state.make_current();
   }
-  job_->attempt(objective);
+  job_->propagate_errors(objective);
 }
 
 void SharedSearch::exchange_results() {
-  const Members own = share_of(job_->rank());
-  message_.clear();
-  message_.put(es_.fitness_.data() + own.first, own.count);
-  message_.put(es_.told_.data() + own.first, own.count);
-  message_.put_text(own.count > 0 ? std::string_view(es_.stats_.error) : "");
-  exchange_message([&](unsigned rank, MessageReader reader) {
-    if (rank == 0) es_.stats_.error.clear();
+  exchange_message([&](unsigned rank, StateArchive& archive) {
     const Members members = share_of(rank);
-    reader.get(es_.fitness_.data() + members.first, members.count);
-    reader.get(es_.told_.data() + members.first, members.count);
-    if (es_.stats_.error.empty()) es_.stats_.error = reader.get_text();
+    std::string error = members.count > 0 ? es_.stats_.error : "";
+    archive.raw(es_.fitness_.data() + members.first, members.count);
+    archive.raw(es_.told_.data() + members.first, members.count);
+    archive(error);
+    if (archive.reads() && (rank == 0 || es_.stats_.error.empty())) es_.stats_.error = error;
   });
 }
 
@@ -146,13 +143,13 @@ void SharedSearch::simulate(size_t slice, FunctionRef<void(size_t)> run_slice) {
       return es_.slice_errors_[i] == nullptr;
     });
   }
-  job_->attempt([&] {
-    message_.clear();
+  job_->propagate_errors([&] {
+    indices_.clear();
     std::exception_ptr error;
     bool any_done = false;
     for (size_t i = 0; i < slices; ++i) {
       if (ran_[i] == 0) continue;
-      write_slice(i, slice);
+      indices_.push_back(i);
       if (es_.slice_errors_[i] == nullptr) any_done = true;
       if (error == nullptr) error = es_.slice_errors_[i];
     }
@@ -162,44 +159,30 @@ void SharedSearch::simulate(size_t slice, FunctionRef<void(size_t)> run_slice) {
     if (!any_done && error != nullptr && ++failures_in_a_row_ >= kFailuresOfABrokenRank)
       std::rethrow_exception(error);
   });
-  exchange_message([&](unsigned rank, MessageReader reader) {
-    while (rank != job_->rank() && !reader.done()) read_slice(reader, slice);
+  exchange_message([&](unsigned rank, StateArchive& archive) {
+    if (archive.reads() && rank == job_->rank()) return;
+    archive.transfer_size(indices_, slices);
+    archive.raw(indices_.data(), indices_.size());
+    for (const uint32_t index : indices_) transfer_slice(archive, index, slice);
   });
 }
 
-void SharedSearch::write_slice(size_t index, size_t slice) {
-  message_.put(static_cast<uint32_t>(index));
-  message_.put(&es_.fitness_[index * slice], std::min(slice, es_.fitness_.size() - index * slice));
-  const ObservationNormalizer& observed = es_.rollouts_[index].observed_;
-  if (es_.slice_errors_[index] != nullptr) {
-    message_.put(Outcome::kFailed);
-    message_.put_text(message_of(es_.slice_errors_[index]));
-  } else if (observed.count_ == 0) {
-    message_.put(Outcome::kDone);
-  } else {
-    message_.put(Outcome::kObserved);
-    message_.put(observed.count_);
-    message_.put(static_cast<uint32_t>(observed.mean_.size()));
-    message_.put(observed.mean_.data(), observed.mean_.size());
-    message_.put(observed.squares_.data(), observed.squares_.size());
-  }
-}
-
-void SharedSearch::read_slice(MessageReader& reader, size_t slice) {
-  const size_t index = reader.get<uint32_t>();
+void SharedSearch::transfer_slice(StateArchive& archive, size_t index, size_t slice) {
   ObservationNormalizer& observed = es_.rollouts_.at(index).observed_;
-  observed.clear();
-  reader.get(&es_.fitness_[index * slice], std::min(slice, es_.fitness_.size() - index * slice));
-  const auto outcome = reader.get<Outcome>();
-  if (outcome == Outcome::kFailed) {
-    const std::string message(reader.get_text());
-    es_.slice_errors_[index] = std::make_exception_ptr(std::runtime_error(message));
-  } else if (outcome == Outcome::kObserved) {
-    const auto count = reader.get<uint64_t>();
-    observed.adopt_size(reader.get<uint32_t>());
-    observed.count_ = count;
-    reader.get(observed.mean_.data(), observed.mean_.size());
-    reader.get(observed.squares_.data(), observed.squares_.size());
+  if (archive.reads()) observed.clear();
+  archive.raw(&es_.fitness_[index * slice], std::min(slice, es_.fitness_.size() - index * slice));
+  std::exception_ptr& error = es_.slice_errors_[index];
+  bool failed = error != nullptr;
+  bool has_observed = observed.count_ > 0;
+  archive(failed, has_observed);
+  if (failed) {
+    std::string message = error ? message_of(error) : "";
+    archive(message);
+    if (archive.reads()) error = std::make_exception_ptr(std::runtime_error(message));
+  } else if (has_observed) {
+    archive.transfer_size(observed.mean_, SIZE_MAX);
+    observed.squares_.resize(observed.mean_.size());
+    archive(observed.count_, observed.mean_, observed.squares_);
   }
 }
 

@@ -4,10 +4,10 @@
 #include <vector>
 
 #include "dynet_lite/devices/buffer.h"
-#include "dynet_lite/distributed/job.h"
-#include "dynet_lite/distributed/message.h"
+#include "dynet_lite/distributed/mpi.h"
 #include "dynet_lite/evolution/es_trainer.h"
 #include "dynet_lite/params/perturbation.h"
+#include "dynet_lite/train/communicator.h"
 
 namespace dynet::detail {
 
@@ -17,7 +17,7 @@ class SharedSearch {
   static void attach(ESTrainer& es, mpi::Exchange exchange);
 
   SharedSearch(ESTrainer& es, mpi::Exchange exchange)
-      : job_(current_job()), es_(es), exchange_(exchange) {}
+      : job_(world()), es_(es), exchange_(exchange) {}
 
   /// The members that this rank scores, in whole pairs. If there are too few to go round, it
   /// repeats the first pair, so that every rank runs the same code and draws the same numbers.
@@ -43,20 +43,19 @@ class SharedSearch {
   /// Copies of gradients, by segment.
   using Stash = std::vector<Buffer>;
 
-  void describe(Facts& facts) const;
-  /// Sends `message_`, and calls read(rank, its message) for each rank in order.
-  void exchange_message(FunctionRef<void(unsigned, MessageReader)> read);
+  void describe(Fingerprint& facts) const;
+  /// An all-gather that also compares the searches.
+  void exchange_message(Communicator::Transfer transfer);
   /// Joins what the ranks' graphs have read, so that the same weights learn on all.
   void exchange_reads();
   Members share_of(unsigned rank) const;
-  void write_slice(size_t index, size_t slice);
-  void read_slice(MessageReader& reader, size_t slice);
+  void transfer_slice(StateArchive& archive, size_t index, size_t slice);
   /// The factors of this rank's directions, and 0 for the others.
   Span<float> own_factors(Span<float> factors, std::vector<float>& own) const;
   bool learns(size_t segment) const;
   void stash_gradient(size_t segment, Stash& stash) const;
 
-  std::shared_ptr<Job> job_;
+  std::shared_ptr<Communicator> job_;
   ESTrainer& es_;
   mpi::Exchange exchange_;
   uint64_t steps_ = 0;
@@ -64,12 +63,12 @@ class SharedSearch {
   unsigned failures_in_a_row_ = 0;
 
   // Kept between generations for their memory.
-  MessageWriter message_;
   std::vector<uint8_t> ran_;
+  std::vector<uint32_t> indices_;
   std::vector<uint64_t> marks_;
   std::vector<size_t> summed_;
   std::vector<float> factors_, square_factors_;
-  std::vector<Stretch> stretches_;
+  std::vector<DeviceArray> stretches_;
   Stash before_update_, before_sum_;
 };
 

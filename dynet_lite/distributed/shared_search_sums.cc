@@ -5,8 +5,9 @@
 #include "dynet_lite/devices/device_manager.h"
 #include "dynet_lite/devices/tensor_tools.h"
 #include "dynet_lite/distributed/shared_search.h"
-#include "dynet_lite/distributed/shared_trainer.h"
 #include "dynet_lite/evolution/search.h"
+#include "dynet_lite/train/data_parallel.h"
+#include "dynet_lite/train/rank_random.h"
 
 namespace dynet::detail {
 
@@ -17,7 +18,7 @@ void SharedSearch::learn(Step step, FunctionRef<void()> update) {
   const std::vector<Segment>& segments = es_.search_->space().segments();
   summed_.clear();
   for (size_t i = 0; i < segments.size(); ++i) {
-    if (!learns(i) || !SharedTrainer::will_sum(trainer, *segments[i].storage)) continue;
+    if (!learns(i) || !will_sum_gradient(trainer, *segments[i].storage)) continue;
     summed_.push_back(i);
     stash_gradient(i, before_update_);
   }
@@ -47,7 +48,7 @@ void SharedSearch::add_to_gradient(Span<float> factors, FunctionRef<void(Span<fl
     }
   }
   add(own_factors(factors, factors_));
-  job_->sum(stretches_);
+  job_->all_reduce(stretches_, Reduction::kSum);
   for (size_t i = 0; i < segments.size(); ++i) {
     Tensor gradient = segments[i].storage->whole_gradient();
     Tensor earlier = gradient;
@@ -61,15 +62,17 @@ void SharedSearch::sum_noise(Span<float> factors, float* sum, Span<float> square
   if (exchange_ == mpi::Exchange::kFitness) return add(factors, square_factors);
   add(own_factors(factors, factors_), own_factors(square_factors, square_factors_));
   const size_t weights = es_.search_->space().size();
-  job_->sum({{&host_device(), sum, weights}, {&host_device(), square_sum, weights}});
+  job_->all_reduce({{&host_device(), sum, weights}, {&host_device(), square_sum, weights}},
+                   Reduction::kSum);
 }
 
 void SharedSearch::join_guide(float* gradient) {
-  if (job_->random.apart()) job_->sum({{&host_device(), gradient, es_.search_->space().size()}});
+  if (uses_rank_random())
+    job_->all_reduce({{&host_device(), gradient, es_.search_->space().size()}}, Reduction::kSum);
 }
 
 Span<float> SharedSearch::own_factors(Span<float> factors, std::vector<float>& own) const {
-  const TaskRange directions = job_->share(factors.size(), job_->rank());
+  const IndexRange directions = job_->share(factors.size(), job_->rank());
   own.assign(factors.size(), 0.F);
   std::copy_n(factors.data() + directions.begin, directions.size(), own.data() + directions.begin);
   return own;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "dynet_lite/devices/buffer.h"
-#include "dynet_lite/evolution/function_ref.h"
+#include "dynet_lite/devices/util/function_ref.h"
 #include "dynet_lite/evolution/search_space.h"
 
 namespace dynet::detail {

@@ -53,7 +53,7 @@ void ESTrainer::save(std::ostream& out) const {
     fresh = std::make_unique<detail::Search>(model_, options_, column_weights_);
   }
   detail::Search& search = fresh ? *fresh : *search_;
-  StateArchive archive(out);
+  StateArchive archive(out, "ESTrainer");
   header_of(search, options_.seed, generation_).transfer(archive);
   ObservationNormalizer(normalizer_).transfer_state(archive);
   search.strategy().transfer_state(archive);
@@ -63,7 +63,7 @@ void ESTrainer::save(std::ostream& out) const {
 }
 
 void ESTrainer::populate(std::istream& in) {
-  StateArchive archive(in);
+  StateArchive archive(in, "ESTrainer");
   Header saved;
   saved.transfer(archive);
   saved.strategy.back() = 0;

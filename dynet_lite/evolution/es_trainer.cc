@@ -11,6 +11,7 @@
 #include "dynet_lite/engine/population.h"
 #include "dynet_lite/evolution/hash.h"
 #include "dynet_lite/evolution/search.h"
+#include "dynet_lite/train/rank_random.h"
 
 namespace dynet {
 namespace {
@@ -47,7 +48,7 @@ size_t default_slice(size_t population) { return std::clamp<size_t>(population /
 
 ESTrainer::ESTrainer(Trainer& trainer, const ESOptions& options)
     : ESTrainer(*trainer.model, options) {
-  trainer_ = std::shared_ptr<Trainer>(trainer.alive_, &trainer);
+  trainer_ = trainer.weak_pointer();
 }
 
 ESTrainer::ESTrainer(const ParameterCollection& model, const ESOptions& options)

@@ -14,7 +14,7 @@
 #include <string>
 #include <vector>
 
-#include "dynet_lite/evolution/function_ref.h"
+#include "dynet_lite/devices/util/function_ref.h"
 #include "dynet_lite/evolution/options.h"
 #include "dynet_lite/evolution/rollout.h"
 #include "dynet_lite/train/trainer.h"

@@ -2,16 +2,9 @@
 
 #include <cstdint>
 
-namespace dynet::detail {
+#include "dynet_lite/devices/util/keyed_word.h"
 
-/// Word `index` of the SplitMix64 sequence that starts at `seed`. Nest it to key on several
-/// numbers.
-inline uint64_t keyed_word(uint64_t seed, uint64_t index) {
-  uint64_t word = seed + (index + 1) * 0x9E3779B97F4A7C15U;
-  word = (word ^ (word >> 30)) * 0xBF58476D1CE4E5B9U;
-  word = (word ^ (word >> 27)) * 0x94D049BB133111EBU;
-  return word ^ (word >> 31);
-}
+namespace dynet::detail {
 
 /// The independent uses of a search's seed.
 enum SeedUse : uint8_t { kDirectionSeed, kColumnSeed, kGraphSeed, kEpisodeSeed, kRestartSeed };

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "dynet_lite/devices/util/span.h"
-#include "dynet_lite/evolution/state_archive.h"
+#include "dynet_lite/train/state_archive.h"
 
 namespace dynet {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "dynet_lite/devices/util/error.h"
-#include "dynet_lite/distributed/job.h"
 #include "dynet_lite/engine/population.h"
+#include "dynet_lite/train/communicator.h"
 
 namespace dynet {
 

@@ -10,7 +10,7 @@
 namespace dynet {
 
 namespace detail {
-class Job;
+class Communicator;
 }
 
 /// An input of a Rollout's graph with a value for each member, or for each pair. It starts at 0.
@@ -85,7 +85,7 @@ class Rollout {
 
   ComputationGraph* graph_ = nullptr;
   /// Not null if other ranks may want slices that this one has not begun.
-  detail::Job* job_ = nullptr;
+  detail::Communicator* job_ = nullptr;
   size_t first_ = 0;
   uint64_t seed_ = 0;
   bool mirrored_ = true;

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "dynet_lite/evolution/search_space.h"
-#include "dynet_lite/evolution/state_archive.h"
 #include "dynet_lite/params/perturbation.h"
+#include "dynet_lite/train/state_archive.h"
 
 namespace dynet::detail {
 

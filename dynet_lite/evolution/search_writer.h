@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "dynet_lite/evolution/function_ref.h"
+#include "dynet_lite/devices/util/function_ref.h"
 #include "dynet_lite/evolution/search_reads.h"
 
 namespace dynet::detail {

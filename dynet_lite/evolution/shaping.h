@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "dynet_lite/devices/util/function_ref.h"
 #include "dynet_lite/devices/util/span.h"
-#include "dynet_lite/evolution/function_ref.h"
 
 namespace dynet {
 

@@ -8,7 +8,7 @@
 
 #include "dynet_lite/devices/util/span.h"
 #include "dynet_lite/evolution/shaping.h"
-#include "dynet_lite/evolution/state_archive.h"
+#include "dynet_lite/train/state_archive.h"
 
 namespace dynet {
 

@@ -1,25 +1,25 @@
-// The payload is laid out as a Boost binary archive of plain numbers: Boost's heading, the noise
-// state, `rndeng` as text, the models and the objects. Each string and array in it is a length and
-// then its bytes. That is the same in every Boost, so it is read and written without one.
+// The payload of a checkpoint is a Boost binary archive of plain numbers, whose fields
+// Payload::transfer_state lists. Each string and array in it is a length and then its bytes.
 
 #include "dynet_lite/train/checkpoint.h"
 
 #include <algorithm>
 #include <cstring>
+#include <deque>
 #include <limits>
-#include <map>
 #include <optional>
-#include <span>
 #include <sstream>
+#include <utility>
 
 #include <boost/archive/basic_archive.hpp>
 
-#include "dynet_lite/devices/arrays.h"
 #include "dynet_lite/devices/noise/random_state.h"
 #include "dynet_lite/devices/tensor_tools.h"
-#include "dynet_lite/distributed/job.h"
 #include "dynet_lite/params/formats/weights.h"
 #include "dynet_lite/train/checkpoint_frame.h"
+#include "dynet_lite/train/communicator.h"
+#include "dynet_lite/train/memory_archive.h"
+#include "dynet_lite/train/rank_random.h"
 
 namespace dynet {
 
@@ -40,105 +40,45 @@ constexpr std::string_view kBoostNumbers = "\4\x08\4\x08\1\0\0\0"sv;
 /// The library's own objects begin with this. The oldest files lack that of the threads.
 constexpr char kOwnItem = '\x01';
 constexpr std::string_view kThreadsItem = "\x01threads";
+constexpr std::string_view kRanksItem = "\x01ranks";
 
 template <class... Parts>
 void require_sound(bool condition, const Parts&... parts) {
   detail::require<std::runtime_error>(condition, parts...);
 }
 
-/// Reads memory that it does not own.
-class Source : public std::streambuf {
- public:
-  explicit Source(std::span<char> bytes) {
-    setg(bytes.data(), bytes.data(), bytes.data() + bytes.size());
-  }
+/// Bytes that something else owns. Only weights that are being saved lie on a device.
+struct Bytes {
+  std::string_view text() const { return {data, size}; }
+
+  char* data = nullptr;
+  uint64_t size = 0;
+  Device* device = &detail::host_device();
 };
 
-std::string_view as_text(std::span<const char> bytes) { return {bytes.data(), bytes.size()}; }
-
-/// Keeps a copy of what is wanted of the payload, so that nothing which happens to the file later
-/// can leave a load half done.
-class Reader {
- public:
-  explicit Reader(detail::FrameReader& frame)
-      : frame_(frame), kept_(detail::host_device(), frame.left()) {}
-
-  void heading() {
-    require_sound(frame_.left() >= kBoostSignature.size() &&
-                      as_text(take(kBoostSignature.size(), true)) == kBoostSignature,
-                  "the checkpoint does not hold a Boost archive");
-    number<uint16_t>();
-    require_sound(
-        as_text(take(kBoostNumbers.size(), true)) == kBoostNumbers,
-        "the checkpoint is of another kind of machine; save its model as safetensors there");
-  }
-  template <class Number>
-  Number number() {
-    Number value{};
-    std::memcpy(&value, take(sizeof value, true).data(), sizeof value);
-    return value;
-  }
-  /// Empty unless they are `wanted`.
-  std::span<char> bytes(bool wanted) { return take(number<uint64_t>(), wanted); }
-  std::string_view text() { return as_text(bytes(true)); }
-
- private:
-  std::span<char> take(uint64_t count, bool wanted) {
-    require_sound(count <= frame_.left(), "a length runs past the end");
-    char* const place = static_cast<char*>(kept_.data()) + used_;
-    frame_.take(wanted ? place : nullptr, count);
-    if (!wanted) return {};
-    used_ += count;
-    return {place, count};
-  }
-
-  detail::FrameReader& frame_;
-  /// The pages that go unused cost nothing.
-  detail::Buffer kept_;
-  size_t used_ = 0;
-};
-
-void write_plain(std::streambuf& sink, std::string_view bytes) {
-  sink.sputn(bytes.data(), std::ssize(bytes));
-}
-
-template <class Number>
-void write_number(std::streambuf& sink, Number number) {
-  write_plain(sink, {reinterpret_cast<const char*>(&number), sizeof number});
-}
-
-void write_bytes(std::streambuf& sink, std::string_view bytes) {
-  write_number<uint64_t>(sink, bytes.size());
-  write_plain(sink, bytes);
-}
-
+/// The weights are saved as they are stored, since applying a pending decay would round them.
 struct SavedParameter {
-  std::string_view name, shape;
-  float pending_decay;
-  std::string_view weights;
+  Bytes name, shape;
+  float pending_decay = 1;
+  Bytes weights;
 };
 
-/// Saves the weights as they are stored, since applying a pending decay would round them.
-void write_model(std::streambuf& sink, const ParameterCollection& model) {
-  write_number<uint64_t>(sink, model.get_storage().all_params.size());
-  for (const auto& parameter : model.get_storage().all_params) {
-    write_bytes(sink, detail::relative_name(model, *parameter));
-    write_bytes(sink, join(parameter->whole_dim()));
-    write_number<float>(sink, parameter->pending_decay);
-    const detail::HostView<float> weights(*parameter->device, parameter->whole_values().v,
-                                          parameter->size());
-    write_bytes(sink,
-                {reinterpret_cast<const char*>(weights.data()), parameter->size() * sizeof(float)});
-  }
-}
-
-std::vector<SavedParameter> read_model(Reader& reader, bool wanted) {
+struct SavedModel {
+  Bytes name;
   std::vector<SavedParameter> parameters;
-  for (auto count = reader.number<uint64_t>(); count > 0; --count) {
-    parameters.push_back(
-        {reader.text(), reader.text(), reader.number<float>(), as_text(reader.bytes(wanted))});
-  }
-  return parameters;
+};
+
+struct SavedObject {
+  Bytes name, state;
+};
+
+/// Transfers the length of a list, and calls transfer(item) for each. A list that is read grows an
+/// item at a time, so a damaged length ends with the file.
+template <class Item, class Transfer>
+void transfer_list(StateArchive& archive, std::vector<Item>& items, const Transfer& transfer) {
+  uint64_t count = items.size();
+  archive(count);
+  for (size_t i = 0; i < count; ++i) transfer(archive.reads() ? items.emplace_back() : items[i]);
 }
 
 void check_model(const ParameterCollection& model, const std::vector<SavedParameter>& saved) {
@@ -150,23 +90,24 @@ void check_model(const ParameterCollection& model, const std::vector<SavedParame
     require_sound(i < saved.size(), "there is nothing for ", parameter.name,
                   ": the checkpoint has ", saved.size(), " parameters and the model ",
                   parameters.size());
-    names.insert(saved[i].name);
-    require_sound((saved[i].name == detail::relative_name(model, parameter) || names.size() <= i) &&
-                      saved[i].shape == join(parameter.whole_dim()) &&
-                      saved[i].weights.size() == parameter.size() * sizeof(float),
-                  "the checkpoint has ", excerpt(join(saved[i].name, ' ', saved[i].shape)),
-                  " where the model has ", parameter.name, ' ', parameter.whole_dim());
+    names.insert(saved[i].name.text());
+    require_sound(
+        (saved[i].name.text() == detail::relative_name(model, parameter) || names.size() <= i) &&
+            saved[i].shape.text() == join(parameter.whole_dim()) &&
+            saved[i].weights.size == parameter.size() * sizeof(float),
+        "the checkpoint has ", excerpt(join(saved[i].name.text(), ' ', saved[i].shape.text())),
+        " where the model has ", parameter.name, ' ', parameter.whole_dim());
   }
   if (saved.size() == parameters.size()) return;
   detail::fail("the model has no place for the checkpoint's ",
-               excerpt(saved[parameters.size()].name));
+               excerpt(saved[parameters.size()].name.text()));
 }
 
 void restore_model(const ParameterCollection& model, const std::vector<SavedParameter>& saved) {
   for (size_t i = 0; i < saved.size(); ++i) {
     ParameterStorageBase& parameter = *model.get_storage().all_params[i];
-    parameter.device->copy(parameter.whole_values().v, saved[i].weights.data(),
-                           saved[i].weights.size());
+    parameter.device->copy(parameter.whole_values().v, saved[i].weights.data,
+                           saved[i].weights.size);
     parameter.pending_decay = saved[i].pending_decay;
     parameter.mark_weights_changed();
     if (parameter.shared) parameter.apply_pending_decay();
@@ -186,8 +127,9 @@ std::string bytes_of(const std::function<void(std::ostream&)>& save) {
 using Populate = std::function<void(std::istream&)>;
 
 /// Returns whether all the bytes were read.
-bool populate_from(std::span<char> bytes, const Populate& populate) {
-  Source source(bytes);
+bool populate_from(std::string_view bytes, const Populate& populate) {
+  detail::MemorySource source;
+  source.open(bytes);
   std::istream in(&source);
   in.imbue(std::locale::classic());
   populate(in);
@@ -197,16 +139,16 @@ bool populate_from(std::span<char> bytes, const Populate& populate) {
 
 /// Boost refuses an archive of any later version, though its layout hardly ever changes. So such a
 /// one is read as if it were of this version, and must then fit the object to the byte.
-void populate_item(std::span<char> bytes, const Populate& populate) {
+void populate_item(const Bytes& bytes, const Populate& populate) {
   const uint16_t own = boost::archive::BOOST_ARCHIVE_VERSION();
   uint16_t version = 0;
-  if (as_text(bytes).starts_with(kBoostSignature) &&
-      bytes.size() >= kBoostSignature.size() + sizeof own) {
-    std::memcpy(&version, &bytes[kBoostSignature.size()], sizeof version);
-    if (version > own) std::memcpy(&bytes[kBoostSignature.size()], &own, sizeof own);
+  if (bytes.text().starts_with(kBoostSignature) &&
+      bytes.size >= kBoostSignature.size() + sizeof own) {
+    std::memcpy(&version, bytes.data + kBoostSignature.size(), sizeof version);
+    if (version > own) std::memcpy(bytes.data + kBoostSignature.size(), &own, sizeof own);
   }
   try {
-    require_sound(populate_from(bytes, populate) || version == 0,
+    require_sound(populate_from(bytes.text(), populate) || version == 0,
                   "more was saved than this object reads; load it into the type that saved it");
   } catch (const std::exception& error) {
     if (version <= own) throw;
@@ -215,26 +157,38 @@ void populate_item(std::span<char> bytes, const Populate& populate) {
   }
 }
 
+/// Null if no item has the name.
 template <class Item>
-const Item& find_item(const std::map<std::string_view, Item>& items, const char* kind,
-                      const std::string& name) {
-  const auto found = items.find(name);
-  if (found != items.end()) return found->second;
+const Item* find_item(const std::vector<Item>& items, std::string_view name) {
+  const auto found = std::ranges::find(items, name, [](const Item& i) { return i.name.text(); });
+  return found != items.end() ? &*found : nullptr;
+}
+
+template <class Item>
+const Item& item_named(const std::vector<Item>& items, const char* kind, const std::string& name) {
+  if (const Item* found = find_item(items, name)) return *found;
   std::string others;
-  for (const auto& item : items) {
-    if (item.first.starts_with(kOwnItem)) continue;
-    others += (others.empty() ? "; it has " : ", ") + excerpt(item.first);
+  for (const Item& item : items) {
+    if (item.name.text().starts_with(kOwnItem)) continue;
+    others += (others.empty() ? "; it has " : ", ") + excerpt(item.name.text());
   }
   detail::fail("the checkpoint has no ", kind, " \"", name, '"', others);
 }
 
 }  // namespace
 
-/// A parsed payload. Items that were not asked for are listed, but have no bytes.
-struct Checkpoint::Contents {
-  Contents(detail::FrameReader& frame, const std::set<std::string>& wanted) : reader(frame) {
+/// What a checkpoint file holds.
+class Checkpoint::Payload {
+ public:
+  Payload() = default;
+  /// Copies the wanted items from a file, so that nothing which happens to it later can leave a
+  /// load half done. The other items are listed, but have no bytes.
+  Payload(detail::FrameReader& frame, const std::set<std::string>& wanted)
+      : copies_(detail::host_device(), frame.left()), frame_(&frame), wanted_(&wanted) {
     try {
-      parse(wanted);
+      std::istream in(&frame);
+      StateArchive archive(in, "Checkpoint::load");
+      transfer_state(archive);
     } catch (const std::exception& error) {
       frame.verify();  // Damage is the likelier cause.
       frame.file().fail(error.what());
@@ -242,32 +196,72 @@ struct Checkpoint::Contents {
     frame.verify();
   }
 
-  void parse(const std::set<std::string>& wanted) {
-    reader.heading();
-    random.noise = {reader.number<uint64_t>(), reader.number<uint32_t>(),
-                    reader.number<uint64_t>()};
-    populate_from(reader.bytes(true), [&](std::istream& in) { in >> random.engine; });
-    for (auto count = reader.number<uint64_t>(); count > 0; --count) {
-      const std::string_view name = reader.text();
-      models[name] = read_model(reader, wanted.contains(std::string(name)));
-    }
-    for (auto count = reader.number<uint64_t>(); count > 0; --count) {
-      const std::string_view name = reader.text();
-      objects[name] =
-          reader.bytes(name.starts_with(kOwnItem) || wanted.contains(std::string(name)));
-    }
-    threads = ThreadNumbering::fresh_after(random.noise);
-    if (!objects.contains(kThreadsItem)) return;
-    populate_from(objects.at(kThreadsItem),
-                  [&](std::istream& in) { in >> threads.seed >> threads.next; });
+  void transfer_state(StateArchive& archive) {
+    uint16_t boost_version = kWrittenBoostVersion;
+    transfer_constant(archive, kBoostSignature, "the checkpoint does not hold a Boost archive");
+    archive(boost_version);
+    transfer_constant(
+        archive, kBoostNumbers,
+        "the checkpoint is of another kind of machine; save its model as safetensors there");
+    archive(noise.seed, noise.thread, noise.draws);
+    transfer(archive, engine);
+    transfer_list(archive, models, [&](SavedModel& model) {
+      transfer(archive, model.name);
+      transfer_list(archive, model.parameters, [&](SavedParameter& parameter) {
+        transfer(archive, parameter.name);
+        transfer(archive, parameter.shape);
+        archive(parameter.pending_decay);
+        transfer(archive, parameter.weights, is_wanted(model.name));
+      });
+    });
+    transfer_list(archive, objects, [&](SavedObject& object) {
+      transfer(archive, object.name);
+      transfer(archive, object.state, is_wanted(object.name));
+    });
   }
 
-  /// Owns the bytes that the rest points to.
-  Reader reader;
-  RandomState random;
-  ThreadNumbering threads;
-  std::map<std::string_view, std::vector<SavedParameter>> models;
-  std::map<std::string_view, std::span<char>> objects;
+  /// Takes a string that is to be saved.
+  Bytes keep(std::string text) {
+    std::string& kept = strings_.emplace_back(std::move(text));
+    return {kept.data(), kept.size()};
+  }
+
+  NoiseState noise;
+  /// `rndeng`, as text.
+  Bytes engine;
+  std::vector<SavedModel> models;
+  std::vector<SavedObject> objects;
+
+ private:
+  bool is_wanted(const Bytes& name) const {
+    return wanted_ == nullptr || name.text().starts_with(kOwnItem) ||
+           wanted_->contains(std::string(name.text()));
+  }
+
+  void transfer_constant(StateArchive& archive, std::string_view expected, const char* otherwise) {
+    std::string found(expected);
+    require_sound(frame_ == nullptr || found.size() <= frame_->left(), otherwise);
+    archive.raw(found.data(), found.size());
+    require_sound(found == expected, otherwise);
+  }
+
+  void transfer(StateArchive& archive, Bytes& bytes, bool wanted = true) {
+    archive(bytes.size);
+    if (frame_ != nullptr) {
+      require_sound(bytes.size <= frame_->left(), "a length runs past the end");
+      if (!wanted) return frame_->take(nullptr, std::exchange(bytes.size, 0));
+      bytes.data = static_cast<char*>(copies_.data()) + std::exchange(used_, used_ + bytes.size);
+    }
+    archive.raw(*bytes.device, bytes.data, bytes.size);
+  }
+
+  /// These own the bytes that are saved, and that are loaded. Unused pages cost nothing.
+  std::deque<std::string> strings_;
+  detail::Buffer copies_;
+  size_t used_ = 0;
+  /// Null when saving.
+  detail::FrameReader* frame_ = nullptr;
+  const std::set<std::string>* wanted_ = nullptr;
 };
 
 std::set<std::string> Checkpoint::unused_name(const std::string& name) const {
@@ -277,60 +271,72 @@ std::set<std::string> Checkpoint::unused_name(const std::string& name) const {
 }
 
 void Checkpoint::save(const std::string& path) const {
-  if (detail::current_job()) return save_in(*detail::current_job(), path);
-  write(path);
+  detail::Communicator& ranks = *detail::world();
+  const std::string rank_states = detail::gather_rank_random(ranks, "Checkpoint::save");
+  ranks.propagate_errors([&] {
+    if (ranks.rank() == 0) write(path, rank_states);
+  });
+  ranks.barrier("Checkpoint::save");  // No rank goes on until the file is there.
 }
 
 void Checkpoint::load(const std::string& path) {
-  if (detail::current_job()) return load_in(*detail::current_job(), path);
-  read(path, nullptr);
+  detail::Communicator& ranks = *detail::world();
+  // No rank changes anything until all have found the same sound file.
+  uint64_t checksum = 0;
+  ranks.barrier("Checkpoint::load", [&](detail::Fingerprint& fingerprint) {
+    checksum = detail::FrameReader(path).verify();
+    fingerprint.add("a checkpoint with the checksum ", checksum);
+  });
+  ranks.propagate_errors([&] {
+    const std::string rank_states = read(path);
+    if (resumes_a_run()) detail::restore_rank_random(ranks, rank_states, checksum);
+  });
+  ranks.barrier("Checkpoint::load");
 }
 
-void Checkpoint::write(const std::string& path) const {
-  const NoiseState noise = noise_state();
-  const std::string engine = join(*rndeng);
+void Checkpoint::write(const std::string& path, const std::string& rank_states) const {
+  const detail::CommonRandomScope common;
+  Payload payload;
+  const auto add_object = [&](std::string_view name, std::string state) {
+    payload.objects.push_back({payload.keep(std::string(name)), payload.keep(std::move(state))});
+  };
+  payload.noise = noise_state();
+  payload.engine = payload.keep(join(*rndeng));
   const ThreadNumbering threads = detail::thread_numbering();
-  std::vector<std::string> states;
-  states.reserve(objects_.size());
-  for (const Object& object : objects_) states.push_back(bytes_of(object.save));
-
+  add_object(kThreadsItem, join(threads.seed, ' ', threads.next));
+  for (const Object& object : objects_) add_object(object.name, bytes_of(object.save));
+  if (!rank_states.empty()) add_object(kRanksItem, rank_states);
+  for (const auto& [name, model] : models_) {
+    payload.models.push_back({payload.keep(name), {}});
+    for (const auto& parameter : model.get_storage().all_params) {
+      const Bytes weights{reinterpret_cast<char*>(parameter->whole_values().v),
+                          parameter->size() * sizeof(float), parameter->device};
+      payload.models.back().parameters.push_back(
+          {payload.keep(std::string(detail::relative_name(model, *parameter))),
+           payload.keep(join(parameter->whole_dim())), parameter->pending_decay, weights});
+    }
+  }
   detail::write_framed(path, [&](std::streambuf& sink) {
-    write_plain(sink, kBoostSignature);
-    write_number(sink, kWrittenBoostVersion);
-    write_plain(sink, kBoostNumbers);
-    write_number(sink, noise.seed);
-    write_number(sink, noise.thread);
-    write_number(sink, noise.draws);
-    write_bytes(sink, engine);
-    write_number<uint64_t>(sink, models_.size());
-    for (const auto& [name, model] : models_) {
-      write_bytes(sink, name);
-      write_model(sink, model);
-    }
-    write_number<uint64_t>(sink, 1 + objects_.size());
-    write_bytes(sink, kThreadsItem);
-    write_bytes(sink, join(threads.seed, ' ', threads.next));
-    for (size_t i = 0; i < objects_.size(); ++i) {
-      write_bytes(sink, objects_[i].name);
-      write_bytes(sink, states[i]);
-    }
+    std::ostream out(&sink);
+    StateArchive archive(out, "Checkpoint::save");
+    payload.transfer_state(archive);
   });
 }
 
-void Checkpoint::populate_objects(const Contents& contents) {
+void Checkpoint::populate_objects(const Payload& payload) {
   // Each object is saved first, to be put back if it or a later one fails. A trainer's state is
   // large, and needs no such copy if it comes last.
   std::vector<Object> order = objects_;
   std::ranges::stable_sort(order, {}, &Object::all_or_nothing);
   std::vector<std::string> backups;
   for (const Object& object : order) {
-    find_item(contents.objects, "object", object.name);
+    item_named(payload.objects, "object", object.name);
     if (!object.all_or_nothing || &object != &order.back())
       backups.push_back(bytes_of(object.save));
   }
   for (size_t i = 0; i < order.size(); ++i) {
     try {
-      populate_item(contents.objects.at(order[i].name), order[i].populate);
+      populate_item(item_named(payload.objects, "object", order[i].name).state, order[i].populate);
     } catch (...) {
       for (size_t j = std::min(i + 1, backups.size()); j-- > 0;) {
         populate_from(backups[j], order[j].populate);
@@ -341,34 +347,41 @@ void Checkpoint::populate_objects(const Contents& contents) {
   }
 }
 
-std::string Checkpoint::read(const std::string& path, const char* extra_object) {
+std::string Checkpoint::read(const std::string& path) {
+  const detail::CommonRandomScope common;
   detail::FrameReader frame(path);
-  const Contents contents(frame, names_);
-  std::string extra;
+  const Payload payload(frame, names_);
+  RandomState random{payload.noise, {}};
+  ThreadNumbering threads = ThreadNumbering::fresh_after(payload.noise);
+  std::string rank_states;
   std::optional<RandomState> old_random;
   try {
-    for (const auto& [name, model] : models_) {
-      check_model(model, find_item(contents.models, "model", name));
+    populate_from(payload.engine.text(), [&](std::istream& in) { in >> random.engine; });
+    if (const SavedObject* item = find_item(payload.objects, kThreadsItem)) {
+      populate_from(item->state.text(),
+                    [&](std::istream& in) { in >> threads.seed >> threads.next; });
     }
-    if (extra_object != nullptr && contents.objects.contains(extra_object)) {
-      extra = as_text(contents.objects.at(extra_object));
-    }
+    if (const SavedObject* item = find_item(payload.objects, kRanksItem))
+      rank_states = item->state.text();
+    for (const auto& [name, model] : models_)
+      check_model(model, item_named(payload.models, "model", name).parameters);
     if (resumes_a_run()) {
       old_random = RandomState::current();
       // Set here only to be checked, and again below, as an object may draw while it loads.
-      set_noise_state(contents.random.noise);
-      populate_objects(contents);
+      set_noise_state(random.noise);
+      populate_objects(payload);
     }
-    for (const auto& [name, model] : models_) restore_model(model, contents.models.at(name));
+    for (const auto& [name, model] : models_)
+      restore_model(model, item_named(payload.models, "model", name).parameters);
   } catch (const std::exception& error) {
     if (old_random) old_random->make_current();
     frame.file().fail(error.what());
   }
   if (resumes_a_run()) {
-    detail::resume_thread_numbering(contents.threads);
-    contents.random.make_current();
+    detail::resume_thread_numbering(threads);
+    random.make_current();
   }
-  return extra;
+  return rank_states;
 }
 
 }  // namespace dynet

@@ -14,10 +14,6 @@
 
 namespace dynet {
 
-namespace detail {
-class Job;
-}
-
 /// Everything that a run needs to go on exactly where it stopped: the named items and the
 /// random state.
 ///
@@ -65,7 +61,7 @@ class Checkpoint {
     /// Whether a populate that fails is known to change nothing.
     bool all_or_nothing;
   };
-  struct Contents;
+  class Payload;
 
   template <class Pointer>
   void add_object(const std::string& name, Pointer object, bool all_or_nothing) {
@@ -74,12 +70,10 @@ class Checkpoint {
   }
   std::set<std::string> unused_name(const std::string& name) const;
   bool resumes_a_run() const { return models_.empty() || !objects_.empty(); }
-  void populate_objects(const Contents& contents);
-  void write(const std::string& path) const;
-  /// Returns the bytes of one more object, if the file has it.
-  std::string read(const std::string& path, const char* extra_object);
-  void save_in(detail::Job& job, const std::string& path) const;
-  void load_in(detail::Job& job, const std::string& path);
+  void populate_objects(const Payload& payload);
+  void write(const std::string& path, const std::string& rank_states) const;
+  /// Returns the ranks' own random states, if the file has them.
+  std::string read(const std::string& path);
 
   std::set<std::string> names_;
   std::vector<NamedModel> models_;

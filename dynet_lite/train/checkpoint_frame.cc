@@ -113,6 +113,12 @@ void FrameReader::take(char* to, uint64_t count) {
   }
 }
 
+std::streamsize FrameReader::xsgetn(char* to, std::streamsize count) {
+  const uint64_t available = std::min<uint64_t>(count, left());
+  take(to, available);
+  return static_cast<std::streamsize>(available);
+}
+
 uint64_t FrameReader::verify() {
   take(nullptr, left());
   const uint64_t checksum = XXH3_64bits_digest(&checksum_->state);

@@ -20,10 +20,10 @@ void write_framed(const std::string& path,
 
 /// Reads the payload in order, and sums it on the way. Nothing that it gives can be trusted until
 /// `verify` has returned.
-class FrameReader {
+class FrameReader : public std::streambuf {
  public:
   explicit FrameReader(const std::string& path);
-  ~FrameReader();
+  ~FrameReader() override;
 
   const InputFile& file() const { return file_; }
   /// How much of the payload is still to come.
@@ -35,6 +35,8 @@ class FrameReader {
 
  private:
   struct Checksum;
+
+  std::streamsize xsgetn(char* to, std::streamsize count) override;
 
   InputFile file_;
   FileCursor cursor_;

@@ -3,24 +3,32 @@
 #include <array>
 #include <iosfwd>
 #include <memory>
-#include <optional>
+#include <new>
 #include <vector>
 
 #include "dynet_lite/params/collection.h"
-#include "dynet_lite/params/shadow.h"
+#include "dynet_lite/train/parameter_state.h"
+#include "dynet_lite/train/shadow.h"
 #include "dynet_lite/train/weight_average.h"
 
 namespace dynet {
 
-class ESTrainer;
+struct Trainer;
 
 namespace detail {
-class SharedTrainer;
-class TrainerInTurns;
+
+class Fingerprint;
+
+/// Runs at the start of each update, before the gradients are checked and clipped.
+struct UpdateHook {
+  virtual ~UpdateHook() = default;
+  virtual void before_update(Trainer& trainer, Span<Trainable> trainables) = 0;
+};
+
 }  // namespace detail
 
-/// Changes a model's weights by their gradients. For a rule of your own, override `restart` and
-/// either `update_rule` or the three functions that call it.
+/// An optimizer: it changes a model's weights by their gradients. For a rule of your own, override
+/// `restart` and either `update_rule` or the three functions that call it.
 struct Trainer {
   /// The trainer keeps the collection alive. It may gain parameters at any time.
   explicit Trainer(ParameterCollection& collection, real rate);
@@ -30,7 +38,7 @@ struct Trainer {
   /// gradient is NaN, infinite or too large for the rule, it clears the gradients, changes nothing
   /// else, and throws. Weights that graphs have read only as constants are left alone.
   virtual void update();
-  /// The same for some positions in parameters_list() and lookup_parameters_list().
+  /// Updates only the given positions of parameters_list() and of lookup_parameters_list().
   void update(const std::vector<unsigned>& updated_params,
               const std::vector<unsigned>& updated_lookup_params);
   /// Only prints that it does nothing. Set `learning_rate` instead.
@@ -38,14 +46,14 @@ struct Trainer {
 
   /// Forgets the rule's running state, such as momentum.
   virtual void restart() = 0;
-  /// Likewise, and sets the learning rate.
+  /// Forgets the rule's running state, and sets the learning rate.
   void restart(real rate);
 
   /// Writes the settings, counters, running state and moving average, in a binary form.
   virtual void save(std::ostream& out);
   /// Reads what the same kind of trainer saved for the same shapes. A failure changes nothing.
   virtual void populate(std::istream& in);
-  /// Likewise, with `rate` in place of the saved learning rate.
+  /// Reads what `save` wrote, and then sets the learning rate to `rate`.
   void populate(std::istream& in, real rate);
 
   /// The factor, at most 1, that brings the gradient's norm within `clip_threshold`.
@@ -55,22 +63,32 @@ struct Trainer {
   /// Prints "[lr=0.1 clips=2 updates=50] " to standard error, counting from the last call.
   void status();
 
-  /// Which kind of average is kept, if any.
+  /// Which kind of average of the weights is kept, if any.
   MovingAverage moving_average() const { return average_.kind; }
-  /// Keeps an average of the weights after every `update_freq`th update. Call before any update.
+  /// Keeps an average of the weights, of which a sample after every `update_freq`th update keeps
+  /// the share `beta`. Call it before any update.
   void exponential_moving_average(float beta, unsigned update_freq = 1);
-  /// Likewise, with all samples counting alike.
+  /// Keeps the mean of the weights after every `update_freq`th update. Call it before any update.
   void cumulative_moving_average(unsigned update_freq = 1);
   /// Puts the average in place of the weights. Unless they are saved, training cannot go on.
   /// Without `bias_correction` an exponential average is taken to have started from 0.
   void swap_params_to_moving_average(bool save_weights = true, bool bias_correction = true);
-  /// Puts the weights back, as the next update also does. Those that have been loaded or set since
-  /// the swap stay as they are.
+  /// Puts the weights back in place of their average, as the next update also does. Those that have
+  /// been loaded or set since the swap stay as they are.
   void swap_params_to_weights();
 
-  /// May be changed at any time.
+  /// Makes the state that the next update needs, as one must before forking workers that share it.
+  void allocate_state();
+  /// Transfers the learning rate and the counts: all that an update changes, except for tensors.
+  void transfer_counters(StateArchive& archive);
+  /// Lists the settings on which ranks must agree. Listing the rule's own allocates memory.
+  void describe(detail::Fingerprint& fingerprint, bool with_rule);
+  /// A pointer to this trainer that expires with it.
+  std::weak_ptr<Trainer> weak_pointer() { return std::shared_ptr<Trainer>(alive_, this); }
+
+  /// The size of a step. It may be changed at any time.
   real learning_rate = 0;
-  /// Whether an update first scales the gradients to a joint norm of at most the threshold.
+  /// Whether an update first scales the gradients to a joint norm of at most `clip_threshold`.
   bool clipping_enabled = true;
   real clip_threshold = 5;
   /// How many updates were clipped and how many made: in all, and since status().
@@ -80,115 +98,129 @@ struct Trainer {
   double updates_since_status = 0;
   /// Whether a table's rows that have no gradient are left out of an update.
   bool sparse_updates_enabled = true;
-  /// How many parameters, and tables, have their running state.
+  /// How many dense parameters, and how many tables, have their running state.
   unsigned aux_allocated = 0;
   unsigned aux_allocated_lookup = 0;
   /// The collection that it trains.
   ParameterCollection* model = nullptr;
+  /// If not null, it runs at the start of each update. mpi::distribute puts its all-reduce here.
+  std::shared_ptr<detail::UpdateHook> update_hook;
 
  protected:
-  /// One number of running state for each weight, such as a velocity.
-  struct Moment {
-    std::vector<ShadowParameters>* parameters = nullptr;
-    std::vector<ShadowLookupParameters>* tables = nullptr;
-  };
-  /// Those that a rule does not need are null.
-  using Moments = std::array<Moment, detail::UpdateTarget::kMaxStates>;
-  /// The name of a rule, and its own members.
+  using Trainables = std::vector<detail::Trainable>;
+  /// The name of a rule, and those of its members that are saved.
   struct Settings {
     const char* name;
     std::vector<real*> numbers = {};
     std::vector<unsigned*> counters = {};
   };
-  /// A parameter or a table that takes part in an update, and its position in its list.
-  struct Participant {
-    ParameterStorageBase* storage;
-    LookupParameterStorage* table;
-    size_t index;
-    /// How many steps it has taken since its first gradient, this one included.
-    uint64_t steps = 0;
-  };
 
   Trainer() = default;
 
-  /// What these two list is saved and populated. Moments are also allocated and passed to the rule.
-  virtual Moments moments() { return {}; }
+  /// Names the rule and lists the members that `save` and `populate` transfer.
   virtual Settings settings() { return {"Trainer"}; }
-  /// Whether `update_rule` takes tensors on any device. If not, those on a GPU go through the host.
-  virtual bool rule_runs_on_devices() const { return false; }
-  /// Make running state for new parameters, and tables, and return how many have it now.
-  virtual unsigned alloc_impl();
-  virtual unsigned alloc_lookup_impl();
   /// Sets every moment and count of steps to 0, which is all that most rules need of `restart`.
   void zero_moments();
-
   /// Throws if the update must not be made. It is called before anything changes, with the norm
   /// that the gradient has after clipping.
-  virtual void check_update(const std::vector<Participant>& /*participants*/, double /*norm*/) {}
-  /// Whether the update would change nothing of a participant that has no gradient.
-  virtual bool is_at_rest(const Participant& /*participant*/) { return false; }
-  /// The `steps` of the participant that `update_rule` is being called for.
-  uint64_t current_steps() const { return current_steps_.value_or(updates + 1); }
-
-  /// `values` are the weights, their gradient and each moment. `gscale` comes from clipping.
-  virtual void update_rule(real gscale, const std::vector<Tensor*>& values);
-  /// Update parameter `idx`, row `lidx` of table `idx`, and all of table `idx`.
-  virtual void update_params(real gscale, size_t idx);
-  virtual void update_lookup_params(real gscale, size_t idx, size_t lidx);
-  virtual void update_lookup_params(real gscale, size_t idx);
-  /// Calls those for each participant, then clears its gradient and decays its weights.
-  virtual void update_all(real gscale, const std::vector<Participant>& participants);
-  /// Calls visit(device, first, count) for each run of participants that are on one device.
+  virtual void check_update(const Trainables& /*trainables*/, double /*norm*/) {}
+  /// Whether an update would change nothing of a parameter that has no gradient.
+  virtual bool can_skip(const detail::Trainable& /*trainable*/) { return false; }
+  /// Steps each parameter along `gscale` times its gradient, then clears that and decays the
+  /// weights. By default the steps are made by update_params and update_lookup_params.
+  virtual void update_all(real gscale, const Trainables& trainables);
+  /// Calls visit(device, first, count) for each run of parameters that are on one device.
   template <class Visit>
-  static void for_each_device(const std::vector<Participant>& participants, const Visit& visit) {
-    for (size_t first = 0, end = 0; first < participants.size(); first = end) {
-      Device* device = participants[first].storage->device;
-      while (end < participants.size() && participants[end].storage->device == device) ++end;
-      visit(*device, first, end - first);
-    }
-  }
+  static void for_each_device(const Trainables& trainables, const Visit& visit);
+  /// For each parameter, the squared norm of the gradient in the UpdateTarget target_of(trainable).
+  template <class TargetOf>
+  const std::vector<double>& squared_norms(const Trainables& trainables, const TargetOf& target_of);
+
+  // DyNet's way to write a rule, a tensor at a time. rule_adapter.cc fits it to update_all.
+
+  /// One number of running state for each weight, such as a velocity.
+  struct Moment {
+    std::vector<ShadowParameters>* parameters = nullptr;
+    std::vector<ShadowLookupParameters>* tables = nullptr;
+  };
+  using Moments = std::array<Moment, detail::UpdateTarget::kMaxStates>;
+
+  /// Lists the rule's moments, which the trainer then allocates, saves and passes to update_rule.
+  virtual Moments moments() { return {}; }
+  /// Makes running state for new dense parameters, and returns how many have it now.
+  virtual unsigned alloc_impl();
+  /// Makes running state for new tables, and returns how many have it now.
+  virtual unsigned alloc_lookup_impl();
+  /// Steps one tensor. `values` are the weights, their gradient and each moment, all of one shape.
+  /// The gradient is to be multiplied by `gscale`, which comes from clipping.
+  virtual void update_rule(real gscale, const std::vector<Tensor*>& values);
+  /// Calls update_rule for dense parameter `idx`.
+  virtual void update_params(real gscale, size_t idx);
+  /// Calls update_rule for row `lidx` of table `idx`.
+  virtual void update_lookup_params(real gscale, size_t idx, size_t lidx);
+  /// Calls update_rule for the whole of table `idx`.
+  virtual void update_lookup_params(real gscale, size_t idx);
+  /// Whether update_rule takes tensors on any device. If not, those on a GPU go through the host.
+  virtual bool rule_runs_on_devices() const { return false; }
+  /// The number, from 1, of the step for which update_rule is called, counted for its parameter.
+  uint64_t current_step() const;
 
  private:
-  friend class ESTrainer;
-  friend class detail::SharedTrainer;
-  friend class detail::TrainerInTurns;
-
-  /// What earlier updates have learnt of a parameter.
-  struct History {
-    uint64_t steps = 0;
-    /// Whether graphs have read it only as a constant since its last gradient.
-    bool is_constant = false;
-  };
-
-  void enlist_all();
-  /// Makes all the state that the next update needs.
-  void allocate_state();
+  void list_parameters(Trainables& list, bool with_frozen);
+  void step();
   double checked_gradient_norm();
   double clipping_factor(double norm) const;
   void count_clip();
-  History& history_of(const Participant& participant);
-  /// Counts a step for each participant that takes one, and drops the others.
-  void choose_participants();
-  void step();
-  void update_rows(real gscale, const Participant& participant);
-  void apply_rule(real gscale);
+  /// Counts a step for each parameter that takes one, and drops the others from `trainables_`.
+  void drop_idle_parameters();
   void start_average(MovingAverage kind, float beta, unsigned period);
+
+  void transfer_state(StateArchive& archive);
+  void read_state_version_1(StateArchive& archive);
+  void install_loaded_moments();
+
+  void allocate_moments();
+  /// Points the moments in `states_` at the shadows that moments() lists.
+  void adopt_shadows();
+  void update_rows(real gscale, const detail::Trainable& trainable);
+  void apply_rule(real gscale);
 
   /// What `model` points to at first.
   std::shared_ptr<ParameterCollection> collection_;
-  /// Lets an ESTrainer tell that this trainer is gone.
   std::shared_ptr<const bool> alive_ = std::make_shared<const bool>();
-  /// Of the dense parameters, and of the tables.
-  std::vector<History> histories_, table_histories_;
-  std::optional<uint64_t> current_steps_;
+  /// In the order in which the parameters were added.
+  std::vector<detail::ParameterState> states_;
   detail::WeightAverage average_;
-  /// Null unless mpi::distribute has set it.
-  std::shared_ptr<detail::SharedTrainer> ranks_;
+  /// Of the parameter that update_all is at, or 0.
+  uint64_t current_step_ = 0;
   // Kept between updates for their memory.
-  std::vector<Participant> participants_;
+  Trainables trainables_;
   std::vector<Tensor*> rule_arguments_;
-  std::vector<detail::UpdateTarget> touched_parts_;
+  std::vector<detail::UpdateTarget> norm_targets_;
   std::vector<double> squared_norms_;
 };
+
+template <class Visit>
+void Trainer::for_each_device(const Trainables& trainables, const Visit& visit) {
+  for (size_t first = 0, end = 0; first < trainables.size(); first = end) {
+    Device* device = trainables[first].storage->device;
+    while (end < trainables.size() && trainables[end].storage->device == device) ++end;
+    visit(*device, first, end - first);
+  }
+}
+
+template <class TargetOf>
+const std::vector<double>& Trainer::squared_norms(const Trainables& trainables,
+                                                  const TargetOf& target_of) {
+  norm_targets_.resize(trainables.size());
+  squared_norms_.resize(trainables.size());
+  // In place: a copy would stall on the stores that made it.
+  for (size_t i = 0; i < trainables.size(); ++i)
+    new (&norm_targets_[i]) detail::UpdateTarget(target_of(trainables[i]));
+  for_each_device(trainables, [&](Device& device, size_t first, size_t count) {
+    device.squared_gradient_norms({&norm_targets_[first], count}, &squared_norms_[first]);
+  });
+  return squared_norms_;
+}
 
 }  // namespace dynet

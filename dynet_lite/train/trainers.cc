@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <typeinfo>
 #include <utility>
 
 #include "dynet_lite/devices/arrays.h"
@@ -15,6 +16,11 @@ using detail::UpdateRule;
 using detail::UpdateStep;
 
 namespace {
+
+template <class... Types>
+bool is_exactly_one_of(const Trainer& trainer) {
+  return ((typeid(trainer) == typeid(Types)) || ...);
+}
 
 bool is_adam(UpdateRule rule) { return rule == UpdateRule::kAdam || rule == UpdateRule::kAmsgrad; }
 
@@ -63,7 +69,7 @@ UpdateStep DeviceTrainer::checked_step(uint64_t steps) {
   return step;
 }
 
-void DeviceTrainer::check_update(const std::vector<Participant>& /*participants*/, double norm) {
+void DeviceTrainer::check_update(const Trainables& /*trainables*/, double norm) {
   if (norm <= longest_gradient(checked_step(1))) return;
   model->reset_gradient();
   fail<std::runtime_error>("update: a gradient of norm ", norm, " would overflow in ",
@@ -71,15 +77,25 @@ void DeviceTrainer::check_update(const std::vector<Participant>& /*participants*
                            " the loss down");
 }
 
-bool DeviceTrainer::is_at_rest(const Participant& participant) {
-  const auto& [storage, table, index, steps] = participant;
-  const bool has_state =
-      steps > 0 && moments()[0].parameters != nullptr && (table == nullptr || table->all_updated);
-  return is_fused() && !has_state && storage->decay_factor() == 1 && rule_at(1).scale_in == 1;
+bool DeviceTrainer::may_override_rule() {
+  if (!may_override_rule_) {
+    may_override_rule_ =
+        !is_exactly_one_of<SimpleSGDTrainer, CyclicalSGDTrainer, MomentumSGDTrainer, AdagradTrainer,
+                           AdadeltaTrainer, RMSPropTrainer, AdamTrainer, AmsgradTrainer,
+                           AdamWTrainer>(*this);
+  }
+  return *may_override_rule_;
+}
+
+bool DeviceTrainer::can_skip(const Trainable& trainable) {
+  const ParameterState& state = *trainable.state;
+  const bool coasts = state.steps > 0 && state.moments[0].v != nullptr && !trainable.is_sparse();
+  return !may_override_rule() && !coasts && trainable.storage->decay_factor() == 1 &&
+         rule_at(1).scale_in == 1;
 }
 
 void DeviceTrainer::update_rule(real gscale, const std::vector<Tensor*>& values) {
-  UpdateStep step = checked_step(current_steps());
+  UpdateStep step = checked_step(current_step());
   step.gradient_scale = gscale;
   step.scale_in = 1;  // update_all has shrunk the weights.
   UpdateTarget target{
@@ -91,45 +107,44 @@ void DeviceTrainer::update_rule(real gscale, const std::vector<Tensor*>& values)
   device_of(*values[0]).update(step, target);
 }
 
-void DeviceTrainer::update_all(real gscale, const std::vector<Participant>& participants) {
-  if (participants.empty()) return;
-  uint64_t common_steps = participants[0].steps;
+void DeviceTrainer::update_all(real gscale, const Trainables& trainables) {
+  if (trainables.empty()) return;
+  uint64_t common_steps = trainables[0].state->steps;
   UpdateStep common = checked_step(common_steps);
   const float shrinkage = common.scale_in;
-  if (!is_fused()) {
-    for (const Participant& participant : participants) participant.storage->decay(shrinkage);
-    return Trainer::update_all(gscale, participants);
+  // An override expects a call for each row, whose result it can read at once. That would cost a
+  // GPU a launch for each, and a CPU its threads, so only subclasses pay for it.
+  if (may_override_rule()) {
+    for (const Trainable& each : trainables) each.storage->decay(shrinkage);
+    return Trainer::update_all(gscale, trainables);
   }
 
-  const Moments kept = moments();
-  updates_.resize(participants.size());
+  updates_.resize(trainables.size());
   Update* next = updates_.data();
-  for (const auto& [storage, table, index, steps] : participants) {
+  for (const Trainable& each : trainables) {
+    const uint64_t steps = each.state->steps;
     if (std::exchange(common_steps, steps) != steps) common = checked_step(steps);
     // In place: a copy would stall on the stores that made it.
-    auto& [step, target] = *new (next++) Update{common, storage->touched_part()};
+    auto& [step, target] = *new (next++) Update{common, each.storage->touched_part()};
     step.gradient_scale = gscale;
-    for (size_t i = 0; i < kept.size() && kept[i].parameters != nullptr; ++i) {
-      const ShadowParameters& moment =
-          table != nullptr ? (*kept[i].tables)[index].whole() : (*kept[i].parameters)[index];
-      if (steps == 1) moment.make_resident();
-      target.states[i] = moment.h.v;
+    for (size_t k = 0; k < UpdateTarget::kMaxStates; ++k) {
+      if (steps == 1) make_resident(each.state->moments[k]);
+      target.states[k] = each.state->moments[k].v;
     }
-    if (table == nullptr || table->all_updated) {
-      step.scale_in = storage->pending_decay * shrinkage;
-      step.scale_out = storage->decay_factor();
-      storage->pending_decay = 1;
-    } else {
+    if (each.is_sparse()) {
       // The rows that were used go back to the scale on which the others are stored.
-      table->decay(shrinkage);
-      step.scale_in = table->pending_decay;
-      step.scale_out = 1 / table->pending_decay;
+      each.table->decay(shrinkage);
+      step.scale_in = each.table->pending_decay;
+      step.scale_out = 1 / each.table->pending_decay;
+    } else {
+      step.scale_in = std::exchange(each.storage->pending_decay, 1) * shrinkage;
+      step.scale_out = each.storage->decay_factor();
     }
   }
-  for_each_device(participants, [&](Device& device, size_t first, size_t count) {
+  for_each_device(trainables, [&](Device& device, size_t first, size_t count) {
     device.update_all({&updates_[first], count});
   });
-  for (const auto& [storage, table, index, steps] : participants) {
+  for (const auto& [storage, table, index, state] : trainables) {
     storage->nonzero_grad = false;
     if (table == nullptr) continue;
     if (!table->all_updated) table->decay(table->decay_factor());
@@ -187,12 +202,6 @@ UpdateStep RMSPropTrainer::rule_at(uint64_t /*steps*/) const {
           .epsilon = epsilon};
 }
 
-AdamTrainer::AdamTrainer(const std::type_info& fused_type, ParameterCollection& collection,
-                         float rate, float beta1, float beta2, float eps)
-    : DeviceTrainer(collection, rate, &fused_type), beta_1(beta1), beta_2(beta2), epsilon(eps) {
-  checked_step(1);
-}
-
 UpdateStep AdamTrainer::rule_at(uint64_t steps) const {
   const auto t = static_cast<double>(steps);
   const double correction = std::sqrt(1 - std::pow(beta_2, t)) / (1 - std::pow(beta_1, t));
@@ -219,9 +228,9 @@ UpdateStep EGTrainer::rule_at(uint64_t /*steps*/) const {
   return {.rule = UpdateRule::kExponentiated, .rate = learning_rate, .momentum = momentum};
 }
 
-void EGTrainer::check_update(const std::vector<Participant>& participants, double norm) {
-  DeviceTrainer::check_update(participants, norm);
-  for (const auto& [storage, table, index, steps] : participants) {
+void EGTrainer::check_update(const Trainables& trainables, double norm) {
+  DeviceTrainer::check_update(trainables, norm);
+  for (const auto& [storage, table, index, state] : trainables) {
     const auto require_shares = [&, &name = storage->name](const Tensor& weights) {
       const detail::HostView<float> host(*weights.device, weights.v, weights.d.size());
       const auto [least, most] = std::minmax_element(host.data(), host.data() + weights.d.size());

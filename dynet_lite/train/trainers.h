@@ -1,6 +1,6 @@
 #pragma once
 
-#include <typeinfo>
+#include <optional>
 #include <vector>
 
 #include "dynet_lite/train/trainer.h"
@@ -10,14 +10,12 @@ namespace detail {
 
 /// A trainer whose rule the devices have, so that an update is one pass over memory.
 struct DeviceTrainer : Trainer {
+  /// Sets the moments, such as the velocity, and the counts of steps to 0.
   void restart() override { zero_moments(); }
   using Trainer::restart;
 
  protected:
-  /// Only an object of exactly `fused_type` takes the one pass. Any subclass of it may have
-  /// overridden update_params and its kin, which are then called.
-  DeviceTrainer(ParameterCollection& collection, real rate, const std::type_info* fused_type)
-      : Trainer(collection, rate), fused_type_(fused_type) {}
+  using Trainer::Trainer;
 
   /// The rule and its settings for a parameter's step of that number, from 1. `scale_in` shrinks
   /// every weight before it.
@@ -25,16 +23,17 @@ struct DeviceTrainer : Trainer {
   /// The result of rule_at. It throws if a setting is out of range, so constructors call it.
   UpdateStep checked_step(uint64_t steps);
 
-  void check_update(const std::vector<Participant>& participants, double norm) override;
-  bool is_at_rest(const Participant& participant) override;
+  void check_update(const Trainables& trainables, double norm) override;
+  bool can_skip(const Trainable& trainable) override;
+  void update_all(real gscale, const Trainables& trainables) override;
   void update_rule(real gscale, const std::vector<Tensor*>& values) override;
-  void update_all(real gscale, const std::vector<Participant>& participants) override;
   bool rule_runs_on_devices() const override { return true; }
 
  private:
-  bool is_fused() const { return fused_type_ != nullptr && typeid(*this) == *fused_type_; }
+  /// Whether this is a subclass, which may have overridden update_rule or one of its callers.
+  bool may_override_rule();
 
-  const std::type_info* fused_type_;
+  std::optional<bool> may_override_rule_;
   /// Kept between updates for its memory.
   std::vector<Update> updates_;
 };
@@ -51,10 +50,10 @@ struct CyclicalRate {
 
 }  // namespace detail
 
-/// w -= η g.
+/// Stochastic gradient descent: w -= η g, where η is the learning rate.
 struct SimpleSGDTrainer : detail::DeviceTrainer {
   explicit SimpleSGDTrainer(ParameterCollection& collection, real rate = 0.1F)
-      : DeviceTrainer(collection, rate, &typeid(SimpleSGDTrainer)) {
+      : DeviceTrainer(collection, rate) {
     checked_step(1);
   }
 
@@ -68,8 +67,8 @@ struct CyclicalSGDTrainer : detail::DeviceTrainer {
   explicit CyclicalSGDTrainer(ParameterCollection& collection, float rate_min = 0.01F,
                               float rate_max = 0.1F, float step_size = 2000, float gamma = 1,
                               float /*edecay*/ = 0)
-      : DeviceTrainer(collection, rate_min, &typeid(CyclicalSGDTrainer)),
-        cycle(rate_min, rate_max, step_size, gamma) {}
+      : DeviceTrainer(collection, rate_min), cycle(rate_min, rate_max, step_size, gamma) {}
+  /// Updates the weights, and then moves `learning_rate` along its cycle, if it has one.
   void update() override;
   using Trainer::update;
 
@@ -80,10 +79,10 @@ struct CyclicalSGDTrainer : detail::DeviceTrainer {
   detail::CyclicalRate cycle;
 };
 
-/// v = μ v - η g, and w += v.
+/// SGD with momentum μ: v = μ v - η g, and then w += v.
 struct MomentumSGDTrainer : detail::DeviceTrainer {
   explicit MomentumSGDTrainer(ParameterCollection& collection, real rate = 0.01F, real mom = 0.9F)
-      : DeviceTrainer(collection, rate, &typeid(MomentumSGDTrainer)), momentum(mom) {
+      : DeviceTrainer(collection, rate), momentum(mom) {
     checked_step(1);
   }
 
@@ -99,10 +98,10 @@ struct MomentumSGDTrainer : detail::DeviceTrainer {
   real momentum;
 };
 
-/// Divides the rate by the root of the sum of all squared gradients (Duchi et al., 2011).
+/// Adagrad: divides the rate by the root of the sum of all squared gradients (Duchi et al., 2011).
 struct AdagradTrainer : detail::DeviceTrainer {
   explicit AdagradTrainer(ParameterCollection& collection, real rate = 0.1F, real eps = 1e-20F)
-      : DeviceTrainer(collection, rate, &typeid(AdagradTrainer)), epsilon(eps) {
+      : DeviceTrainer(collection, rate), epsilon(eps) {
     checked_step(1);
   }
 
@@ -116,11 +115,12 @@ struct AdagradTrainer : detail::DeviceTrainer {
   std::vector<ShadowLookupParameters> vlp;
 };
 
-/// Takes its rate from the sizes of recent steps and gradients (Zeiler, 2012), and so ignores
-/// `learning_rate`.
+/// Adadelta: takes its rate from the sizes of recent steps and gradients (Zeiler, 2012), and so
+/// ignores `learning_rate`.
 struct AdadeltaTrainer : detail::DeviceTrainer {
-  explicit AdadeltaTrainer(ParameterCollection& collection, real eps = 1e-6F, real kept = 0.95F)
-      : DeviceTrainer(collection, 1, &typeid(AdadeltaTrainer)), epsilon(eps), rho(kept) {
+  explicit AdadeltaTrainer(ParameterCollection& collection, real eps = 1e-6F,
+                           real decay_rate = 0.95F)
+      : DeviceTrainer(collection, 1), epsilon(eps), rho(decay_rate) {
     checked_step(1);
   }
 
@@ -134,11 +134,11 @@ struct AdadeltaTrainer : detail::DeviceTrainer {
   std::vector<ShadowLookupParameters> hlg, hld;
 };
 
-/// Divides the rate by the root of a running mean of squared gradients.
+/// RMSProp: divides the rate by the root of a running mean of squared gradients.
 struct RMSPropTrainer : detail::DeviceTrainer {
   explicit RMSPropTrainer(ParameterCollection& collection, real rate = 0.1F, real eps = 1e-20F,
-                          real kept = 0.95F)
-      : DeviceTrainer(collection, rate, &typeid(RMSPropTrainer)), epsilon(eps), rho(kept) {
+                          real decay_rate = 0.95F)
+      : DeviceTrainer(collection, rate), epsilon(eps), rho(decay_rate) {
     checked_step(1);
   }
 
@@ -152,15 +152,16 @@ struct RMSPropTrainer : detail::DeviceTrainer {
   std::vector<ShadowLookupParameters> hlmsg;
 };
 
-/// RMSProp with momentum and a correction for each parameter's first steps (Kingma and Ba, 2015).
+/// Adam: RMSProp with momentum and a correction for each parameter's first steps (Kingma and Ba,
+/// 2015).
 struct AdamTrainer : detail::DeviceTrainer {
   explicit AdamTrainer(ParameterCollection& collection, float rate = 0.001F, float beta1 = 0.9F,
                        float beta2 = 0.999F, float eps = 1e-8F)
-      : AdamTrainer(typeid(AdamTrainer), collection, rate, beta1, beta2, eps) {}
+      : DeviceTrainer(collection, rate), beta_1(beta1), beta_2(beta2), epsilon(eps) {
+    checked_step(1);
+  }
 
  protected:
-  AdamTrainer(const std::type_info& fused_type, ParameterCollection& collection, float rate,
-              float beta1, float beta2, float eps);
   detail::UpdateStep rule_at(uint64_t steps) const override;
   Moments moments() override { return {{{&m, &lm}, {&v, &lv}}}; }
   Settings settings() override { return {"AdamTrainer", {&beta_1, &beta_2, &epsilon}}; }
@@ -170,11 +171,11 @@ struct AdamTrainer : detail::DeviceTrainer {
   std::vector<ShadowLookupParameters> lm, lv;
 };
 
-/// Adam that divides by the largest mean square so far (Reddi et al., 2018).
+/// AMSGrad: Adam that divides by the largest mean square so far (Reddi et al., 2018).
 struct AmsgradTrainer : AdamTrainer {
   explicit AmsgradTrainer(ParameterCollection& collection, float rate = 0.001F, float beta1 = 0.9F,
                           float beta2 = 0.999F, float eps = 1e-8F)
-      : AdamTrainer(typeid(AmsgradTrainer), collection, rate, beta1, beta2, eps) {}
+      : AdamTrainer(collection, rate, beta1, beta2, eps) {}
 
  protected:
   detail::UpdateStep rule_at(uint64_t steps) const override;
@@ -185,12 +186,12 @@ struct AmsgradTrainer : AdamTrainer {
   std::vector<ShadowLookupParameters> lvhat;
 };
 
-/// Adam that first multiplies the weights by 1 - η * weight_decay (Loshchilov and Hutter, 2019).
+/// AdamW: Adam that first multiplies the weights by 1 - η * weight_decay (Loshchilov and Hutter,
+/// 2019).
 struct AdamWTrainer : AdamTrainer {
   explicit AdamWTrainer(ParameterCollection& collection, float rate = 0.001F, float beta1 = 0.9F,
                         float beta2 = 0.999F, float eps = 1e-8F, float decay = 0.01F)
-      : AdamTrainer(typeid(AdamWTrainer), collection, rate, beta1, beta2, eps),
-        weight_decay(decay) {
+      : AdamTrainer(collection, rate, beta1, beta2, eps), weight_decay(decay) {
     checked_step(1);
   }
 
@@ -210,18 +211,19 @@ struct AdamWTrainer : AdamTrainer {
 struct EGTrainer : detail::DeviceTrainer {
   explicit EGTrainer(ParameterCollection& collection, real rate = 0.1F, real mom = 0.9F,
                      real /*ne*/ = 0)
-      : DeviceTrainer(collection, rate, nullptr), momentum(mom) {
+      : DeviceTrainer(collection, rate), momentum(mom) {
     checked_step(1);
   }
   /// From the next update on, sets the rate as CyclicalSGDTrainer does.
   void enableCyclicalLR(float rate_min = 0.01F, float rate_max = 0.1F, float step_size = 2000,
                         float gamma = 0);
+  /// Updates the weights, and then moves `learning_rate` along its cycle, if it has one.
   void update() override;
   using Trainer::update;
 
  protected:
   detail::UpdateStep rule_at(uint64_t steps) const override;
-  void check_update(const std::vector<Participant>& participants, double norm) override;
+  void check_update(const Trainables& trainables, double norm) override;
   void update_rule(real gscale, const std::vector<Tensor*>& values) override;
   void update_lookup_params(real gscale, size_t idx) override;
   using Trainer::update_lookup_params;

@@ -1,18 +1,16 @@
 #include "dynet_lite/train/weight_average.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <cmath>
 #include <istream>
 #include <ostream>
 #include <string>
 
-#include "dynet_lite/devices/arrays.h"
 #include "dynet_lite/devices/functor.h"
 #include "dynet_lite/devices/program.h"
 #include "dynet_lite/devices/tensor_tools.h"
 #include "dynet_lite/devices/util/error.h"
+#include "dynet_lite/train/fingerprint.h"
+#include "dynet_lite/train/parameter_state.h"
 
 namespace dynet {
 namespace {
@@ -33,17 +31,11 @@ void move_toward(const Tensor& mean, const ParameterStorageBase& parameter, floa
   parameter.device->run(program);
 }
 
-uint64_t fingerprint_of(const ParameterStorageBase& parameter) {
-  const detail::HostView<float> weights(*parameter.device, parameter.whole_values().v,
-                                        parameter.size());
-  return XXH3_64bits(weights.data(), parameter.size() * sizeof(float));
-}
-
 /// Whether the parameter still holds the mean. The version sees a load of the very same numbers,
 /// and the hash a write through a Tensor.
 bool holds_mean(const detail::WeightAverage::Entry& entry, const ParameterStorageBase& parameter) {
   return entry.samples > 0 && entry.version.value_or(parameter.version()) == parameter.version() &&
-         (entry.fingerprint == 0 || entry.fingerprint == fingerprint_of(parameter));
+         (entry.checksum == 0 || entry.checksum == detail::checksum_of(parameter));
 }
 
 }  // namespace
@@ -74,8 +66,8 @@ void WeightAverage::allocate(const ParameterCollection& model) {
   const auto& parameters = model.get_storage().all_params;
   entries.resize(parameters.size());
   for (size_t i = 0; i < entries.size(); ++i) {
-    if (entries[i].mean.h.v == nullptr && parameters[i]->updated)
-      entries[i].mean = ShadowParameters(*parameters[i]);
+    if (entries[i].mean.v == nullptr && parameters[i]->updated)
+      entries[i].mean = zeros_like(*parameters[i], *parameters[i]->device);
   }
 }
 
@@ -90,7 +82,7 @@ void WeightAverage::observe(const ParameterCollection& model) {
     const double share = kind == MovingAverage::Exponential
                              ? (1.0 - beta) / weight_of(entry.samples)
                              : 1 / static_cast<double>(entry.samples);
-    move_toward(entry.mean.h, parameter, static_cast<float>(share));
+    move_toward(entry.mean, parameter, static_cast<float>(share));
   }
 }
 
@@ -104,11 +96,11 @@ void WeightAverage::swap_in(const ParameterCollection& model, bool save_weights,
     if (holds_mean(entries[i], *parameters[i])) return;
   }
   swap_out(model);
-  std::vector<ShadowParameters> saved(entries.size());
+  std::vector<Tensor> saved(entries.size());
   for (size_t i = 0; save_weights && i < entries.size(); ++i) {
     if (entries[i].samples == 0) continue;
-    saved[i] = ShadowParameters(*parameters[i]);
-    TensorTools::copy_elements(saved[i].h, parameters[i]->whole_values());
+    saved[i] = zeros_like(*parameters[i], *parameters[i]->device);
+    TensorTools::copy_elements(saved[i], parameters[i]->whole_values());
   }
   for (size_t i = 0; i < entries.size(); ++i) {
     ParameterStorageBase& parameter = *parameters[i];
@@ -116,28 +108,55 @@ void WeightAverage::swap_in(const ParameterCollection& model, bool save_weights,
     if (entry.samples == 0) continue;
     entry.saved = saved[i];
     entry.saved_decay = std::exchange(parameter.pending_decay, 1);
-    mix(parameter.whole_values(), 0, entry.mean.h, bias_correction ? 1 : weight_of(entry.samples));
+    mix(parameter.whole_values(), 0, entry.mean, bias_correction ? 1 : weight_of(entry.samples));
     parameter.mark_weights_changed();
     entry.version = parameter.version();
-    entry.fingerprint = fingerprint_of(parameter);
+    entry.checksum = checksum_of(parameter);
   }
   swap = save_weights ? Swap::kWeightsSaved : Swap::kWeightsLost;
 }
 
 void WeightAverage::swap_out(const ParameterCollection& model) {
-  for (size_t i = 0; swap != Swap::kNone && i < entries.size(); ++i) {
+  if (swap == Swap::kNone) return;
+  for (size_t i = 0; i < entries.size(); ++i) {
     ParameterStorageBase& parameter = *model.get_storage().all_params[i];
     if (!holds_mean(entries[i], parameter)) continue;
     require<std::runtime_error>(swap != Swap::kWeightsLost,
                                 "the weights were replaced by their moving average and not saved; "
                                 "pass save_weights = true to train on afterwards");
     Tensor weights = parameter.whole_values();
-    TensorTools::copy_elements(weights, entries[i].saved.h);
+    TensorTools::copy_elements(weights, entries[i].saved);
     parameter.pending_decay = entries[i].saved_decay;
     parameter.mark_weights_changed();
   }
   for (Entry& entry : entries) entry = {entry.samples, entry.mean, {}, 1, 0, {}};
   swap = Swap::kNone;
+}
+
+void WeightAverage::transfer_counters(StateArchive& archive, size_t parameters) {
+  archive(phase);
+  archive.transfer_size(entries, parameters);
+  for (Entry& entry : entries) archive(entry.samples);
+}
+
+void WeightAverage::transfer_state(StateArchive& archive, const ParameterCollection& model) {
+  archive(kind, beta, period, swap);
+  for (size_t i = 0; i < entries.size(); ++i) {
+    const ParameterStorageBase& parameter = *model.get_storage().all_params[i];
+    transfer_tensor(archive, entries[i].mean, parameter, *parameter.device);
+    transfer_tensor(archive, entries[i].saved, parameter, *parameter.device);
+    archive(entries[i].saved_decay, entries[i].checksum);
+  }
+}
+
+void WeightAverage::check_loaded() const {
+  bool sound = kind >= MovingAverage::None && kind <= MovingAverage::Exponential && beta >= 0 &&
+               beta < 1 && phase < period && swap <= Swap::kWeightsLost;
+  for (const Entry& entry : entries) {
+    const bool lacks_weights = swap == Swap::kWeightsSaved && entry.saved.v == nullptr;
+    if (entry.samples > 0 && (entry.mean.v == nullptr || lacks_weights)) sound = false;
+  }
+  require<std::runtime_error>(sound, "Trainer::populate: the saved moving average is damaged");
 }
 
 }  // namespace detail

@@ -99,7 +99,7 @@ TEST_F(Multiprocess, TheTrainersStateIsSharedAndOutlastsEachCall) {
   expect_as_in_one_process<CyclicalSGDTrainer>();
 }
 
-TEST_F(Multiprocess, AWorkerThatDiesInItsTurnHoldsNoOtherUp) {
+TEST_F(Multiprocess, AWorkerThatDiesWithTheLockHoldsNoOtherUp) {
   struct Dying : SimpleSGDTrainer {
     using SimpleSGDTrainer::SimpleSGDTrainer;
     void update() override { _exit(1); }

@@ -277,6 +277,35 @@ TEST(Trainer, CanBeSubclassed) {
   EXPECT_THAT(as_vector(*pair.w.gradients()), Each(0));
 }
 
+/// Uses DyNet's hooks and members: it doubles the rate for dense parameters, and notes the velocity
+/// that each row has just after its step.
+struct HookedMomentum : MomentumSGDTrainer {
+  using MomentumSGDTrainer::MomentumSGDTrainer;
+  void update_params(real gscale, size_t idx) override {
+    learning_rate *= 2;
+    MomentumSGDTrainer::update_params(gscale, idx);
+    learning_rate /= 2;
+  }
+  void update_lookup_params(real gscale, size_t idx, size_t lidx) override {
+    MomentumSGDTrainer::update_lookup_params(gscale, idx, lidx);
+    velocities.push_back(as_scalar(vlp[idx].h[lidx]));
+  }
+  using MomentumSGDTrainer::update_lookup_params;
+
+  std::vector<float> velocities;
+};
+
+TEST(Trainer, ASubclassOfABuiltInOneHasItsOverridesCalled) {
+  Pair pair;
+  const LookupParameter table = pair.model.add_lookup_parameters(3, {1});
+  float gradient = 2;
+  table.get_storage().accumulate_grad(1, {{1}, &gradient, nullptr, DeviceMempool::NONE});
+  HookedMomentum trainer(pair.model, 0.125F);
+  pair.step(trainer);
+  pair.expect(0, 0.875F);
+  EXPECT_THAT(trainer.velocities, testing::ElementsAre(-0.25F));
+}
+
 template <class T>
 void expect_exact_resume() {
   SmallModel first;
@@ -374,10 +403,21 @@ TEST(TrainerState, AFailedPopulateChangesNothing) {
   }
   EXPECT_EQ(state_of(fresh), before);
 
+  for (size_t size = 0; size < saved.size(); ++size) {
+    EXPECT_ERROR(populate(trained, saved.substr(0, size)), "Trainer::populate");
+  }
+  EXPECT_EQ(state_of(trained), saved);
+  populate(trained, before);
+  populate(fresh, before);
+  EXPECT_EQ(state_of(trained), state_of(fresh));
+
   AmsgradTrainer other_kind(small.model);
   EXPECT_ERROR(populate(other_kind, saved), "AmsgradTrainer", "AdamTrainer");
   Pair pair;
   pair.model.add_parameters({1});
+  AdamTrainer smaller_model(pair.model);
+  EXPECT_ERROR(populate(smaller_model, saved), "3 items", "at most 2", "another model");
+  pair.model.add_lookup_parameters(1, {1});
   AdamTrainer other_model(pair.model);
   EXPECT_ERROR(populate(other_model, saved), "35 numbers", "/_0", "{2}");
   EXPECT_ERROR(populate(fresh, "dynet_lite trainer 99\n"), "later dynet_lite", "upgrade");

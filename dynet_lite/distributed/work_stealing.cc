@@ -5,7 +5,7 @@
 
 #include "dynet_lite/devices/threads.h"
 #include "dynet_lite/devices/util/error.h"
-#include "dynet_lite/distributed/job.h"
+#include "dynet_lite/distributed/mpi_communicator.h"
 
 namespace dynet::detail {
 namespace {
@@ -16,9 +16,9 @@ constexpr std::chrono::microseconds kOfferPeriod{50};
 
 }  // namespace
 
-void Job::run_tasks(size_t count, FunctionRef<bool(size_t)> task) {
+void MpiCommunicator::run_tasks(size_t count, FunctionRef<bool(size_t)> task) {
   std::atomic<bool> healthy{true};
-  const auto run_all = [&](TaskRange tasks) {
+  const auto run_all = [&](IndexRange tasks) {
     network_->tasks.assign(tasks);
     if (tasks.size() == 0) return;
     parallel_for(std::min<size_t>(free_thread_count(), tasks.size()), [&](size_t /*thread*/) {
@@ -29,15 +29,15 @@ void Job::run_tasks(size_t count, FunctionRef<bool(size_t)> task) {
     });
   };
 
-  attempt([&] {
+  propagate_errors([&] {
     run_all(share(count, rank()));
     // With a task a rank, or fewer, none is ever left waiting.
     const unsigned victims = count > size() ? std::min(kMaxVictims, size() - 1) : 0;
     // A rank whose tasks fail at once would otherwise take, and spoil, those of all the others.
     for (unsigned i = 0; i < victims && healthy;) {
       const unsigned victim = (rank() + 1 + i * (size() - 1) / victims) % size();
-      const TaskRange taken = network_->ask_for_tasks(victim);
-      bytes_received_ += sizeof taken;
+      const IndexRange taken = network_->ask_for_tasks(victim);
+      bytes_received += sizeof taken;
       if (taken.size() > 0) {
         require<std::runtime_error>(taken.end <= count, "mpi: rank ", victim,
                                     " simulates more slices than rank ", rank(),
@@ -50,7 +50,7 @@ void Job::run_tasks(size_t count, FunctionRef<bool(size_t)> task) {
   });
 }
 
-void Job::offer_tasks() {
+void MpiCommunicator::offer_tasks() {
   if (std::this_thread::get_id() != thread_) return;
   const auto now = std::chrono::steady_clock::now();
   if (now < next_offer_) return;

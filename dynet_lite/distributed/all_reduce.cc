@@ -3,65 +3,70 @@
 
 #include <algorithm>
 
+#include "dynet_lite/devices/tensor_tools.h"
 #include "dynet_lite/devices/util/float_mode.h"
-#include "dynet_lite/distributed/job.h"
-#include "dynet_lite/evolution/vector_ops.h"
+#include "dynet_lite/distributed/mpi_communicator.h"
 
 namespace dynet::detail {
 namespace {
 
-/// Walks along stretches as if they were one.
+/// Walks along arrays as if they were one.
 class Cursor {
  public:
-  explicit Cursor(Span<Stretch> stretches) : stretch_(stretches.data()) {}
+  explicit Cursor(Span<DeviceArray> arrays) : array_(arrays.data()) {}
 
   /// Calls visit(piece, place among the `count`) for the pieces of the next `count` floats.
   template <class Visit>
   void advance(size_t count, const Visit& visit) {
     for (size_t done = 0; done < count;) {
-      const size_t length = std::min(count - done, stretch_->count - offset_);
-      visit(Stretch{stretch_->device, stretch_->values + offset_, length}, done);
+      const size_t length = std::min(count - done, array_->count - offset_);
+      visit(DeviceArray{array_->device, array_->values + offset_, length}, done);
       done += length;
       offset_ += length;
-      if (offset_ < stretch_->count) continue;
-      ++stretch_;
+      if (offset_ < array_->count) continue;
+      ++array_;
       offset_ = 0;
     }
   }
 
  private:
-  const Stretch* stretch_;
+  const DeviceArray* array_;
   size_t offset_ = 0;
 };
 
+Tensor on_host(float* values, size_t count) {
+  return {Dim({static_cast<unsigned>(count)}), values, nullptr, DeviceMempool::NONE};
+}
+
 }  // namespace
 
-void Job::sum(Span<Stretch> stretches, float scale) {
+void MpiCommunicator::all_reduce(Span<DeviceArray> arrays, Reduction reduction) {
   size_t total = 0;
-  for (const Stretch& stretch : stretches) total += stretch.count;
-  meet(Meeting::kSum, [&](Facts& facts) { facts.add("a sum of ", total, " floats"); });
+  for (const DeviceArray& array : arrays) total += array.count;
+  barrier("a sum",
+          [&](Fingerprint& fingerprint) { fingerprint.add("a sum of ", total, " floats"); });
 
-  without_fail([&] {
-    const size_t capacity = settings_.bucket_bytes / sizeof(float);
+  abort_on_error([&] {
+    const size_t capacity = settings.bucket_bytes / sizeof(float);
     // With room for the last block to be as long as the others.
     bucket_.resize(std::max(bucket_.size(), std::min(total, capacity) + size()));
     blocks_.resize(bucket_.size());
-    Cursor reading(stretches);
-    Cursor writing(stretches);
+    Cursor reading(arrays);
+    Cursor writing(arrays);
     for (size_t done = 0; done < total; done += capacity) {
       const size_t count = std::min(capacity, total - done);
-      reading.advance(count, [&](const Stretch& piece, size_t place) {
+      reading.advance(count, [&](const DeviceArray& piece, size_t place) {
         piece.device->copy(&bucket_[place], piece.values, piece.count * sizeof(float));
       });
-      sum_bucket(count, scale);
-      writing.advance(count, [&](const Stretch& piece, size_t place) {
+      reduce_bucket(count, reduction);
+      writing.advance(count, [&](const DeviceArray& piece, size_t place) {
         piece.device->copy(piece.values, &bucket_[place], piece.count * sizeof(float));
       });
     }
   });
 }
 
-void Job::sum_bucket(size_t count, float scale) {
+void MpiCommunicator::reduce_bucket(size_t count, Reduction reduction) {
   const size_t block = (count + size() - 1) / size();
   const size_t block_bytes = block * sizeof(float);
   std::fill_n(&bucket_[count], block * size() - count, 0.F);
@@ -70,15 +75,17 @@ void Job::sum_bucket(size_t count, float scale) {
   const FloatModeScope mode;
   float* own = &bucket_[rank() * block];
   std::copy_n(blocks_.data(), block, own);
-  for (size_t r = 1; r < size(); ++r) add_scaled(own, &blocks_[r * block], block, 1);
-  if (scale != 1) scale_vector(own, block, scale);
+  Tensor sum = on_host(own, block);
+  for (size_t r = 1; r < size(); ++r)
+    TensorTools::accumulate(sum, on_host(&blocks_[r * block], block));
+  if (reduction == Reduction::kMean) TensorTools::scale(sum, 1.F / size(), 0);
 
   for (size_t r = 0; r < size(); ++r) {
     sizes_[r] = static_cast<int>(block_bytes);
     offsets_[r] = static_cast<int>(r * block_bytes);
   }
   network_->all_gather(bucket_.data(), sizes_, offsets_);
-  bytes_received_ += 2 * (size() - 1) * block_bytes;
+  bytes_received += 2 * (size() - 1) * block_bytes;
 }
 
 }  // namespace dynet::detail

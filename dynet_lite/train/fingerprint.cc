@@ -1,4 +1,4 @@
-#include "dynet_lite/distributed/facts.h"
+#include "dynet_lite/train/fingerprint.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -6,20 +6,13 @@
 #include "dynet_lite/devices/arrays.h"
 
 namespace dynet::detail {
-namespace {
 
 uint64_t checksum_of(const ParameterStorageBase& parameter) {
   const HostView<float> weights(*parameter.device, parameter.whole_values().v, parameter.size());
-  return hash_of({reinterpret_cast<const char*>(weights.data()), parameter.size() * sizeof(float)});
+  return XXH3_64bits(weights.data(), parameter.size() * sizeof(float));
 }
 
-}  // namespace
-
-uint64_t hash_of(std::string_view bytes, uint64_t seed) {
-  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
-}
-
-void Facts::add_layout(const ParameterCollection& model) {
+void Fingerprint::add_layout(const ParameterCollection& model) {
   for (const auto& parameter : model.get_storage().all_params) {
     add(parameter->name, " ", parameter->whole_dim(), parameter->updated ? "" : ", not updated");
     add(parameter->name, " decays by a factor of ", parameter->decay_factor());
@@ -27,7 +20,7 @@ void Facts::add_layout(const ParameterCollection& model) {
   add("no more parameters");
 }
 
-void Facts::add_weights(const ParameterCollection& model, bool all) {
+void Fingerprint::add_weights(const ParameterCollection& model, bool all) {
   for (const auto& parameter : model.get_storage().all_params) {
     if (!parameter->updated && !all) continue;
     add("the weights of ", parameter->name, " have the checksum ", checksum_of(*parameter),
@@ -35,18 +28,18 @@ void Facts::add_weights(const ParameterCollection& model, bool all) {
   }
 }
 
-void Facts::put(std::string_view part) {
-  digest_ = hash_of(part, digest_);
-  if (as_text_) text_ += part;
+void Fingerprint::append(std::string_view part) {
+  hash_ = XXH3_64bits_withSeed(part.data(), part.size(), hash_);
+  if (keeps_text_) text_ += part;
 }
 
-void Facts::put(const Dim& dim) {
-  put("{");
+void Fingerprint::append(const Dim& dim) {
+  append("{");
   for (unsigned axis = 0; axis < dim.nd; ++axis) {
-    if (axis > 0) put(",");
-    put(dim[axis]);
+    if (axis > 0) append(",");
+    append(dim[axis]);
   }
-  put("}");
+  append("}");
 }
 
 }  // namespace dynet::detail
