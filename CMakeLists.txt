@@ -45,7 +45,6 @@ find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
 
 include(cmake/system.cmake)
 include(cmake/headers.cmake)
-include(cmake/functors.cmake)
 include(cmake/cpu_kernels.cmake)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS devices/*.cc params/*.cc nodes/*.cc dynet_lite/*.cc

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "dynet_lite/devices/functor.h"
+#include "dynet_lite/devices/built_in_functors.h"
 #include "dynet_lite/devices/program.h"
 
 namespace dynet::detail {
@@ -15,7 +15,7 @@ void copy_between(Device& to_device, float* to, Device& from_device, const float
 }
 
 void scale(Device& device, const float* from, float factor, float* to, size_t count) {
-  static const Functor& times = find_functor("scale");
+  const Functor& times = functor_of<math::Scale>();
   Program program(count, 1);
   const uint8_t x = program.read(program.add_operand(from, count));
   program.write(program.add_operand(to, count), program.apply(times, x, x, factor), false);

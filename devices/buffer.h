@@ -7,7 +7,7 @@
 
 namespace dynet::detail {
 
-/// Owns a stretch of a device's memory, which starts out undefined.
+/// Owns a range of a device's memory, which starts out undefined.
 class Buffer {
  public:
   Buffer() = default;

@@ -40,8 +40,8 @@ class Device {
   /// Elements first to first + count of the key's noise.
   virtual void fill_noise(float* to, size_t count, const detail::Distribution& distribution,
                           const detail::NoiseKey& key, uint64_t first) = 0;
-  /// Likewise for the key's stream and the next ones, side by side, which a GPU takes in one
-  /// launch.
+  /// Those elements of the key's stream and of the next ones, side by side, which a GPU takes in
+  /// one launch.
   virtual void fill_noise_streams(float* to, size_t count, const detail::Distribution& distribution,
                                   const detail::NoiseKey& key, uint64_t first, size_t streams);
 
@@ -83,8 +83,8 @@ class Device {
   /// One optimizer step, in one pass: scales the gradient, applies the rule, decays the weights and
   /// clears the gradient.
   virtual void update(const detail::UpdateStep& step, const detail::UpdateTarget& target) = 0;
-  /// Those two for many targets that do not overlap, which a GPU takes in one launch. The lists and
-  /// the sums, one a target, are in host memory.
+  /// Norms and steps for many targets that do not overlap, which a GPU takes in one launch. The
+  /// lists and the sums, one a target, are in host memory.
   virtual void squared_gradient_norms(Span<detail::UpdateTarget> targets, double* sums);
   virtual void update_all(Span<detail::Update> updates);
 

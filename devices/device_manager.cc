@@ -1,6 +1,5 @@
 #include "dynet_lite/devices/device_manager.h"
 
-#include "dynet_lite/devices/cpu/instruction_sets.h"
 #include "dynet_lite/devices/util/error.h"
 
 namespace dynet {
@@ -40,11 +39,6 @@ DeviceManager* get_device_manager() {
 std::vector<Device*>& detail::substitute_gpus() {
   static std::vector<Device*> gpus;
   return gpus;
-}
-
-Device& detail::host_device() {
-  static Device& device = cpu::device_for(cpu::chosen_instruction_set());
-  return device;
 }
 
 }  // namespace dynet

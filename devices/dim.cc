@@ -138,13 +138,17 @@ std::istream& operator>>(std::istream& in, Dim& dim) {
   return in;
 }
 
-size_t detail::checked_size(const char* op, const Dim& dim) {
+size_t detail::checked_size(const Dim& dim) {
   size_t size = dim.bd;
   for (unsigned i = 0; i < dim.nd && size <= kMaxTensorSize; ++i) size *= dim.d[i];
-  require(size > 0, op, ": the shape ", dim, " is empty; give every axis an extent of 1 or more");
-  require(size <= kMaxTensorSize, op, ": the shape ", dim, " is too large; a tensor holds at most ",
-          kMaxTensorSize, " elements");
+  check(size > 0, "the shape ", dim, " is empty; give every axis an extent of 1 or more");
+  check(size <= kMaxTensorSize, "the shape ", dim, " is too large; a tensor holds at most ",
+        kMaxTensorSize, " elements");
   return size;
+}
+
+size_t detail::checked_size(const char* op, const Dim& dim) {
+  return in_op(op, [&] { return checked_size(dim); });
 }
 
 bool detail::same_axes(const Dim& a, const Dim& b) {

@@ -86,6 +86,8 @@ namespace detail {
 /// The most elements that a tensor may hold.
 inline constexpr size_t kMaxTensorSize = 0x7FFFFFFF;
 
+/// The size of `dim`. Throws an OpFailure if it is 0 or over kMaxTensorSize.
+size_t checked_size(const Dim& dim);
 /// The size of `dim`. Throws, naming `op`, if it is 0 or over kMaxTensorSize.
 size_t checked_size(const char* op, const Dim& dim);
 

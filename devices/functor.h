@@ -1,28 +1,20 @@
 #pragma once
 
-// An elementwise op is a struct with a `name`, a value and a slope:
+// An elementwise op is a struct with a value and a slope, which is its derivative:
 //
 //   value(x)     and  slope(x, y)                          for one argument
 //   value(a, b)  and  slope_a(a, b, y), slope_b(a, b, y)   for two
 //
 // where y is the value. A function that is a template on the number type runs on SIMD vectors; one
-// that takes floats runs lane by lane. The struct may have one float member, a constant of the op.
+// that takes floats runs lane by lane. The struct may have one float member, which each node sets.
 // `static constexpr bool linear = true` says that the slopes read none of their arguments.
 
 #include <cstddef>
-#include <string_view>
 #include <type_traits>
 
 #include "dynet_lite/devices/util/host_device.h"
 
-namespace dynet {
-namespace math {
-
-template <class... Functors>
-struct FunctorList {};
-
-}  // namespace math
-namespace detail {
+namespace dynet::detail {
 
 /// The arguments of a functor over `count` elements. All are readable, whether used or not.
 struct FunctorCall {
@@ -45,7 +37,6 @@ struct FunctorLoops {
 
 /// A functor as data.
 struct Functor {
-  const char* name;
   bool binary;
   bool linear;
   bool has_constant;
@@ -54,9 +45,6 @@ struct Functor {
   /// Set instead for a functor from outside the library.
   const FunctorLoops* loops;
 };
-
-/// The built-in functor of that name.
-const Functor& find_functor(std::string_view name);
 
 template <class F, class = void>
 inline constexpr bool kIsBinary = false;
@@ -70,7 +58,7 @@ inline constexpr bool kIsLinear<F, std::void_t<decltype(F::linear)>> = F::linear
 
 template <class F>
 constexpr Functor describe_functor(size_t index, const FunctorLoops* loops) {
-  return {F::name, kIsBinary<F>, kIsLinear<F>, !std::is_empty_v<F>, index, loops};
+  return {kIsBinary<F>, kIsLinear<F>, !std::is_empty_v<F>, index, loops};
 }
 
 template <class F>
@@ -111,5 +99,4 @@ void scalar_loop(const FunctorCall& call) {
   }
 }
 
-}  // namespace detail
-}  // namespace dynet
+}  // namespace dynet::detail

@@ -93,16 +93,16 @@ struct Softmax {
   const uint32_t* labels = nullptr;
 };
 
-/// A window that slides along one axis of a picture.
+/// A window that slides along one axis of an image.
 struct WindowAxis {
   uint32_t input, window, stride, padding, output;
 };
 
-/// A window over `pictures` pictures of {rows, columns, channels}.
+/// A window over `images` images of {rows, columns, channels}.
 struct Window {
   WindowAxis rows, columns;
   uint32_t channels;
-  size_t pictures;
+  size_t images;
 };
 
 /// A cross-correlation with a filter of {window rows, window columns, channels, features}.

@@ -5,32 +5,44 @@
 
 namespace dynet::detail {
 
-struct Distribution;
 struct Functor;
 struct Layout;
 
 enum class Opcode : uint8_t {
   kRead,       ///< The elements of `operand`.
-  kNoise,      ///< Noise of `distribution`, under the NoiseKey that is `operand`.
+  kNoise,      ///< The noise of the Draw that is `operand`.
   kValue,      ///< functor(a, b).
   kGradientA,  ///< dy times the slope of y = functor(a, b) along a.
-  kGradientB,  ///< Likewise along b.
+  kGradientB,  ///< dy times the slope of y = functor(a, b) along b.
   kWrite,      ///< Puts a in `operand`.
 };
 
 /// One step of a Program. `a`, `b`, `y` and `dy` name the results of earlier steps by position.
 struct Instruction {
+  static constexpr uint8_t kNoOperand = 0xFF;
+
+  static Instruction read(uint8_t operand, const Layout* layout = nullptr) {
+    return {Opcode::kRead, operand, 0, 0, 0, 0, false, 0.F, {layout}};
+  }
+  static Instruction noise(uint8_t operand) {
+    return {Opcode::kNoise, operand, 0, 0, 0, 0, false, 0.F, {nullptr}};
+  }
+  static Instruction apply(const Functor& functor, uint8_t a, uint8_t b, float constant = 0.F) {
+    Instruction step{Opcode::kValue, kNoOperand, a, b, 0, 0, false, constant, {nullptr}};
+    step.functor = &functor;
+    return step;
+  }
+
   Opcode opcode;
+  /// A functor that has an operand finds each copy's constant there, in place of `constant`.
   uint8_t operand;
   uint8_t a, b, y, dy;
   /// For kWrite: add to the operand. A write through a layout always does.
   bool accumulate;
-  /// For a functor that has one.
   float constant;
   union {
     /// For kRead and kWrite. Null if the operand is dense.
     const Layout* layout;
-    const Distribution* distribution;
     const Functor* functor;
   };
 };
@@ -46,7 +58,7 @@ struct ProgramOperand {
 /// the other copies.
 struct Program {
   static constexpr size_t kMaxInstructions = 80;
-  static constexpr size_t kMaxOperands = 24;
+  static constexpr size_t kMaxOperands = 32;
 
   /// Appends a step, and returns its position.
   uint8_t add(const Instruction& instruction) {
@@ -58,12 +70,10 @@ struct Program {
     return operand_count++;
   }
   uint8_t read(uint8_t operand, const Layout* layout = nullptr) {
-    return add({Opcode::kRead, operand, 0, 0, 0, 0, false, 0.F, {layout}});
+    return add(Instruction::read(operand, layout));
   }
   uint8_t apply(const Functor& functor, uint8_t a, uint8_t b, float constant = 0.F) {
-    const uint8_t position = add({Opcode::kValue, 0, a, b, 0, 0, false, constant, {nullptr}});
-    instructions[position].functor = &functor;
-    return position;
+    return add(Instruction::apply(functor, a, b, constant));
   }
   void write(uint8_t operand, uint8_t value, bool accumulate, const Layout* layout = nullptr) {
     add({Opcode::kWrite, operand, value, 0, 0, 0, accumulate || layout != nullptr, 0.F, {layout}});

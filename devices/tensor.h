@@ -25,8 +25,9 @@ struct Tensor {
   /// The first value of an example; a minibatch of 1 serves every index.
   float* batch_ptr(unsigned example) { return batch_elem(example).v; }
   const float* batch_ptr(unsigned example) const { return batch_elem(example).v; }
-  /// Likewise a view of one example, and of each.
+  /// A view of one example; a minibatch of 1 serves every index.
   Tensor batch_elem(unsigned example) const;
+  /// A view of each example.
   std::vector<Tensor> batch_elems() const;
   /// Whether every value is finite.
   bool is_valid() const;

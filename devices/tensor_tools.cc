@@ -6,7 +6,7 @@
 
 #include "dynet_lite/devices/arrays.h"
 #include "dynet_lite/devices/buffer.h"
-#include "dynet_lite/devices/functor.h"
+#include "dynet_lite/devices/built_in_functors.h"
 #include "dynet_lite/devices/noise/streams.h"
 #include "dynet_lite/devices/program.h"
 #include "dynet_lite/devices/util/error.h"
@@ -21,9 +21,6 @@ using detail::Program;
 using detail::require;
 
 namespace {
-
-// Made early, so that the program's own static objects may draw from it.
-[[gnu::init_priority(101)]] std::mt19937 default_engine{std::random_device()()};
 
 size_t size_of(const char* op, const Tensor& x) {
   require(x.v != nullptr, op, ": the tensor ", x.d, " has no memory");
@@ -98,32 +95,21 @@ std::pair<Tensor, IndexTensor> largest(const char* op, const Tensor& x, unsigned
 
 }  // namespace
 
-std::mt19937* rndeng = &default_engine;
-
-real rand01() { return static_cast<real>((*rndeng)() >> 8) * 0x1p-24F; }
-
-int rand0n(int n) {
-  require<std::runtime_error>(n > 0, "rand0n: there is no integer from 0 to below ", n);
-  return std::uniform_int_distribution<int>(0, n - 1)(*rndeng);
-}
-
-real rand_normal() { return std::normal_distribution<real>()(*rndeng); }
-
 std::vector<std::ptrdiff_t> as_vector(const IndexTensor& tensor) {
   if (tensor.v == nullptr) return {};
   return {tensor.v, tensor.v + tensor.d.size()};
 }
 
 void detail::randomize(const char* op, const Tensor& x, const Distribution& distribution) {
-  distribution.validate(op);
+  in_op(op, [&] { distribution.validate(); });
   const size_t size = size_of(op, x);
   const FloatModeScope float_mode;
   device_of(x).fill_noise(x.v, size, distribution, next_noise_key(), 0);
 }
 
 void detail::mix(const Tensor& to, float kept, const Tensor& from, float added) {
-  static const Functor& scale = find_functor("scale");
-  static const Functor& add = find_functor("add");
+  const Functor& scale = functor_of<math::Scale>();
+  const Functor& add = functor_of<math::Add>();
   const size_t size = to.d.size();
   Buffer staging;
   Program program(size, 1);
@@ -161,7 +147,7 @@ void TensorTools::clip(Tensor& x, float left, float right) {
 }
 
 void TensorTools::scale(Tensor& x, float a, float b) {
-  static const detail::Functor& shift = detail::find_functor("shift");
+  const detail::Functor& shift = detail::functor_of<math::Shift>();
   detail::scale(device_of(x), x.v, a, x.v, size_of("scale", x));
   if (b == 0) return;
   Program program(x.d.size(), 1);

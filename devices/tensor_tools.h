@@ -2,10 +2,10 @@
 
 #include <cstddef>
 #include <memory>
-#include <random>
 #include <utility>
 #include <vector>
 
+#include "dynet_lite/devices/noise/user_engine.h"
 #include "dynet_lite/devices/tensor.h"
 
 namespace dynet {
@@ -74,15 +74,6 @@ struct TensorTools {
   static std::pair<Tensor, IndexTensor> topk(const Tensor& x, unsigned axis = 0,
                                              unsigned count = 1);
 };
-
-/// An engine for the program's own use, on one thread. It follows the global seed, and drawing from
-/// it changes neither initial weights nor noise.
-extern std::mt19937* rndeng;
-
-/// From `rndeng`: uniform from 0 to below 1, an integer from 0 to n - 1, and a standard normal.
-real rand01();
-int rand0n(int n);
-real rand_normal();
 
 namespace detail {
 

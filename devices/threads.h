@@ -23,7 +23,7 @@ void run_ranges(size_t count, size_t parts,
                 void (*task)(const void* context, size_t begin, size_t end), const void* context);
 
 /// Calls task(i) for each i below `count`, on the pool's threads, and rethrows an exception if one
-/// throws. Each thread starts on its own stretch of indices, the same from call to call, so that it
+/// throws. Each thread starts on its own range of indices, the same from call to call, so that it
 /// finds its data still in its cache. If the pool is busy the caller does all the work.
 template <class Task>
 void parallel_for(size_t count, const Task& task) {
@@ -32,7 +32,7 @@ void parallel_for(size_t count, const Task& task) {
   run_tasks(count, call, &task);
 }
 
-/// Calls task(begin, end) on stretches that cover `count` items: one a thread, as long as each gets
+/// Calls task(begin, end) on ranges that cover `count` items: one a thread, as long as each gets
 /// `grain` items. A faster thread gets a longer one, so no result may depend on where they end.
 template <class Task>
 void parallel_ranges(size_t count, size_t grain, const Task& task) {

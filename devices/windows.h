@@ -14,7 +14,7 @@ DYNET_FORMULA size_t output_plane(const Window& w) {
 DYNET_FORMULA size_t taps_per_plane(const Window& w) {
   return size_t{w.rows.window} * w.columns.window;
 }
-DYNET_FORMULA size_t planes(const Window& w) { return w.pictures * w.channels; }
+DYNET_FORMULA size_t planes(const Window& w) { return w.images * w.channels; }
 
 struct Interval {
   size_t begin, end;

@@ -9,22 +9,28 @@
 namespace dynet {
 namespace detail {
 
-template <class... Settings>
-struct OfOneArgument {
-  template <Expression (*Function)(const Expression&, Settings...)>
-  struct Named {
-    static VariableIndex add_to(ComputationGraph& cg, std::initializer_list<VariableIndex> xs,
-                                Settings... settings) {
-      require(xs.size() == 1, "add_function: this node takes one argument, not ", xs.size());
-      return Function({&cg, *xs.begin()}, settings...).i;
-    }
-  };
-};
+inline Expression only_argument(ComputationGraph& cg, std::initializer_list<VariableIndex> xs) {
+  require(xs.size() == 1, "add_function: this node takes one argument, not ", xs.size());
+  return {&cg, *xs.begin()};
+}
+
 template <Expression (*Function)(const Expression&)>
-using NamedNode = OfOneArgument<>::Named<Function>;
+struct NamedNode {
+  static VariableIndex add_to(ComputationGraph& cg, std::initializer_list<VariableIndex> xs) {
+    return Function(only_argument(cg, xs)).i;
+  }
+};
+
+template <auto Function>
+struct NamedNoiseNode {
+  static VariableIndex add_to(ComputationGraph& cg, std::initializer_list<VariableIndex> xs,
+                              real amount) {
+    return Function(only_argument(cg, xs), amount, {}).i;
+  }
+};
 
 /// The second setting is 1 unless given, and the first 0.
-template <Expression (*Function)(ComputationGraph&, const NoiseShape&, float, float, Device*)>
+template <auto Function>
 struct NamedRandomNode {
   static VariableIndex add_to(ComputationGraph& cg, std::initializer_list<VariableIndex> xs,
                               const Dim& d, float first = 0.F, float second = 1.F) {
@@ -49,8 +55,8 @@ struct Softmax : detail::NamedNode<detail::softmax_of_columns> {};
 struct Square : detail::NamedNode<square> {};
 struct Tanh : detail::NamedNode<tanh> {};
 
-struct Dropout : detail::OfOneArgument<real>::Named<dropout> {};
-struct GaussianNoise : detail::OfOneArgument<real>::Named<noise> {};
+struct Dropout : detail::NamedNoiseNode<dropout> {};
+struct GaussianNoise : detail::NamedNoiseNode<noise> {};
 struct RandomBernoulli : detail::NamedRandomNode<random_bernoulli> {};
 struct RandomGumbel : detail::NamedRandomNode<random_gumbel> {};
 struct RandomNormal : detail::NamedRandomNode<random_normal> {};

@@ -70,16 +70,17 @@ Eigen::TensorMap<Eigen::Tensor<float, Order>> t(const Tensor& x) {
   return detail::tensor_view<Order, Order>(x);
 }
 
-/// The same, with the minibatch as one more axis.
+/// An Eigen tensor of `Order` axes, followed by the minibatch as one more.
 template <int Order>
 Eigen::TensorMap<Eigen::Tensor<float, Order + 1>> tb(const Tensor& x) {
   return detail::tensor_view<Order + 1, Order>(x);
 }
 
-/// vec and rowcol_matrix, as Eigen tensors.
+/// All the values, as an Eigen tensor of one axis.
 inline Eigen::TensorMap<Eigen::Tensor<float, 1>> tvec(const Tensor& x) {
   return t<1>(Tensor({x.d.size()}, x.v, x.device, x.mem_pool));
 }
+/// An Eigen tensor of two axes, with a column for each example.
 inline Eigen::TensorMap<Eigen::Tensor<float, 2>> tbvec(const Tensor& x) {
   return t<2>(Tensor({x.d.batch_size(), x.d.bd}, x.v, x.device, x.mem_pool));
 }

@@ -12,8 +12,8 @@ AroundAxis::AroundAxis(const Dim& dim, unsigned axis) {
   outer = dim.size() / inner / extent;
 }
 
-void check_axis(const char* op, const Dim& x, unsigned axis) {
-  require(axis < std::max(x.nd, 2U), op, ": ", x, " has no axis ", axis, "; axes count from 0");
+void check_axis(const Dim& x, unsigned axis) {
+  check(axis < std::max(x.nd, 2U), x, " has no axis ", axis, "; axes count from 0");
 }
 
 Dim with_extent(Dim dim, unsigned axis, unsigned extent) {

@@ -22,8 +22,8 @@ struct AroundAxis {
   uint32_t inner = 1, extent = 1, outer = 1;
 };
 
-/// Throws, naming `op`, unless `x` has the axis. A vector has axis 1, as a matrix of one column.
-void check_axis(const char* op, const Dim& x, unsigned axis);
+/// Throws unless `x` has the axis. A vector has axis 1, as a matrix of one column.
+void check_axis(const Dim& x, unsigned axis);
 
 /// `dim` with that extent along an axis, which is added if need be.
 Dim with_extent(Dim dim, unsigned axis, unsigned extent);

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "dynet_lite/devices/arena.h"
 #include "dynet_lite/devices/device.h"
@@ -20,18 +21,23 @@ class Call {
   /// Those of an argument that lies on the CPU, for the host to read.
   virtual const uint32_t* host_indices(size_t i) = 0;
 
+  /// The value of a scalar argument, if it is the same for all copies.
+  virtual std::optional<float> common_scalar(size_t i) = 0;
+
   // For backward.
   virtual const float* y() = 0;
   virtual const float* dy() = 0;
   virtual bool wants(size_t i) const = 0;
   /// Ask once for each argument that is wanted, and write all of it. No two overlap.
   virtual Output dx(size_t i) = 0;
-  /// Likewise, for an op that can only add: `count` is the size of the whole array.
+  /// A gradient for an op that can only add: `count` is the size of the whole array.
   float* dx_to_add_to(size_t i, size_t count) {
     const Output gradient = dx(i);
     if (!gradient.accumulate) device.fill(gradient.v, count, 0.F);
     return gradient.v;
   }
+
+  uint32_t* out_indices() const { return reinterpret_cast<uint32_t*>(out); }
 
   Device& device;
   /// Device memory that lasts until the call ends.
@@ -40,7 +46,7 @@ class Call {
   Population* population;
   size_t nodes;
   size_t copies;
-  /// For forward.
+  /// For forward. An op whose result is indices writes them to `out_indices()`.
   float* out = nullptr;
 
  protected:

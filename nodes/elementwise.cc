@@ -16,6 +16,18 @@ Instruction renumbered(Instruction term, const uint8_t* positions) {
   return term;
 }
 
+/// Makes a functor's constant immediate if it is the same for all copies. Returns whether the term
+/// still has an operand.
+bool needs_operand(Instruction& term, Call& call) {
+  if (term.operand == Instruction::kNoOperand) return false;
+  if (term.opcode != Opcode::kValue) return true;
+  const std::optional<float> constant = call.common_scalar(term.operand);
+  if (!constant) return true;
+  term.constant = *constant;
+  term.operand = Instruction::kNoOperand;
+  return false;
+}
+
 }  // namespace
 
 uint8_t ElementwiseOp::add(const Instruction& term) {
@@ -30,20 +42,7 @@ uint8_t ElementwiseOp::add(const Instruction& term) {
 }
 
 uint8_t ElementwiseOp::read(uint8_t argument, const Layout& layout) {
-  const Layout* strided = layout.is_dense(x_size(argument)) ? nullptr : &layout;
-  return add({Opcode::kRead, argument, 0, 0, 0, 0, false, 0.F, {strided}});
-}
-
-uint8_t ElementwiseOp::draw(uint8_t key_argument, const Distribution& distribution) {
-  Instruction term{Opcode::kNoise, key_argument, 0, 0, 0, 0, false, 0.F, {nullptr}};
-  term.distribution = &distribution;
-  return add(term);
-}
-
-uint8_t ElementwiseOp::apply(const Functor& functor, uint8_t a, uint8_t b, float constant) {
-  const uint8_t position = add({Opcode::kValue, 0, a, b, 0, 0, false, constant, {nullptr}});
-  terms_[position].functor = &functor;
-  return position;
+  return add(Instruction::read(argument, layout.is_dense(x_size(argument)) ? nullptr : &layout));
 }
 
 void ElementwiseOp::sum_into(const Layout& layout, size_t size) {
@@ -61,7 +60,11 @@ Program ElementwiseOp::program(Call& call) const {
   Program program(steps_, call.copies);
   for (size_t i = 0; i < arity(); ++i)
     program.add_operand((used_ >> i & 1) != 0 ? call.x(i) : nullptr, x_size(i));
-  for (const Instruction& term : formula()) program.add(term);
+  for (Instruction term : formula()) {
+    if (term.opcode == Opcode::kValue && needs_operand(term, call))
+      program.operands[term.operand].v = const_cast<float*>(call.x(term.operand));
+    program.add(term);
+  }
   program.write(program.add_operand(call.out, size()), term_count_ - 1, false, sum_layout_);
   return program;
 }
@@ -99,20 +102,25 @@ class ElementwiseOp::BackwardWriter {
   }
 
  private:
+  /// A term with its argument as an operand of the program.
+  Instruction bound(Instruction term) {
+    if (!needs_operand(term, call_)) return term;
+    uint8_t& operand = x_operand_[term.operand];
+    if (operand == kNone)
+      operand = program_.add_operand(call_.x(term.operand), op_.x_size(term.operand));
+    term.operand = operand;
+    return term;
+  }
+
   uint8_t value_of(size_t i) {
     if (value_[i] != kNone) return value_[i];
-    Instruction term = op_.terms_[i];
     if (i + 1 == op_.term_count_ && op_.sum_layout_ == nullptr) {
       return value_[i] = program_.read(program_.add_operand(call_.y(), op_.size()));
     }
+    Instruction term = bound(op_.terms_[i]);
     if (term.opcode == Opcode::kValue) {
       term.a = value_of(term.a);
       term.b = value_of(term.b);
-    } else {
-      uint8_t& operand = x_operand_[term.operand];
-      if (operand == kNone)
-        operand = program_.add_operand(call_.x(term.operand), op_.x_size(term.operand));
-      term.operand = operand;
     }
     return value_[i] = program_.add(term);
   }
@@ -135,7 +143,7 @@ class ElementwiseOp::BackwardWriter {
   void descend(size_t i, uint8_t gradient) {
     const Instruction& term = op_.terms_[i];
     if (term.opcode == Opcode::kRead) return write_gradient(term, gradient);
-    Instruction slope = term;
+    Instruction slope = bound(term);
     slope.a = slope.b = slope.y = slope.dy = gradient;
     if (!term.functor->linear) {
       slope.a = value_of(term.a);
@@ -168,7 +176,7 @@ void ElementwiseOp::backward(Call& call) const { BackwardWriter(*this, call).run
 
 Dim MapOp::dim_forward(Span<Dim> xs) {
   Dim result = xs[0];
-  if (xs.size() == 2) {
+  if (functor_->binary) {
     result.resize(std::max(xs[0].nd, xs[1].nd));
     for (unsigned axis = 0; axis < result.nd; ++axis) {
       check(xs[0][axis] == xs[1][axis] || xs[0][axis] == 1 || xs[1][axis] == 1, xs[0], " and ",
@@ -177,21 +185,16 @@ Dim MapOp::dim_forward(Span<Dim> xs) {
     }
     result.bd = common_batch(xs);
   }
-  loop(checked_size(name, result));
-  uint8_t last = 0;
-  for (size_t i = 0; i < xs.size(); ++i) {
+  loop(checked_size(result));
+  const uint8_t inputs = functor_->binary ? 2 : 1;
+  for (uint8_t i = 0; i < inputs; ++i) {
     layouts_[i] = Layout::broadcast(xs[i], result);
-    last = read(i, layouts_[i]);
+    read(i, layouts_[i]);
   }
-  apply(*functor_, 0, last, constant_);
+  Instruction term = Instruction::apply(*functor_, 0, inputs - 1);
+  if (functor_->has_constant) term.operand = inputs;
+  add(term);
   return result;
-}
-
-std::string MapOp::as_string(const std::vector<std::string>& arguments) const {
-  std::vector<std::string> all = arguments;
-  if (functor_->has_constant) all.push_back(join(constant_));
-  std::string text = Op::as_string(all);
-  return text.replace(0, std::char_traits<char>::length(name), functor_->name);
 }
 
 Dim MapAlikeOp::dim_forward(Span<Dim> xs) {
@@ -203,7 +206,7 @@ uint8_t FusedOp::add_part(const ElementwiseOp& part, size_t first_wire) {
   uint8_t positions[kMaxTerms] = {};
   for (size_t i = 0; i < part.term_count_; ++i) {
     Instruction term = renumbered(part.terms_[i], positions);
-    if (term.opcode != Opcode::kValue) term.operand = wire(first_wire + term.operand);
+    if (term.operand != Instruction::kNoOperand) term.operand = wire(first_wire + term.operand);
     positions[i] = add(term);
   }
   return positions[part.term_count_ - 1];
@@ -214,11 +217,13 @@ Dim FusedOp::dim_forward(Span<Dim> /*xs*/) {
   sum_layout_ = root_->sum_layout_;
   for (const ElementwiseOp* part : {root_, parts_[0], parts_[1]})
     needs_host |= part != nullptr && part->needs_host;
-  const size_t first_wire[2] = {0, parts_[0] != nullptr ? parts_[0]->arity() : 1};
+  size_t first_wire[3] = {};
+  for (size_t i = 0; i < 2; ++i)
+    first_wire[i + 1] = first_wire[i] + (parts_[i] != nullptr ? parts_[i]->arity() : 1);
   uint8_t positions[kMaxTerms] = {};
   for (size_t i = 0; i < root_->term_count_; ++i) {
     Instruction term = renumbered(root_->terms_[i], positions);
-    if (term.opcode == Opcode::kValue) {
+    if (term.operand == Instruction::kNoOperand) {
       positions[i] = add(term);
     } else if (const ElementwiseOp* part = parts_[term.operand]) {
       positions[i] = add_part(*part, first_wire[term.operand]);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dynet_lite/devices/functor.h"
+#include "dynet_lite/devices/built_in_functors.h"
 #include "dynet_lite/devices/layout.h"
 #include "dynet_lite/devices/program.h"
 #include "dynet_lite/nodes/op.h"
@@ -12,10 +12,11 @@ namespace dynet::detail {
 /// The gradient follows from that, and two formulas fuse into one.
 class ElementwiseOp : public Op {
  public:
+  static constexpr Kind kKind = Kind::kElementwise;
   static constexpr size_t kMaxTerms = 24;
-  static constexpr size_t kMaxArguments = 10;
+  static constexpr size_t kMaxArguments = 14;
 
-  ElementwiseOp() { kind = Kind::kElementwise; }
+  ElementwiseOp() { kind = kKind; }
   void forward(Call& call) const final;
   void backward(Call& call) const final;
 
@@ -24,7 +25,8 @@ class ElementwiseOp : public Op {
   /// Whether each element of the result needs only the same element of argument `i`.
   bool goes_in_step_with(size_t i) const;
 
-  /// A tree of reads, noise and functors whose root is last. An `operand` is an argument.
+  /// A tree of reads, noise and functors whose root is last. An `operand` is an argument, which
+  /// for a functor is the scalar that gives its constant.
   Span<Instruction> formula() const { return {terms_, term_count_}; }
   /// Whether the formula of argument `i` could take the place of its reading.
   bool can_absorb(size_t i, const ElementwiseOp& argument) const {
@@ -38,12 +40,17 @@ class ElementwiseOp : public Op {
   /// Starts a formula for a loop of that many steps.
   void loop(size_t steps) { steps_ = static_cast<uint32_t>(steps); }
   // Each of these adds a term and returns its position. A layout must be a member of the op.
-  uint8_t read(uint8_t argument) {
-    return add({Opcode::kRead, argument, 0, 0, 0, 0, false, 0.F, {nullptr}});
-  }
+  uint8_t read(uint8_t argument) { return add(Instruction::read(argument)); }
   uint8_t read(uint8_t argument, const Layout& layout);
-  uint8_t draw(uint8_t key_argument, const Distribution& distribution);
-  uint8_t apply(const Functor& functor, uint8_t a, uint8_t b, float constant = 0.F);
+  uint8_t draw(uint8_t argument) { return add(Instruction::noise(argument)); }
+  template <class F>
+  uint8_t apply(uint8_t x, float constant = 0.F) {
+    return add(Instruction::apply(functor_of<F>(), x, x, constant));
+  }
+  template <class F>
+  uint8_t combine(uint8_t a, uint8_t b) {
+    return add(Instruction::apply(functor_of<F>(), a, b));
+  }
   uint8_t add(const Instruction& term);
   /// Sums the root through a layout into a result of `size` elements.
   void sum_into(const Layout& layout, size_t size);
@@ -59,25 +66,24 @@ class ElementwiseOp : public Op {
   Instruction terms_[kMaxTerms];
 };
 
-/// A functor of one argument, or of two that broadcast along axes of extent 1.
+/// A functor of one argument, or of two that broadcast along axes of extent 1. If the functor has a
+/// constant, that is one more argument.
 class MapOp : public ElementwiseOp {
  public:
-  MapOp(const Functor* functor, float constant) : functor_(functor), constant_(constant) {
+  explicit MapOp(const Functor* functor) : functor_(functor) {
     needs_host = functor->loops != nullptr;
+    argument_types[functor->binary ? 2 : 1] = DType::kScalar;
   }
-  MapOp(const char* functor, float constant) : MapOp(&find_functor(functor), constant) {}
   Dim dim_forward(Span<Dim> xs) override;
-  std::string as_string(const std::vector<std::string>& arguments) const override;
 
  private:
   const Functor* functor_;
-  float constant_;
   Layout layouts_[2];
 };
 
 /// A functor of two arguments whose examples have one shape: only the minibatch broadcasts.
 struct MapAlikeOp final : MapOp {
-  explicit MapAlikeOp(const char* functor) : MapOp(functor, 0.F) {}
+  using MapOp::MapOp;
   Dim dim_forward(Span<Dim> xs) override;
 };
 
@@ -88,10 +94,12 @@ class FusedOp final : public ElementwiseOp {
   /// each: in the order of the root's arguments, with an absorbed one's operands in its place.
   using Wiring = uint64_t;
 
-  /// `root` has one argument or two; `first` and `second` are those absorbed, or null.
+  /// `first` and `second` are the root's first two arguments where they are absorbed, or null.
   FusedOp(const ElementwiseOp* root, const ElementwiseOp* first, const ElementwiseOp* second,
           Wiring wiring)
-      : root_(root), parts_{first, second}, wiring_(wiring) {}
+      : root_(root), parts_{first, second, nullptr}, wiring_(wiring) {
+    for (DType& argument : argument_types) argument = DType::kAny;
+  }
   Dim dim_forward(Span<Dim> xs) override;
 
  private:
@@ -99,7 +107,7 @@ class FusedOp final : public ElementwiseOp {
   uint8_t add_part(const ElementwiseOp& part, size_t first_wire);
 
   const ElementwiseOp* root_;
-  const ElementwiseOp* parts_[2];
+  const ElementwiseOp* parts_[3];
   Wiring wiring_;
 };
 

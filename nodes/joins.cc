@@ -66,7 +66,7 @@ Dim ConcatenateOp::dim_forward(Span<Dim> xs) {
   Dim result = with_extent(xs[0], axis, static_cast<unsigned>(extent));
   result.resize(std::max(axes, result.nd));
   if (axis != kBatchAxis) result.bd = common_batch(xs);
-  const size_t size = checked_size(name, result);
+  const size_t size = checked_size(result);
   runs = AroundAxis(result, axis).outer;
   run = size / runs;
   return result;

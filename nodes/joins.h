@@ -18,7 +18,7 @@ class JoinOp : public Op {
   explicit JoinOp(unsigned along) : axis(along) {}
 
   unsigned axis;
-  /// The result is `runs` runs of `run` elements, and each argument has a stretch of every run.
+  /// The result is `runs` runs of `run` elements, and each argument has a range of every run.
   uint32_t runs = 1, run = 1;
 
  private:

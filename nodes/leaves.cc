@@ -1,12 +1,15 @@
 #include "dynet_lite/nodes/leaves.h"
 
+#include <algorithm>
+
 #include "dynet_lite/devices/noise/streams.h"
+#include "dynet_lite/nodes/indices.h"
 #include "dynet_lite/params/storage.h"
 
 namespace dynet::detail {
 
-std::string LeafOp::as_string(const std::vector<std::string>& /*arguments*/) const {
-  return join(index_limit > 0 ? "data of " : "", name, '(', dim_, ')');
+std::string LeafOp::as_string(const char* function, Span<std::string> /*arguments*/) const {
+  return join(shape->holds_floats() ? "" : "data of ", function, '(', dim_, ')');
 }
 
 const float* LeafOp::upload(const Load& load, const void* host) const {
@@ -20,16 +23,19 @@ const float* StoredOp::load(const Load& load) const {
   return in_place ? static_cast<const float*>(load.source) : upload(load, load.source);
 }
 
+const float* ScalarOp::load(const Load& load) const {
+  return static_cast<const float*>(load.source);
+}
+
 const float* ConstantOp::load(const Load& load) const {
   float* value = load.values.floats(size());
-  load.device.fill(value, size(), value_);
+  load.device.fill(value, size(), *static_cast<const float*>(load.source));
   return value;
 }
 
 const float* BoundOp::load(const Load& load) const {
-  if (index_limit > 0) {
-    check_in_range(name, {static_cast<const unsigned*>(load.source), size()}, index_limit);
-  }
+  if (type == DType::kIndex)
+    check_in_range({static_cast<const unsigned*>(load.source), size()}, index_limit);
   return upload(load, load.source);
 }
 
@@ -44,7 +50,7 @@ const float* BoundIndicesOp::load(const Load& load) const {
   const auto& indices = *static_cast<const std::vector<unsigned>*>(load.source);
   check(indices.size() == size(), "the bound vector has ", indices.size(), " indices but needs ",
         size(), "; fill it before forward");
-  check_in_range(name, indices, index_limit);
+  check_in_range(indices, index_limit);
   return upload(load, indices.data());
 }
 
@@ -52,24 +58,15 @@ const float* BoundIndexListsOp::load(const Load& load) const {
   const auto& lists = *static_cast<const std::vector<std::vector<unsigned>>*>(load.source);
   check(lists.size() == dim().bd, "the bound vector has ", lists.size(), " lists but needs ",
         dim().bd, "; fill it before forward");
-  const size_t length = dim().batch_size();
   float* value = load.values.floats(size());
-  for (size_t i = 0; i < lists.size(); ++i) {
-    check_list(name, lists[i], length, index_limit);
-    load.device.copy(value + i * length, lists[i].data(), length * sizeof(unsigned));
-  }
+  copy_lists(lists, dim().batch_size(), index_limit, reinterpret_cast<unsigned*>(value));
   return value;
 }
 
-const float* BoundCountOp::load(const Load& load) const {
-  const auto count = static_cast<float>(*static_cast<const unsigned*>(load.source));
-  return upload(load, &count);
-}
-
-const float* KeyOp::load(const Load& load) const {
-  if (load.source != nullptr) return upload(load, load.source);
-  const NoiseKey key = next_noise_key();
-  return upload(load, &key);
+const float* DrawOp::load(const Load& load) const {
+  auto& source = *static_cast<Source*>(const_cast<void*>(load.source));
+  if (!source.keeps_key) source.draw.key = next_noise_key();
+  return reinterpret_cast<const float*>(&source.draw);
 }
 
 ParameterOp::ParameterOp(ParameterStorageBase* storage, uint64_t /*id*/, bool trainable)
@@ -78,8 +75,8 @@ ParameterOp::ParameterOp(ParameterStorageBase* storage, uint64_t /*id*/, bool tr
   trains = trainable;
 }
 
-std::string ParameterOp::as_string(const std::vector<std::string>& /*arguments*/) const {
-  return join(name, '(', parameter->name, ' ', dim(), ')');
+std::string ParameterOp::as_string(const char* function, Span<std::string> /*arguments*/) const {
+  return join(function, '(', parameter->name, ' ', dim(), ')');
 }
 
 const float* ParameterOp::load(const Load& load) const {
@@ -91,17 +88,12 @@ const float* ParameterOp::load(const Load& load) const {
   return decayed;
 }
 
-void check_in_range(const char* op, Span<unsigned> indices, unsigned limit) {
-  for (const unsigned index : indices) {
-    require(index < limit, op, ": the index ", index, " is out of range for size ", limit,
-            "; use 0 to ", limit - 1);
+void copy_lists(Span<std::vector<unsigned>> lists, size_t length, unsigned limit, unsigned* to) {
+  for (const std::vector<unsigned>& list : lists) {
+    check(list.size() == length, "a list has ", list.size(), " indices; give it ", length);
+    check_in_range(list, limit);
+    to = std::copy(list.begin(), list.end(), to);
   }
-}
-
-void check_list(const char* op, Span<unsigned> indices, size_t length, unsigned limit) {
-  require(indices.size() == length, op, ": a list has ", indices.size(), " indices; give it ",
-          length);
-  check_in_range(op, indices, limit);
 }
 
 }  // namespace dynet::detail

@@ -20,15 +20,20 @@ struct Load {
 /// computed, so that no schedule can change which noise key a node gets.
 class LeafOp : public Op {
  public:
-  /// Floats on that device.
-  LeafOp(const Dim& dim, Device* where) : dim_(dim) {
-    kind = Kind::kLeaf;
+  static constexpr Kind kKind = Kind::kLeaf;
+
+  LeafOp(const Dim& dim, Device* where, DType holds = DType::kFloat) : dim_(dim) {
+    kind = kKind;
     device = where;
+    type = holds;
   }
-  /// Indices below `limit`, on the CPU: a batch's then go to another device in one copy.
-  LeafOp(const Dim& dim, uint32_t limit) : LeafOp(dim, &host_device()) { index_limit = limit; }
+  /// Indices below `limit`.
+  LeafOp(const Dim& dim, uint32_t limit) : LeafOp(dim, &host_device(), DType::kIndex) {
+    index_limit = limit;
+  }
+
   Dim dim_forward(Span<Dim> /*xs*/) final { return dim_; }
-  std::string as_string(const std::vector<std::string>& arguments) const override;
+  std::string as_string(const char* function, Span<std::string> arguments) const override;
   /// Null for a leaf that only lends its shape.
   virtual const float* load(const Load& load) const = 0;
 
@@ -46,13 +51,16 @@ struct StoredOp final : LeafOp {
   const float* load(const Load& load) const override;
 };
 
-class ConstantOp final : public LeafOp {
- public:
-  ConstantOp(const Dim& dim, float value, Device* where) : LeafOp(dim, where), value_(value) {}
+/// The source is a float that the graph holds. It is an op's constant.
+struct ScalarOp final : LeafOp {
+  ScalarOp() : LeafOp({1}, &host_device(), DType::kScalar) {}
   const float* load(const Load& load) const override;
+};
 
- private:
-  float value_;
+/// The source is a float that the graph holds. It fills the value.
+struct ConstantOp final : LeafOp {
+  using LeafOp::LeafOp;
+  const float* load(const Load& load) const override;
 };
 
 /// The source is the user's floats, or for an index the user's unsigned.
@@ -79,21 +87,21 @@ struct BoundIndexListsOp final : LeafOp {
   const float* load(const Load& load) const override;
 };
 
-/// The source is the user's unsigned, which becomes a float.
-struct BoundCountOp final : LeafOp {
-  explicit BoundCountOp(Device* where) : LeafOp({1}, where) {}
-  const float* load(const Load& load) const override;
-};
-
-/// Gives a random node its shape and device, and has no value.
+/// Gives another node its shape and device, and has no value.
 struct ShapeOp final : LeafOp {
-  ShapeOp(const Dim& dim, Device* where) : LeafOp(dim, where) { index_limit = UINT32_MAX; }
+  ShapeOp(const Dim& dim, Device* where) : LeafOp(dim, where, DType::kShape) {}
   const float* load(const Load& /*load*/) const override { return nullptr; }
 };
 
-/// A NoiseKey: the source, or if there is none a fresh one at each load.
-struct KeyOp final : LeafOp {
-  KeyOp() : LeafOp({sizeof(NoiseKey) / sizeof(float)}, UINT32_MAX) {}
+/// The one way in for a graph's noise. Its source is a DrawOp::Source that the graph holds.
+struct DrawOp final : LeafOp {
+  struct Source {
+    Draw draw;
+    /// If false, each load takes the thread's next key.
+    bool keeps_key;
+  };
+
+  DrawOp() : LeafOp({sizeof(Draw) / sizeof(float)}, &host_device(), DType::kDraw) {}
   const float* load(const Load& load) const override;
 };
 
@@ -101,14 +109,11 @@ struct KeyOp final : LeafOp {
 struct ParameterOp final : LeafOp {
   /// The id tells the storage from an earlier one at the same address.
   ParameterOp(ParameterStorageBase* storage, uint64_t id, bool trainable);
-  std::string as_string(const std::vector<std::string>& arguments) const override;
+  std::string as_string(const char* function, Span<std::string> arguments) const override;
   const float* load(const Load& load) const override;
 };
 
-/// Throws, naming `op`, unless every index is below `limit`.
-void check_in_range(const char* op, Span<unsigned> indices, unsigned limit);
-
-/// Likewise, and unless there are `length` of them.
-void check_list(const char* op, Span<unsigned> indices, size_t length, unsigned limit);
+/// Copies lists of indices side by side, after checking that all have that length and are in range.
+void copy_lists(Span<std::vector<unsigned>> lists, size_t length, unsigned limit, unsigned* to);
 
 }  // namespace dynet::detail

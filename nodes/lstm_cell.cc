@@ -21,21 +21,18 @@ Dim LstmCellOp::dim_forward(Span<Dim> xs) {
     cell_layout_ = Layout::broadcast(xs[1], result);
   }
   loop(result.size());
-  const auto unary = [&](const char* functor, uint8_t x, float constant = 0.F) {
-    return apply(find_functor(functor), x, x, constant);
-  };
-  const Functor& times = find_functor("cmult");
   if (result_ == Result::kOutput) {
-    const uint8_t shown = unary("logistic", read_gate(kOutput, result));
-    apply(times, shown, unary("tanh", read(1, cell_layout_)));
+    const uint8_t output_gate = apply<math::Logistic>(read_gate(kOutput, result));
+    combine<math::Multiply>(output_gate, apply<math::Tanh>(read(1, cell_layout_)));
     return result;
   }
-  const uint8_t admitted = unary("logistic", read_gate(kInput, result));
-  const uint8_t fresh = apply(times, admitted, unary("tanh", read_gate(kCandidate, result)));
+  const uint8_t input_gate = apply<math::Logistic>(read_gate(kInput, result));
+  const uint8_t candidate = apply<math::Tanh>(read_gate(kCandidate, result));
+  const uint8_t update = combine<math::Multiply>(input_gate, candidate);
   if (xs.size() == 2) {
-    const uint8_t kept =
-        unary("logistic", unary("shift", read_gate(kForget, result), forget_bias_));
-    apply(find_functor("add"), apply(times, kept, read(1, cell_layout_)), fresh);
+    const uint8_t forget_gate =
+        apply<math::Logistic>(apply<math::Shift>(read_gate(kForget, result), forget_bias_));
+    combine<math::Add>(combine<math::Multiply>(forget_gate, read(1, cell_layout_)), update);
   }
   return result;
 }

@@ -2,14 +2,19 @@
 
 namespace dynet::detail {
 
-void Op::forward(Call& /*call*/) const { fail<std::logic_error>(name, ": has nothing to compute"); }
+void Op::forward(Call& /*call*/) const { refuse<std::logic_error>("it has nothing to compute"); }
 
-void Op::backward(Call& /*call*/) const { fail<std::logic_error>(name, ": has no gradient"); }
+void Op::backward(Call& /*call*/) const { refuse<std::logic_error>("it has no gradient"); }
 
-std::string Op::as_string(const std::vector<std::string>& arguments) const {
-  std::string text = std::string(name) + '(';
+std::string Op::as_string(const char* function, Span<std::string> arguments) const {
+  std::string text = join(function, '(');
   for (size_t i = 0; i < arguments.size(); ++i) text.append(i > 0 ? ", " : "").append(arguments[i]);
   return text + ')';
+}
+
+void Op::keep_type() {
+  type = argument_types[0] = arguments[0]->type;
+  index_limit = arguments[0]->index_limit;
 }
 
 unsigned Op::common_batch(Span<Dim> xs) const {

@@ -16,19 +16,29 @@ struct ParameterStorageBase;
 
 namespace dynet::detail {
 
+/// What the elements of a value are. Each takes four bytes, so one set of moves batches them all.
+enum class DType : uint8_t {
+  kFloat,
+  kIndex,
+  kScalar,  ///< A number that the user gave an op. It has no gradient.
+  kDraw,    ///< The words of a Draw: a noise key and a distribution.
+  kShape,   ///< There are no elements: the node only lends its shape and its device.
+  kAny,     ///< Among an op's `argument_types`, stands for all of these.
+};
+
 /// All that an op may know of an argument before it runs.
 struct Shape {
-  /// Indices and noise keys travel as tensors too, so that they batch like anything else.
-  bool holds_floats() const { return index_limit == 0; }
+  bool holds_floats() const { return type == DType::kFloat; }
 
   Dim dim;
   uint32_t size;
-  /// For indices, a number that all are below; else 0.
+  DType type;
+  /// For indices, a number that all are below.
   uint32_t index_limit;
   /// Whether it has one value for each member of a population.
   bool varies;
-  /// Where the value lies. Indices and keys that the user gives stay on the CPU until they are
-  /// read.
+  /// Where the value lies. What the user gives, unless it is floats, stays on the CPU until it is
+  /// read, so that a batch's worth reaches a GPU in one copy.
   Device* device;
 };
 
@@ -48,7 +58,7 @@ class Op {
     kAffine,       ///< An AffineOp, which may take an ElementwiseOp as its epilogue.
     kView,         ///< Its value is its first argument's memory.
     kLeaf,         ///< A LeafOp.
-    kOnDemand,     ///< Reads only leaves, and is computed only if something reads it.
+    kOnDemand,     ///< A MemberWeightsOp, which is computed only if something reads it.
   };
 
   /// Checks the arguments and gives the shape of the result. It is called once, before anything
@@ -58,9 +68,17 @@ class Op {
   virtual void forward(Call& call) const;
   /// Writes call.dx(i) for each argument that the call wants.
   virtual void backward(Call& call) const;
-  virtual std::string as_string(const std::vector<std::string>& arguments) const;
+  /// How a node prints, given the function that added it and the names of its arguments.
+  virtual std::string as_string(const char* function, Span<std::string> arguments) const;
   /// Of forward, for one copy; for the profile.
   virtual double flops() const { return 0; }
+
+  /// This op as the subclass that its kind stands for. Throws if it is of another kind.
+  template <class Subclass>
+  const Subclass& as() const {
+    require<std::logic_error>(kind == Subclass::kKind, "Op::as: the op is of another kind");
+    return static_cast<const Subclass&>(*this);
+  }
 
   uint32_t arity() const { return static_cast<uint32_t>(arguments.size()); }
   const Dim& dim() const { return shape->dim; }
@@ -71,8 +89,6 @@ class Op {
   bool shares(size_t i) const { return i < 8 && (shared_arguments >> i & 1) != 0; }
   bool takes_once(size_t i) const { return i < 8 && (unexpanded_arguments >> i & 1) != 0; }
 
-  /// The function that the user called.
-  const char* name = nullptr;
   Span<const Shape*> arguments;
   const Shape* shape = nullptr;
   /// Numbers the ops of one table from 0.
@@ -96,7 +112,10 @@ class Op {
   /// Whether the result varies by member even if no argument does.
   bool makes_members = false;
   bool stops_gradient = false;
-  /// See Shape::index_limit.
+  /// What the first three arguments must hold. The last entry also serves any later ones.
+  DType argument_types[3] = {DType::kFloat, DType::kFloat, DType::kFloat};
+  /// What the result holds, and for indices a number that all are below.
+  DType type = DType::kFloat;
   uint32_t index_limit = 0;
   /// If not 0, the gradients of shared parameters are a product of this many columns a node, and
   /// are worth putting off until many nodes can make one product.
@@ -109,11 +128,8 @@ class Op {
  protected:
   ~Op() = default;
 
-  /// Throws "name: parts...".
-  template <class... Parts>
-  void check(bool condition, const Parts&... parts) const {
-    require(condition, name, ": ", parts...);
-  }
+  /// Takes an argument 0 of any type, and gives the result that type. Call it in dim_forward.
+  void keep_type();
   /// The minibatch of the result: that of every argument whose own is not 1.
   unsigned common_batch(Span<Dim> xs) const;
   /// That the indices in argument `i` fit an axis of that extent.

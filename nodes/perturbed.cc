@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "dynet_lite/nodes/indices.h"
 #include "dynet_lite/nodes/population.h"
 
 namespace dynet::detail {
@@ -10,7 +11,7 @@ namespace {
 
 /// Numbers of a direction made at a time: they must still be in L1 when the product reads them.
 constexpr size_t kNoiseTile = 6144;
-/// Likewise on a GPU, which needs enough of them to fill a launch.
+/// Numbers made at a time on a GPU, which needs enough of them to fill a launch.
 constexpr size_t kGpuNoiseTile = size_t{32} << 20;
 
 float low_rank_scale(unsigned rank) { return 1.F / std::sqrt(static_cast<float>(rank)); }
@@ -76,7 +77,7 @@ void multiply_full_rank(Call& call, uint64_t first, Product& all, const NodeProd
   }
 }
 
-/// A (B' x) / sqrt(rank), likewise.
+/// A (B' x) / sqrt(rank), where `all` is the product for every group but for its left factor.
 void multiply_low_rank(Call& call, PerturbedPart part, Product all, const NodeProducts& nodes) {
   const size_t rank = part.rank;
   const size_t numbers = (all.m + all.k) * rank;
@@ -157,47 +158,52 @@ void PerturbedProductOp::forward(Call& call) const {
 
 void PerturbedRowsOp::forward(Call& call) const {
   Population& population = *call.population;
-  const size_t length = dim().batch_size();
-  const size_t batch = dim().bd;
-  const size_t table_rows = arguments[1]->index_limit;
+  const size_t picks = x_size(1);
+  const size_t length = size() / picks;
+  // A list of rows serves all the groups of a node at once, unless each member has its own.
+  const bool per_member = arguments[1]->varies;
+  const size_t lists = per_member ? call.copies : call.nodes;
+  const size_t groups = per_member ? 1 : population.groups();
   const uint32_t* rows = call.host_indices(1);
-  population.perturbation().note_rows(part.first, {rows, call.nodes * batch});
-  const size_t groups = population.groups();
-  const size_t count = call.nodes * groups * size();
+  population.perturbation().note_rows(part.first, {rows, lists * picks});
+  const size_t count = lists * groups * size();
   float* offsets = call.scratch.floats(count);
+  const size_t a_size = length * part.rank;
   const float* factors =
-      part.rank > 0 ? population.directions(part.first, length * part.rank, call.scratch) : nullptr;
+      part.rank > 0 ? population.directions(part.first, a_size, call.scratch) : nullptr;
   float* rows_of_b = call.scratch.floats(part.rank * groups);
-  float* apart = batch > 1 ? call.scratch.floats(groups * length) : nullptr;
-
-  // One row at a time, for all the groups.
-  for (size_t i = 0; i < call.nodes * batch; ++i) {
-    float* place = offsets + i / batch * groups * size() + i % batch * length;
-    float* made = batch > 1 ? apart : place;
+  float* apart = picks > 1 ? call.scratch.floats(groups * length) : nullptr;
+  for (size_t i = 0; i < lists * picks; ++i) {
+    const size_t list = i / picks;
+    const size_t group =
+        per_member ? list % population.members().count / population.group_size() : 0;
+    float* place = offsets + list * groups * size() + i % picks * length;
+    float* made = picks > 1 ? apart : place;
     if (part.rank == 0) {
-      population.fill_many(0, groups, part.first + rows[i] * length, length, made);
+      population.fill_many(group, groups, part.first + rows[i] * length, length, made);
     } else {
-      const uint64_t first_of_b = part.first + length * part.rank + rows[i];
+      const uint64_t first_of_b = part.first + a_size + rows[i];
       for (size_t r = 0; r < part.rank; ++r)
-        population.fill_many(0, groups, first_of_b + r * table_rows, 1, rows_of_b + r * groups);
-      const Factor a{factors, length, false, length * part.rank};
+        population.fill_many(group, groups, first_of_b + r * table_rows_, 1,
+                             rows_of_b + r * groups);
+      const Factor a{factors + group * a_size, length, false, a_size};
       const Factor b{rows_of_b, groups, true, 1};
       call.device.multiply({length, 1, part.rank, a, b, made, nullptr, 0, groups});
     }
     if (made != place) call.device.move({made, length, {place}, size(), length, groups});
   }
   if (part.rank > 1) scale(call.device, offsets, low_rank_scale(part.rank), offsets, count);
-  add_offsets(call, offsets, false);
+  add_offsets(call, offsets, per_member);
 }
 
-void MemberKeysOp::forward(Call& call) const {
+void MemberDrawsOp::forward(Call& call) const {
   constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
   const Members members = call.population->members();
   for (size_t copy = 0; copy < call.copies; ++copy) {
-    NoiseKey key;
-    call.device.copy(&key, call.x(0) + copy / members.count * size(), sizeof key);
-    key.seed += (members.first + copy % members.count + 1) * kGoldenRatio;
-    call.device.copy(call.out + copy * size(), &key, sizeof key);
+    Draw draw{};
+    call.device.copy(&draw, call.x(0) + copy / members.count * size(), sizeof draw);
+    draw.key.seed += (members.first + copy % members.count + 1) * kGoldenRatio;
+    call.device.copy(call.out + copy * size(), &draw, sizeof draw);
   }
 }
 
@@ -207,8 +213,8 @@ const float* MemberInputOp::load(const Load& load) const {
   const size_t sharers = members_per_value_;
   const size_t count = ((first + members.count - 1) / sharers - first / sharers + 1) * size();
   const float* source = static_cast<const float*>(load.source) + first / sharers * size();
-  if (index_limit > 0)
-    check_in_range(name, {reinterpret_cast<const unsigned*>(source), count}, index_limit);
+  if (type == DType::kIndex)
+    check_in_range({reinterpret_cast<const unsigned*>(source), count}, index_limit);
   if (sharers == 1 || load.device.type != DeviceType::CPU) {
     float* copy = load.values.floats(count);
     load.device.copy(copy, source, count * sizeof(float));

@@ -29,10 +29,12 @@ class OffsetOp : public Op {
 /// Each member's own copy of a parameter, for the ops that have no better way.
 class MemberWeightsOp final : public OffsetOp {
  public:
+  static constexpr Kind kKind = Kind::kOnDemand;
+
   /// At low rank the weights are a matrix of that many rows.
   MemberWeightsOp(uint64_t first, unsigned rank, unsigned rows)
       : OffsetOp(first, rank), rows_(rows) {
-    kind = Kind::kOnDemand;
+    kind = kKind;
   }
   void forward(Call& call) const override;
   PerturbedPart weights() const { return part; }
@@ -58,19 +60,25 @@ class PerturbedProductOp final : public OffsetOp {
   uint64_t bias_first_;
 };
 
-/// The rows of a table that argument 1 names.
+/// The rows of a table that argument 1 names, which may differ from member to member.
 class PerturbedRowsOp final : public OffsetOp {
  public:
-  PerturbedRowsOp(uint64_t first, unsigned rank) : OffsetOp(first, rank) {}
+  PerturbedRowsOp(uint64_t first, unsigned rank, unsigned table_rows)
+      : OffsetOp(first, rank), table_rows_(table_rows) {
+    argument_types[1] = DType::kIndex;
+  }
   void forward(Call& call) const override;
+
+ private:
+  size_t table_rows_;
 };
 
-/// A noise key of its own for each member, made from the one that is argument 0.
-struct MemberKeysOp final : Op {
-  MemberKeysOp() {
+/// The Draw that is argument 0, with a key of its own for each member.
+struct MemberDrawsOp final : Op {
+  MemberDrawsOp() {
     makes_members = true;
     unexpanded_arguments = 0b1;
-    index_limit = UINT32_MAX;
+    type = argument_types[0] = DType::kDraw;
   }
   Dim dim_forward(Span<Dim> xs) override { return xs[0]; }
   void forward(Call& call) const override;

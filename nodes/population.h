@@ -35,7 +35,7 @@ class Population {
   /// Those of every group side by side, if they are few or were asked for before and fit in the
   /// budget. Else null: they are better made bit by bit where they are used.
   const float* kept(uint64_t first, size_t count);
-  /// Likewise, but made in `scratch` if they are not kept.
+  /// Those of every group side by side: the kept ones, or else made in `scratch`.
   const float* directions(uint64_t first, size_t count, Arena& scratch);
 
  private:

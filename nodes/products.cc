@@ -14,21 +14,21 @@ bool is_matrix(const Dim& dim) { return dim.nd <= 2 || dim.truncate().nd <= 2; }
 
 }  // namespace
 
-Dim product_dim(const char* op, const Dim& a, const Dim& b) {
+Dim product_dim(const Dim& a, const Dim& b) {
   if (!is_matrix(a) || !is_matrix(b) || a.cols() != b.rows()) {
     const bool reshapes = is_matrix(a) && a.cols() == b.batch_size();
-    fail(op, ": W ", a, " cannot multiply x ", b, "; ",
-         reshapes ? join("reshape x to ", Dim({a.cols()}))
-                  : "both must be matrices or vectors, with as many columns in W as rows in x");
+    refuse("W ", a, " cannot multiply x ", b, "; ",
+           reshapes ? join("reshape x to ", Dim({a.cols()}))
+                    : "both must be matrices or vectors, with as many columns in W as rows in x");
   }
-  require(a.bd == b.bd || a.bd == 1 || b.bd == 1, op, ": the minibatches of ", a, " and ", b,
-          " differ; make them equal, or one of them 1");
+  check(a.bd == b.bd || a.bd == 1 || b.bd == 1, "the minibatches of ", a, " and ", b,
+        " differ; make them equal, or one of them 1");
   const unsigned batch = std::max(a.bd, b.bd);
   return b.nd <= 1 ? Dim({a.rows()}, batch) : Dim({a.rows(), b.cols()}, batch);
 }
 
 Dim AffineOp::dim_forward(Span<Dim> xs) {
-  const Dim result = product_dim(name, xs[0], xs[1]);
+  const Dim result = product_dim(xs[0], xs[1]);
   rows_ = xs[0].rows();
   depth_ = xs[0].cols();
   gradient_columns = xs[1].size() / depth_;
@@ -65,7 +65,7 @@ void AffineOp::backward(Call& call) const {
   }
 }
 
-Dim BatchedProductOp::dim_forward(Span<Dim> xs) { return product_dim(name, xs[0], xs[1]); }
+Dim BatchedProductOp::dim_forward(Span<Dim> xs) { return product_dim(xs[0], xs[1]); }
 
 void BatchedProductOp::multiply_all(Call& call, Product product, unsigned a_batch, unsigned b_batch,
                                     unsigned c_batch) const {

@@ -8,10 +8,12 @@ namespace dynet::detail {
 /// A whole batch is then one product.
 class AffineOp final : public Op {
  public:
+  static constexpr Kind kKind = Kind::kAffine;
+
   /// `bias` is not 0 if the third argument is one column that all share; else that has the shape of
   /// the result.
   AffineOp(NodeIdentity /*weight*/, NodeIdentity bias) {
-    kind = Kind::kAffine;
+    kind = kKind;
     shared_arguments = bias != 0 ? 0b101 : 0b001;
   }
   Dim dim_forward(Span<Dim> xs) override;
@@ -40,7 +42,7 @@ class BatchedProductOp final : public Op {
                     unsigned c_batch) const;
 };
 
-/// The shape of a * b. Throws, naming `op`, if there is none.
-Dim product_dim(const char* op, const Dim& a, const Dim& b);
+/// The shape of a * b. Throws if there is none.
+Dim product_dim(const Dim& a, const Dim& b);
 
 }  // namespace dynet::detail

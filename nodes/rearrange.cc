@@ -3,16 +3,16 @@
 namespace dynet::detail {
 namespace {
 
-void check_unchanged(const char* name, const Dim& built_for, const Dim& now) {
-  require(now.single_batch() == built_for, name, ": it was built for the shape ", built_for,
-          ", which is now ", now, "; build the graph again");
+void check_unchanged(const Dim& built_for, const Dim& now) {
+  check(now.single_batch() == built_for, "it was built for the shape ", built_for,
+        ", which is now ", now, "; build the graph again");
 }
 
 }  // namespace
 
 Dim ReshapeOp::dim_forward(Span<Dim> xs) {
-  index_limit = arguments[0]->index_limit;
-  const size_t size = checked_size(name, dim_);
+  keep_type();
+  const size_t size = checked_size(dim_);
   if (size == xs[0].size()) return dim_;
   check(dim_.bd == 1 && size == xs[0].batch_size(), xs[0], " has ", xs[0].size(), " elements but ",
         dim_, " has ", size, "; keep the size of the whole, or of one example");
@@ -25,12 +25,12 @@ void ReshapeOp::backward(Call& call) const {
 }
 
 Dim RegroupOp::dim_forward(Span<Dim> xs) {
-  check_unchanged(name, from_, xs[0]);
+  check_unchanged(from_, xs[0]);
   return ReshapeOp::dim_forward(xs);
 }
 
 Dim RepeatBatchOp::dim_forward(Span<Dim> xs) {
-  index_limit = arguments[0]->index_limit;
+  keep_type();
   return with_extent(xs[0], kBatchAxis, common_batch(xs));
 }
 
@@ -54,7 +54,7 @@ void RepeatBatchOp::backward(Call& call) const {
 }
 
 Dim SliceOp::dim_forward(Span<Dim> xs) {
-  check_axis(name, xs[0], axis);
+  check_axis(xs[0], axis);
   const AroundAxis x(xs[0], axis);
   check(begin < end && end <= x.extent, "the range ", begin, " to ", end,
         " is empty or out of range for size ", x.extent, " along axis ", axis, " of ", xs[0]);
@@ -115,9 +115,9 @@ Dim TransposeOp::dim_forward(Span<Dim> xs) {
 }
 
 Dim StridedOp::dim_forward(Span<Dim> xs) {
-  check_unchanged(name, from_, xs[0]);
+  check_unchanged(from_, xs[0]);
   to_.bd = xs[0].bd;
-  loop(checked_size(name, to_));
+  loop(checked_size(to_));
   layout_.add_loop(to_.bd, from_.size());
   read(0, layout_);
   return to_;

@@ -48,6 +48,7 @@ struct StopGradientOp final : Op {
 /// Repeats a minibatch of 1, of floats or of indices, to that of argument 1, which it does not
 /// read.
 struct RepeatBatchOp final : Op {
+  RepeatBatchOp() { argument_types[1] = DType::kAny; }
   Dim dim_forward(Span<Dim> xs) override;
   void forward(Call& call) const override;
   void backward(Call& call) const override;

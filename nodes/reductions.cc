@@ -14,16 +14,15 @@ Dim SumOp::dim_forward(Span<Dim> xs) {
   loop(xs[0].size());
   uint8_t x = read(0);
   const unsigned terms = xs[0].size() / kept.size();
-  if (result_ == Result::kMean)
-    x = apply(find_functor("divide_by"), x, x, static_cast<float>(terms));
-  if (xs.size() == 2) apply(find_functor("cmult"), x, read(1));
+  if (result_ == Result::kMean) x = apply<math::DivideBy>(x, static_cast<float>(terms));
+  if (xs.size() == 2) combine<math::Multiply>(x, read(1));
   layout_ = Layout::broadcast(kept, xs[0]);
   sum_into(layout_, kept.size());
   return summed_ == Axes::kKept ? kept : dropped;
 }
 
 Dim CumulativeSumOp::dim_forward(Span<Dim> xs) {
-  check_axis(name, xs[0], axis_);
+  check_axis(xs[0], axis_);
   return xs[0];
 }
 
@@ -80,7 +79,7 @@ void CumulativeSumOp::backward(Call& call) const {
 }
 
 Dim RankOp::dim_forward(Span<Dim> xs) {
-  check_axis(name, xs[0], axis_);
+  check_axis(xs[0], axis_);
   index_limit = xs[0][axis_];
   check(k_ >= 1 && k_ <= index_limit, "cannot take ", k_, " along axis ", axis_, " of ", xs[0],
         "; take 1 to ", index_limit);
@@ -95,7 +94,7 @@ void RankOp::forward(Call& call) const {
                         x.outer * call.copies,
                         order_ == Order::kSmallestFirst,
                         order_ == Order::kLargestByPosition};
-  call.device.rank(ranking, call.x(0), reinterpret_cast<uint32_t*>(call.out));
+  call.device.rank(ranking, call.x(0), call.out_indices());
 }
 
 }  // namespace dynet::detail

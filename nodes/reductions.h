@@ -49,7 +49,9 @@ class RankOp final : public Op {
  public:
   enum class Order { kLargestFirst, kSmallestFirst, kLargestByPosition };
 
-  RankOp(unsigned axis, unsigned k, Order order) : axis_(axis), k_(k), order_(order) {}
+  RankOp(unsigned axis, unsigned k, Order order) : axis_(axis), k_(k), order_(order) {
+    type = DType::kIndex;
+  }
   Dim dim_forward(Span<Dim> xs) override;
   void forward(Call& call) const override;
 

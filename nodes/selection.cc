@@ -8,7 +8,7 @@
 namespace dynet::detail {
 
 Dim SelectOp::dim_forward(Span<Dim> xs) {
-  if (axis_ != kBatchAxis) check_axis(name, xs[0], axis_);
+  if (axis_ != kBatchAxis) check_axis(xs[0], axis_);
   check_indices(1, AroundAxis(xs[0], axis_).extent);
   if (indices_ == Indices::kPerElement) {
     const Dim others = with_extent(xs[0], axis_, 1);
@@ -16,6 +16,10 @@ Dim SelectOp::dim_forward(Span<Dim> xs) {
           xs[1], " do not match ", xs[0], "; give one for each element of ", others);
     return xs[1];
   }
+  check(indices_ == Indices::kList || xs[1].batch_size() == 1, "the indices ", xs[1],
+        " are lists; give one, or one for each example");
+  check(axis_ != kBatchAxis || xs[1].bd == 1, "the indices ", xs[1],
+        " have a minibatch; reshape them to one list");
   Dim result = indices_ == Indices::kOne ? without_axis(xs[0], axis_)
                                          : with_extent(xs[0], axis_, xs[1].batch_size());
   if (axis_ == kBatchAxis) return result;
@@ -58,12 +62,12 @@ void SelectOp::backward(Call& call) const {
   });
 }
 
-Dim MarkOp::dim_forward(Span<Dim> xs) {
+Dim OneHotOp::dim_forward(Span<Dim> xs) {
   check_indices(1, xs[0][axis_]);
   return axis_ < xs[0].nd ? with_extent(xs[1], axis_, xs[0][axis_]) : xs[1];
 }
 
-void MarkOp::forward(Call& call) const {
+void OneHotOp::forward(Call& call) const {
   const AroundAxis indices(x_dim(1), axis_);
   const Selection selection{
       indices.inner, dim()[axis_], indices.extent, indices.outer * call.copies, call.indices(1), 1,
@@ -78,12 +82,21 @@ LookupOp::LookupOp(LookupParameterStorage* table, uint64_t /*id*/, bool trainabl
   parameter = table;
   device = table->device;
   trains = trainable;
+  argument_types[0] = DType::kIndex;
 }
 
-Dim LookupOp::dim_forward(Span<Dim> xs) { return with_extent(table_->dim, kBatchAxis, xs[0].bd); }
+Dim LookupOp::dim_forward(Span<Dim> xs) {
+  Dim result = with_extent(table_->dim, kBatchAxis, xs[0].bd);
+  if (xs[0].batch_size() == 1) return result;
+  check(result.nd + xs[0].nd <= DYNET_MAX_TENSOR_DIM, "rows of ", table_->dim, " at the indices ",
+        xs[0], " make too many axes; reshape the indices to fewer");
+  for (unsigned axis = 0; axis < xs[0].nd; ++axis) result.add_dim(xs[0][axis]);
+  return result;
+}
 
 Selection LookupOp::selection(Call& call) const {
-  return {dim().batch_size(), table_->values.size(), call.copies * dim().bd, 1, call.indices(0), 1};
+  return {
+      table_->dim.size(), table_->values.size(), call.copies * x_size(0), 1, call.indices(0), 1};
 }
 
 void LookupOp::forward(Call& call) const {
@@ -102,8 +115,8 @@ void LookupOp::backward(Call& call) const {
   for (size_t i = 0; i < rows.picks; ++i) table_->non_zero_grads.insert(indices[i]);
 }
 
-std::string LookupOp::as_string(const std::vector<std::string>& arguments) const {
-  return Op::as_string({table_->name, arguments[0]});
+std::string LookupOp::as_string(const char* function, Span<std::string> arguments) const {
+  return Op::as_string(function, {table_->name, arguments[0]});
 }
 
 }  // namespace dynet::detail

@@ -15,11 +15,13 @@ class SelectOp final : public Op {
  public:
   enum class Indices {
     kList,        ///< {k} for each example, or for all: the axis gets extent k.
-    kOne,         ///< Likewise {1}, and the axis is dropped.
+    kOne,         ///< {1} for each example, or for all, and the axis is dropped.
     kPerElement,  ///< In the shape of the result: each element has its own index.
   };
 
-  SelectOp(unsigned axis, Indices indices) : axis_(axis), indices_(indices) {}
+  SelectOp(unsigned axis, Indices indices) : axis_(axis), indices_(indices) {
+    argument_types[1] = DType::kIndex;
+  }
   Dim dim_forward(Span<Dim> xs) override;
   void forward(Call& call) const override;
   void backward(Call& call) const override;
@@ -35,9 +37,13 @@ class SelectOp final : public Op {
 
 /// Counts how often each position along an axis of argument 0, which only lends its extent, is
 /// among the indices along that axis.
-class MarkOp final : public Op {
+class OneHotOp final : public Op {
  public:
-  explicit MarkOp(unsigned axis) : axis_(axis) { stops_gradient = true; }
+  explicit OneHotOp(unsigned axis) : axis_(axis) {
+    stops_gradient = true;
+    argument_types[0] = DType::kAny;
+    argument_types[1] = DType::kIndex;
+  }
   Dim dim_forward(Span<Dim> xs) override;
   void forward(Call& call) const override;
 
@@ -45,7 +51,8 @@ class MarkOp final : public Op {
   unsigned axis_;
 };
 
-/// Rows of a table, one for each example. The gradient goes straight to the rows.
+/// Rows of a table: one for each example, or a list of them along a new last axis. The gradient
+/// goes straight to the rows.
 class LookupOp final : public Op {
  public:
   /// The id tells the table from an earlier one at the same address.
@@ -53,7 +60,7 @@ class LookupOp final : public Op {
   Dim dim_forward(Span<Dim> xs) override;
   void forward(Call& call) const override;
   void backward(Call& call) const override;
-  std::string as_string(const std::vector<std::string>& arguments) const override;
+  std::string as_string(const char* function, Span<std::string> arguments) const override;
 
  private:
   Selection selection(Call& call) const;

@@ -9,6 +9,7 @@ Dim SoftmaxOp::dim_forward(Span<Dim> xs) {
         " are not a vector; reshape them");
   check(xs[0].bd == xs[1].bd || xs[1].bd == 1, "there are ", xs[1].bd, " labels for the scores ",
         xs[0], "; give one for each example");
+  check(xs[1].batch_size() == 1, "the labels ", xs[1], " are lists; give one for each example");
   check_indices(1, xs[0].rows());
   return Dim({1}, xs[0].bd);
 }

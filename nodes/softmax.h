@@ -8,7 +8,7 @@ namespace dynet::detail {
 /// and, as argument 1, one label or one for each example.
 class SoftmaxOp final : public Op {
  public:
-  explicit SoftmaxOp(SoftmaxKind which) : which_(which) {}
+  explicit SoftmaxOp(SoftmaxKind which) : which_(which) { argument_types[1] = DType::kIndex; }
   Dim dim_forward(Span<Dim> xs) override;
   void forward(Call& call) const override;
   void backward(Call& call) const override;

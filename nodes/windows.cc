@@ -15,21 +15,19 @@ WindowAxis slide(uint32_t input, uint32_t window, uint32_t stride, bool valid) {
   return {input, window, stride, (std::max(covered, input) - input) / 2, output};
 }
 
-Window window_over(const char* op, const Dim& x, Extent2d size, Extent2d stride, bool valid) {
-  require(x.truncate().nd <= 3, op, ": ", x,
-          " is not a picture; reshape it to {rows,columns,channels}");
+Window window_over(const Dim& x, Extent2d size, Extent2d stride, bool valid) {
+  check(x.truncate().nd <= 3, x, " is not an image; reshape it to {rows,columns,channels}");
   const Dim window({size.rows, size.columns});
-  checked_size(op, window);
-  require(stride.rows > 0 && stride.columns > 0, op, ": a stride is 0; use 1 or more");
-  require(!valid || (size.rows <= x.rows() && size.columns <= x.cols()), op, ": the window ",
-          window, " is larger than the picture ", x,
-          "; use a smaller one, or pass is_valid = false");
+  checked_size(window);
+  check(stride.rows > 0 && stride.columns > 0, "a stride is 0; use 1 or more");
+  check(!valid || (size.rows <= x.rows() && size.columns <= x.cols()), "the window ", window,
+        " is larger than the image ", x, "; use a smaller one, or pass is_valid = false");
   return {slide(x.rows(), size.rows, stride.rows, valid),
           slide(x.cols(), size.columns, stride.columns, valid), x[2], x.bd};
 }
 
 Window for_copies(Window window, size_t copies) {
-  window.pictures *= copies;
+  window.images *= copies;
   return window;
 }
 
@@ -37,9 +35,9 @@ Window for_copies(Window window, size_t copies) {
 
 Dim ConvolutionOp::dim_forward(Span<Dim> xs) {
   const Dim& filter = xs[1];
-  window_ = window_over(name, xs[0], {filter.rows(), filter.cols()}, stride_, valid_);
+  window_ = window_over(xs[0], {filter.rows(), filter.cols()}, stride_, valid_);
   check(filter.truncate().nd <= 4 && filter[2] == window_.channels && filter.bd == 1, "the filter ",
-        filter, " does not fit the picture ", xs[0], "; make it {rows,columns,", window_.channels,
+        filter, " does not fit the image ", xs[0], "; make it {rows,columns,", window_.channels,
         ",features}");
   if (xs.size() == 3) {
     check(xs[2].size() == filter[3] && xs[2].rows() == filter[3], "the bias ", xs[2],
@@ -89,7 +87,7 @@ void ConvolutionOp::backward(Call& call) const {
 }
 
 Dim MaxPoolOp::dim_forward(Span<Dim> xs) {
-  window_ = window_over(name, xs[0], size_, stride_, valid_);
+  window_ = window_over(xs[0], size_, stride_, valid_);
   return Dim({window_.rows.output, window_.columns.output, window_.channels}, xs[0].bd);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Ops that slide a window over pictures of {rows, columns, channels}.
+// Ops that slide a window over images of {rows, columns, channels}.
 
 #include "dynet_lite/nodes/op.h"
 
@@ -11,7 +11,7 @@ struct Extent2d {
 };
 
 /// Cross-correlates argument 0 with the filter that is argument 1, and adds argument 2, if there is
-/// one, to each feature. Unless `valid`, the picture is padded with zeros as evenly as can be.
+/// one, to each feature. Unless `valid`, the image is padded with zeros as evenly as can be.
 class ConvolutionOp final : public Op {
  public:
   /// The identities are 0 if the filter and the bias are not one node for all copies.

@@ -5,8 +5,8 @@
 #include <benchmark/benchmark.h>
 
 #include "dynet_lite/devices/buffer.h"
+#include "dynet_lite/devices/built_in_functors.h"
 #include "dynet_lite/devices/device_manager.h"
-#include "dynet_lite/devices/functor.h"
 #include "dynet_lite/devices/noise/noise.h"
 #include "dynet_lite/devices/program.h"
 #include "dynet_lite/devices/threads.h"
@@ -41,21 +41,20 @@ BENCHMARK_CAPTURE(noise, normal, Distribution::normal(0, 1));
 BENCHMARK_CAPTURE(noise, bernoulli, Distribution::bernoulli(0.5F, 1));
 BENCHMARK_CAPTURE(noise, gumbel, Distribution::gumbel(0, 1));
 
-void functor(benchmark::State& state, const char* name) {
+void functor(benchmark::State& state, const Functor& applied) {
   const size_t count = state.range(0);
   const Buffer x = normals(count);
   const Buffer y = normals(count);
   Program program(count, 1);
   const uint8_t read = program.read(program.add_operand(x.floats(), count));
-  program.write(program.add_operand(y.floats(), count),
-                program.apply(find_functor(name), read, read), false);
+  program.write(program.add_operand(y.floats(), count), program.apply(applied, read, read), false);
   time(state, count, [&](auto& device) { device.run(program); });
 }
-BENCHMARK_CAPTURE(functor, add, "add")->Arg(50)->Arg(4096);
-BENCHMARK_CAPTURE(functor, exp, "exp")->Arg(4096);
-BENCHMARK_CAPTURE(functor, log, "log")->Arg(4096);
-BENCHMARK_CAPTURE(functor, tanh, "tanh")->Arg(50)->Arg(4096);
-BENCHMARK_CAPTURE(functor, logistic, "logistic")->Arg(4096);
+BENCHMARK_CAPTURE(functor, add, functor_of<dynet::math::Add>())->Arg(50)->Arg(4096);
+BENCHMARK_CAPTURE(functor, exp, functor_of<dynet::math::Exp>())->Arg(4096);
+BENCHMARK_CAPTURE(functor, log, functor_of<dynet::math::Log>())->Arg(4096);
+BENCHMARK_CAPTURE(functor, tanh, functor_of<dynet::math::Tanh>())->Arg(50)->Arg(4096);
+BENCHMARK_CAPTURE(functor, logistic, functor_of<dynet::math::Logistic>())->Arg(4096);
 
 void cross_entropy(benchmark::State& state) {
   const size_t rows = state.range(0);
@@ -77,7 +76,7 @@ void adam(benchmark::State& state) {
 }
 BENCHMARK(adam)->Arg(2000)->Arg(400000);
 
-/// A square picture, with as many features as channels.
+/// A square image, with as many features as channels.
 Window window_of(const benchmark::State& state, uint32_t size, uint32_t stride) {
   const auto side = static_cast<uint32_t>(state.range(0));
   const WindowAxis axis{side, size, stride, 0, (side - size) / stride + 1};
@@ -85,7 +84,7 @@ Window window_of(const benchmark::State& state, uint32_t size, uint32_t stride) 
 }
 
 size_t inputs_of(const Window& window) {
-  return window.pictures * window.channels * window.rows.input * window.columns.input;
+  return window.images * window.channels * window.rows.input * window.columns.input;
 }
 
 void convolution(benchmark::State& state, bool gradient) {

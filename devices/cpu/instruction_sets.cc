@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "dynet_lite/devices/device_manager.h"
 #include "dynet_lite/devices/util/error.h"
 
 namespace dynet::cpu {
@@ -81,3 +82,8 @@ Device& device_for(std::string_view instruction_set) {
 }
 
 }  // namespace dynet::cpu
+
+dynet::Device& dynet::detail::host_device() {
+  static Device& device = cpu::device_for(cpu::chosen_instruction_set());
+  return device;
+}

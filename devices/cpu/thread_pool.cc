@@ -76,7 +76,7 @@ class Pool {
     if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
   }
 
-  /// One stretch for each thread, as long as suits its speed.
+  /// One range for each thread, as long as suits its speed.
   void run_shares(size_t count, RangeFunction task, const void* context) {
     const auto own_share = [=, this](size_t lane) {
       const size_t begin = shares_.begin(lane, count);

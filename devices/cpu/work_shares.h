@@ -13,7 +13,7 @@ class WorkShares {
  public:
   explicit WorkShares(size_t threads);
 
-  /// Where a thread's stretch of `count` items begins; for the thread after the last, `count`.
+  /// Where a thread's range of `count` items begins; for the thread after the last, `count`.
   size_t begin(size_t thread, size_t count) const {
     return static_cast<size_t>(before_[thread] * static_cast<double>(count) + kRounding);
   }

@@ -10,7 +10,7 @@
 namespace dynet::cuda {
 namespace {
 
-/// Within one GPU, between stretches that do not overlap.
+/// Within one GPU, between ranges that do not overlap.
 void add_copy(Queue& queue, void* to, const void* from, size_t bytes) {
   const uintptr_t bits =
       reinterpret_cast<uintptr_t>(to) | reinterpret_cast<uintptr_t>(from) | bytes;

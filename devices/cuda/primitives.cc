@@ -12,7 +12,7 @@ namespace {
 constexpr size_t kSmallProduct = size_t{1} << 20;
 /// A team takes its terms in turn, where cuBLAS spreads a longer sum over the whole GPU.
 constexpr size_t kLongestSmallSum = 2048;
-/// Patches are made for as many pictures at a time as fit in this many floats.
+/// Patches are made for as many images at a time as fit in this many floats.
 constexpr size_t kPatchFloats = size_t{16} << 20;
 /// Finding repeats compares every two picks, so a long list is added in pieces.
 constexpr size_t kPicksAtOnce = 1024;
@@ -49,23 +49,23 @@ struct Patches {
   explicit Patches(const Convolution& c)
       : positions(output_plane(c.window)),
         taps(taps_per_plane(c.window) * c.window.channels),
-        picture(input_plane(c.window) * c.window.channels),
+        image(input_plane(c.window) * c.window.channels),
         result(positions * c.features),
         filter(taps * c.features),
         at_once(smaller(std::max<size_t>(kPatchFloats / (positions * taps + filter), 1),
-                        c.window.pictures)) {}
+                        c.window.images)) {}
 
-  /// Calls visit(first picture, window) for each group of pictures.
+  /// Calls visit(first image, window) for each group of images.
   template <class Visit>
   void for_each_group(const Window& all, const Visit& visit) const {
-    for (size_t first = 0; first < all.pictures; first += at_once) {
+    for (size_t first = 0; first < all.images; first += at_once) {
       Window group = all;
-      group.pictures = smaller(at_once, all.pictures - first);
+      group.images = smaller(at_once, all.images - first);
       visit(first, group);
     }
   }
 
-  size_t positions, taps, picture, result, filter, at_once;
+  size_t positions, taps, image, result, filter, at_once;
 };
 
 /// Calls visit(piece) for as few pieces of a target as have lists of rows that can be staged.
@@ -108,12 +108,12 @@ void CudaDevice::convolve(const Convolution& c, float* y) {
   const std::lock_guard lock(mutex_);
   auto* const patches = queue_.scratch<float>(s.at_once * s.positions * s.taps);
   if (c.bias != nullptr) {
-    queue_.add(Spread{y, c.bias, 1, s.positions, c.features * c.window.pictures, c.features});
+    queue_.add(Spread{y, c.bias, 1, s.positions, c.features * c.window.images, c.features});
   }
   s.for_each_group(c.window, [&](size_t first, const Window& group) {
     float* const out = y + first * s.result;
     const Factor each{patches, s.positions, false, s.positions * s.taps};
-    queue_.add(ExtractPatches{group, c.x + first * s.picture, patches});
+    queue_.add(ExtractPatches{group, c.x + first * s.image, patches});
     add_product(queue_, {s.positions,
                          c.features,
                          s.taps,
@@ -122,7 +122,7 @@ void CudaDevice::convolve(const Convolution& c, float* y) {
                          out,
                          c.bias != nullptr ? out : nullptr,
                          s.positions,
-                         group.pictures});
+                         group.images});
   });
 }
 
@@ -143,15 +143,15 @@ void CudaDevice::convolve_gradient(const Convolution& c, const float* dy, float*
                            patches,
                            nullptr,
                            0,
-                           group.pictures});
-      queue_.add(AddPatches{group, patches, dx + first * s.picture});
+                           group.images});
+      queue_.add(AddPatches{group, patches, dx + first * s.image});
     }
     if (dfilter != nullptr) {
       const Factor each{patches, s.positions, true, s.positions * s.taps};
-      queue_.add(ExtractPatches{group, c.x + first * s.picture, patches});
+      queue_.add(ExtractPatches{group, c.x + first * s.image, patches});
       add_product(queue_, {s.taps, c.features, s.positions, each, output, shares, nullptr, 0,
-                           group.pictures});
-      add_move(queue_, {shares, s.filter, {dfilter, true}, 0, s.filter, group.pictures});
+                           group.images});
+      add_move(queue_, {shares, s.filter, {dfilter, true}, 0, s.filter, group.images});
     }
   });
 }

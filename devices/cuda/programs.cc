@@ -197,27 +197,17 @@ class PassWriter {
 
   DeviceInstruction translate(size_t position) {
     const Instruction& from = program_.instructions[position];
-    DeviceInstruction to{from.opcode,
-                         static_cast<uint8_t>(position),
-                         from.a,
-                         from.b,
-                         from.y,
-                         from.dy,
-                         from.accumulate,
-                         0,
-                         from.constant,
-                         {},
-                         {},
+    DeviceInstruction to{from.opcode,     static_cast<uint8_t>(position),
+                         from.a,          from.b,
+                         from.y,          from.dy,
+                         from.accumulate, 0,
+                         from.constant,   {},
                          nullptr};
+    if (from.operand != Instruction::kNoOperand) to.operand = program_.operands[from.operand];
     if (uses_functor(from.opcode)) {
-      require<std::logic_error>(from.functor->loops == nullptr, "GPU: the functor ",
-                                from.functor->name, " has code for the CPU alone");
+      require<std::logic_error>(from.functor->loops == nullptr,
+                                "GPU: a functor of your own has code for the CPU alone");
       to.functor = static_cast<uint16_t>(from.functor->index);
-      return to;
-    }
-    to.operand = program_.operands[from.operand];
-    if (from.opcode == Opcode::kNoise) {
-      to.distribution = *from.distribution;
     } else {
       to.layout = stage(from.layout);
     }
@@ -245,15 +235,15 @@ void CudaDevice::run(const Program& program) {
   if (program.steps * program.copies == 0) return;
   const Instruction* instructions = program.instructions;
   if (is_only_noise(program)) {
-    const ProgramOperand& keys = program.operands[instructions[0].operand];
+    const ProgramOperand& draws = program.operands[instructions[0].operand];
     return add(FillNoise{program.operands[instructions[1].operand].v,
                          program.steps,
-                         *instructions[0].distribution,
+                         {},
                          {},
                          0,
                          program.copies,
-                         keys.v,
-                         keys.size});
+                         draws.v,
+                         draws.size});
   }
   const std::lock_guard lock(mutex_);
   PassWriter(queue_, program).add_all();

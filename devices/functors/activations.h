@@ -5,7 +5,6 @@
 namespace dynet::math {
 
 struct Tanh {
-  static constexpr const char* name = "tanh";
   template <class T>
   DYNET_FORMULA static T value(T x) {
     return tanh(x);
@@ -20,7 +19,6 @@ struct Tanh {
 };
 
 struct Logistic {
-  static constexpr const char* name = "logistic";
   template <class T>
   DYNET_FORMULA static T value(T x) {
     return logistic(x);
@@ -34,7 +32,6 @@ struct Logistic {
 };
 
 struct LogSigmoid {
-  static constexpr const char* name = "log_sigmoid";
   template <class T>
   DYNET_FORMULA static T value(T x) {
     return min(x, T(0.F)) - log1p(exp(-abs(x)));
@@ -46,7 +43,6 @@ struct LogSigmoid {
 };
 
 struct Rectify {
-  static constexpr const char* name = "rectify";
   template <class T>
   DYNET_FORMULA static T value(T x) {
     return max(x, T(0.F));
@@ -58,7 +54,6 @@ struct Rectify {
 };
 
 struct Elu {
-  static constexpr const char* name = "elu";
   float alpha;
   template <class T>
   DYNET_FORMULA T value(T x) const {
@@ -71,7 +66,6 @@ struct Elu {
 };
 
 struct Silu {
-  static constexpr const char* name = "silu";
   float beta;
   template <class T>
   DYNET_FORMULA T value(T x) const {
@@ -86,7 +80,6 @@ struct Silu {
 };
 
 struct Softsign {
-  static constexpr const char* name = "softsign";
   template <class T>
   DYNET_FORMULA static T value(T x) {
     return select(abs(x) == kInfinity, sign(x), x / (1.F + abs(x)));

@@ -5,7 +5,6 @@
 namespace dynet::math {
 
 struct Add {
-  static constexpr const char* name = "add";
   static constexpr bool linear = true;
   template <class T>
   DYNET_FORMULA static T value(T a, T b) {
@@ -22,7 +21,6 @@ struct Add {
 };
 
 struct Subtract {
-  static constexpr const char* name = "subtract";
   static constexpr bool linear = true;
   template <class T>
   DYNET_FORMULA static T value(T a, T b) {
@@ -39,7 +37,6 @@ struct Subtract {
 };
 
 struct Multiply {
-  static constexpr const char* name = "cmult";
   template <class T>
   DYNET_FORMULA static T value(T a, T b) {
     return a * b;
@@ -55,7 +52,6 @@ struct Multiply {
 };
 
 struct Divide {
-  static constexpr const char* name = "cdiv";
   template <class T>
   DYNET_FORMULA static T value(T a, T b) {
     return a / b;
@@ -72,7 +68,6 @@ struct Divide {
 
 /// NaN if either is. At a tie the gradient goes to b.
 struct Minimum {
-  static constexpr const char* name = "min";
   template <class T>
   DYNET_FORMULA static T value(T a, T b) {
     return select(is_nan(b), b, min(a, b));
@@ -89,7 +84,6 @@ struct Minimum {
 
 /// NaN if either is. At a tie the gradient goes to b.
 struct Maximum {
-  static constexpr const char* name = "max";
   template <class T>
   DYNET_FORMULA static T value(T a, T b) {
     return select(is_nan(b), b, max(a, b));
@@ -105,7 +99,6 @@ struct Maximum {
 };
 
 struct Shift {
-  static constexpr const char* name = "shift";
   static constexpr bool linear = true;
   float offset;
   template <class T>
@@ -119,7 +112,6 @@ struct Shift {
 };
 
 struct Scale {
-  static constexpr const char* name = "scale";
   static constexpr bool linear = true;
   float factor;
   template <class T>
@@ -133,7 +125,6 @@ struct Scale {
 };
 
 struct SubtractFrom {
-  static constexpr const char* name = "subtract_from";
   static constexpr bool linear = true;
   float minuend;
   template <class T>
@@ -147,7 +138,6 @@ struct SubtractFrom {
 };
 
 struct DivideBy {
-  static constexpr const char* name = "divide_by";
   static constexpr bool linear = true;
   float divisor;
   template <class T>
@@ -161,7 +151,6 @@ struct DivideBy {
 };
 
 struct Abs {
-  static constexpr const char* name = "abs";
   template <class T>
   DYNET_FORMULA static T value(T x) {
     return abs(x);
@@ -173,7 +162,6 @@ struct Abs {
 };
 
 struct ScaleGradient {
-  static constexpr const char* name = "scale_gradient";
   static constexpr bool linear = true;
   float factor;
   template <class T>

@@ -7,7 +7,6 @@ namespace dynet::math {
 
 /// Of a difference: half its square up to the cutoff, and a straight line from there.
 struct Huber {
-  static constexpr const char* name = "huber";
   float cutoff;
   template <class T>
   DYNET_FORMULA T value(T x) const {
@@ -22,7 +21,6 @@ struct Huber {
 
 /// Of a probability and its target. The value and the slopes are finite at 0 and at 1.
 struct BinaryLogLoss {
-  static constexpr const char* name = "binary_log_loss";
   template <class T>
   DYNET_FORMULA static T value(T p, T target) {
     return (target - 1.F) * log_of_rest(p) - target * log_of(p);
@@ -53,7 +51,6 @@ struct BinaryLogLoss {
 /// Of the logarithm of a mean, and a count. It works in doubles, since at a large count its terms
 /// are far larger than their sum.
 struct PoissonLoss {
-  static constexpr const char* name = "poisson_loss";
   DYNET_FORMULA static float value(float x, float count) {
     if (x == kInfinity) return x;
     const double log_power = count == 0 ? 0 : double{x} * count;

@@ -6,7 +6,6 @@ namespace dynet::math {
 
 /// x where the mask is not 0, else `other`. Unlike a product, it also hides an infinite x.
 struct Masked {
-  static constexpr const char* name = "masked";
   float other;
   template <class T>
   DYNET_FORMULA T value(T x, T mask) const {
@@ -24,7 +23,6 @@ struct Masked {
 
 /// The mark of a choice, or NaN if the best score is NaN or below `least`. It has no gradient.
 struct ValidChoice {
-  static constexpr const char* name = "valid_choice";
   static constexpr bool linear = true;
   float least;
   template <class T>
@@ -42,8 +40,7 @@ struct ValidChoice {
 };
 
 /// The value of `hard`, with the gradient going to `soft`.
-struct StandIn {
-  static constexpr const char* name = "stand_in";
+struct StraightThrough {
   static constexpr bool linear = true;
   template <class T>
   DYNET_FORMULA static T value(T hard, T /*soft*/) {

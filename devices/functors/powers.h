@@ -5,7 +5,6 @@
 namespace dynet::math {
 
 struct Square {
-  static constexpr const char* name = "square";
   template <class T>
   DYNET_FORMULA static T value(T x) {
     return x * x;
@@ -17,7 +16,6 @@ struct Square {
 };
 
 struct Cube {
-  static constexpr const char* name = "cube";
   template <class T>
   DYNET_FORMULA static T value(T x) {
     return x * x * x;
@@ -29,7 +27,6 @@ struct Cube {
 };
 
 struct Sqrt {
-  static constexpr const char* name = "sqrt";
   template <class T>
   DYNET_FORMULA static T value(T x) {
     return sqrt(x);
@@ -41,8 +38,7 @@ struct Sqrt {
 };
 
 /// The square root that ends a norm. Its slope at 0 is 0, which is a subgradient of the norm.
-struct RootOfSquares : Sqrt {
-  static constexpr const char* name = "root_of_squares";
+struct SafeSqrt : Sqrt {
   template <class T>
   DYNET_FORMULA static T slope(T /*x*/, T y) {
     return select(y == 0.F, T(0.F), 0.5F / y);
@@ -51,7 +47,6 @@ struct RootOfSquares : Sqrt {
 
 /// The power of two at or below x, which must not be negative, within 2^-80 and 2^80.
 struct PowerOfTwo {
-  static constexpr const char* name = "power_of_two";
   static constexpr bool linear = true;
   template <class T>
   DYNET_FORMULA static T value(T x) {
@@ -65,7 +60,6 @@ struct PowerOfTwo {
 };
 
 struct Pow {
-  static constexpr const char* name = "pow";
   DYNET_FORMULA static float value(float a, float b) { return std::pow(a, b); }
   DYNET_FORMULA static float slope_a(float a, float b, float /*y*/) {
     return b == 0 ? 0 : b * std::pow(a, b - 1);
@@ -76,15 +70,13 @@ struct Pow {
 };
 
 /// For an order of 1 or more.
-struct WholePower {
-  static constexpr const char* name = "whole_power";
+struct IntegerPower {
   float order;
   DYNET_FORMULA float value(float x) const { return std::pow(x, order); }
   DYNET_FORMULA float slope(float x, float /*y*/) const { return order * std::pow(x, order - 1); }
 };
 
 struct Exp {
-  static constexpr const char* name = "exp";
   template <class T>
   DYNET_FORMULA static T value(T x) {
     return exp(x);
@@ -96,7 +88,6 @@ struct Exp {
 };
 
 struct Log {
-  static constexpr const char* name = "log";
   template <class T>
   DYNET_FORMULA static T value(T x) {
     return log(x);

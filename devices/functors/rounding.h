@@ -5,7 +5,7 @@
 namespace dynet::math {
 
 /// The gradient passes straight through; an op that wants none adds nobackprop.
-class StraightThrough {
+class StepFunction {
  public:
   static constexpr bool linear = true;
   template <class T>
@@ -14,16 +14,14 @@ class StraightThrough {
   }
 };
 
-struct Floor : StraightThrough {
-  static constexpr const char* name = "floor";
+struct Floor : StepFunction {
   template <class T>
   DYNET_FORMULA static T value(T x) {
     return floor(x);
   }
 };
 
-struct Ceil : StraightThrough {
-  static constexpr const char* name = "ceil";
+struct Ceil : StepFunction {
   template <class T>
   DYNET_FORMULA static T value(T x) {
     return -floor(-x);
@@ -31,8 +29,7 @@ struct Ceil : StraightThrough {
 };
 
 /// Halves round away from zero.
-struct Round : StraightThrough {
-  static constexpr const char* name = "round";
+struct Round : StepFunction {
   template <class T>
   DYNET_FORMULA static T value(T x) {
     const T whole = floor(abs(x));

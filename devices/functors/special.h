@@ -5,7 +5,6 @@
 namespace dynet::math {
 
 struct Erf {
-  static constexpr const char* name = "erf";
   DYNET_FORMULA static float value(float x) { return std::erf(x); }
   template <class T>
   DYNET_FORMULA static T slope(T x, T /*y*/) {
@@ -41,7 +40,6 @@ DYNET_FORMULA double log_gamma(double x) {
 }
 
 struct Lgamma {
-  static constexpr const char* name = "lgamma";
   DYNET_FORMULA static float value(float x) { return static_cast<float>(log_gamma(x)); }
   DYNET_FORMULA static float slope(float x, float /*y*/) { return static_cast<float>(digamma(x)); }
 };

@@ -5,19 +5,16 @@
 namespace dynet::math {
 
 struct Sin {
-  static constexpr const char* name = "sin";
   DYNET_FORMULA static float value(float x) { return std::sin(x); }
   DYNET_FORMULA static float slope(float x, float /*y*/) { return std::cos(x); }
 };
 
 struct Cos {
-  static constexpr const char* name = "cos";
   DYNET_FORMULA static float value(float x) { return std::cos(x); }
   DYNET_FORMULA static float slope(float x, float /*y*/) { return -std::sin(x); }
 };
 
 struct Tan {
-  static constexpr const char* name = "tan";
   DYNET_FORMULA static float value(float x) { return std::tan(x); }
   template <class T>
   DYNET_FORMULA static T slope(T /*x*/, T y) {
@@ -26,7 +23,6 @@ struct Tan {
 };
 
 struct Asin {
-  static constexpr const char* name = "asin";
   DYNET_FORMULA static float value(float x) { return std::asin(x); }
   template <class T>
   DYNET_FORMULA static T slope(T x, T /*y*/) {
@@ -35,7 +31,6 @@ struct Asin {
 };
 
 struct Acos {
-  static constexpr const char* name = "acos";
   DYNET_FORMULA static float value(float x) { return std::acos(x); }
   template <class T>
   DYNET_FORMULA static T slope(T x, T /*y*/) {
@@ -44,7 +39,6 @@ struct Acos {
 };
 
 struct Atan {
-  static constexpr const char* name = "atan";
   DYNET_FORMULA static float value(float x) { return std::atan(x); }
   template <class T>
   DYNET_FORMULA static T slope(T x, T /*y*/) {
@@ -53,25 +47,21 @@ struct Atan {
 };
 
 struct Sinh {
-  static constexpr const char* name = "sinh";
   DYNET_FORMULA static float value(float x) { return std::sinh(x); }
   DYNET_FORMULA static float slope(float x, float /*y*/) { return std::cosh(x); }
 };
 
 struct Cosh {
-  static constexpr const char* name = "cosh";
   DYNET_FORMULA static float value(float x) { return std::cosh(x); }
   DYNET_FORMULA static float slope(float x, float /*y*/) { return std::sinh(x); }
 };
 
 struct Asinh {
-  static constexpr const char* name = "asinh";
   DYNET_FORMULA static float value(float x) { return std::asinh(x); }
   DYNET_FORMULA static float slope(float x, float /*y*/) { return 1.F / std::hypot(x, 1.F); }
 };
 
 struct Acosh {
-  static constexpr const char* name = "acosh";
   DYNET_FORMULA static float value(float x) { return std::acosh(x); }
   template <class T>
   DYNET_FORMULA static T slope(T x, T /*y*/) {
@@ -80,7 +70,6 @@ struct Acosh {
 };
 
 struct Atanh {
-  static constexpr const char* name = "atanh";
   DYNET_FORMULA static float value(float x) { return std::atanh(x); }
   template <class T>
   DYNET_FORMULA static T slope(T x, T /*y*/) {

@@ -10,19 +10,19 @@ Distribution Distribution::uniform(float left, float right) {
   return {Kind::kUniform, left, right - left, std::nextafter(right, left)};
 }
 
-void Distribution::validate(const char* op) const {
+void Distribution::validate() const {
   if (kind == Kind::kBernoulli) {
-    require(location >= 0 && location <= 1, op, ": the probability ", location,
-            " is out of range; use 0 to 1");
+    check(location >= 0 && location <= 1, "the probability ", location,
+          " is out of range; use 0 to 1");
   }
-  require(std::isfinite(location) && std::isfinite(scale), op, ": the location ", location,
-          " and the scale ", scale, " must both be finite");
+  check(std::isfinite(location) && std::isfinite(scale), "the location ", location,
+        " and the scale ", scale, " must both be finite");
   if (kind == Kind::kBernoulli || scale >= 0) return;
   if (kind == Kind::kUniform) {
-    fail(op, ": the left bound ", location, " is above the right bound ", location + scale,
-         "; swap them");
+    refuse("the left bound ", location, " is above the right bound ", location + scale,
+           "; swap them");
   }
-  fail(op, kind == Kind::kGumbel ? ": beta " : ": stddev ", scale, " is negative; use 0 or more");
+  refuse(kind == Kind::kGumbel ? "beta " : "stddev ", scale, " is negative; use 0 or more");
 }
 
 }  // namespace dynet::detail

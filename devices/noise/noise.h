@@ -26,8 +26,8 @@ struct Distribution {
   }
   static Distribution gumbel(float mu, float beta) { return {Kind::kGumbel, mu, beta}; }
 
-  /// Throws, naming `op`, if these settings make no distribution.
-  void validate(const char* op) const;
+  /// Throws an OpFailure if these settings make no distribution.
+  void validate() const;
 
   Kind kind;
   /// The probability, for kBernoulli.
@@ -35,6 +35,13 @@ struct Distribution {
   float scale;
   /// For kUniform, the largest sample.
   float highest = std::numeric_limits<float>::infinity();
+};
+
+/// All that decides the samples of a random node. It is an operand, so that nodes which differ in
+/// their key or their distribution still run as one batch.
+struct Draw {
+  NoiseKey key;
+  Distribution distribution;
 };
 
 }  // namespace dynet::detail

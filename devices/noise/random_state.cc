@@ -1,6 +1,6 @@
 #include "dynet_lite/devices/noise/random_state.h"
 
-#include "dynet_lite/devices/tensor_tools.h"
+#include "dynet_lite/devices/noise/user_engine.h"
 
 namespace dynet::detail {
 

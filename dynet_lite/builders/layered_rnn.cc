@@ -4,7 +4,6 @@
 
 #include "dynet_lite/builders/support.h"
 #include "dynet_lite/nodes/random.h"
-#include "dynet_lite/ops/composing.h"
 
 namespace dynet::detail {
 
@@ -67,30 +66,32 @@ void LayeredRNNBuilder::set_dropout(float d, float d_h) {
 
 ComputationGraph& LayeredRNNBuilder::graph(const char* function) const {
   require(!param_vars.empty(), function, ": there is no graph yet; call new_graph first");
-  return live_graph(function, param_vars.front().front());
+  return graph_of(param_vars.front().front(), function);
 }
 
 void LayeredRNNBuilder::draw_mask_keys(bool follow_batch) {
   ComputationGraph& cg = graph("set_dropout_masks");
+  const float rates[] = {dropout_rate, dropout_rate_h, dropout_rate_c};
   masks.resize(layers);
   mask_keys_.resize(layers);
   for (unsigned layer = 0; layer < layers; ++layer) {
     masks[layer].clear();
     mask_keys_[layer].resize(dropout_rate_c > 0 ? kCellMask + 1 : kCellMask);
-    for (Expression& key : mask_keys_[layer]) key = add_key("set_dropout_masks", cg, nullptr);
+    for (size_t mask = 0; mask < mask_keys_[layer].size(); ++mask) {
+      const auto draw = [&] { return add_draw(cg, dropout_mask(rates[mask])); };
+      mask_keys_[layer][mask] = compose(cg, draw, "dropout_mask");
+    }
   }
   dropout_masks_valid = true;
   masks_follow_batch_ = follow_batch;
 }
 
 void LayeredRNNBuilder::make_masks(unsigned layer, const Expression& like) {
-  const char* name = "dropout_mask";
-  const float rates[] = {dropout_rate, dropout_rate_h, dropout_rate_c};
   masks[layer].clear();
   for (size_t mask = 0; mask < mask_keys_[layer].size(); ++mask) {
     const unsigned rows = mask == kInputMask ? params[layer].front().dim().cols() : hid;
-    masks[layer].push_back(add<ColumnNoiseOp>(name, {like, mask_keys_[layer][mask]},
-                                              dropout_mask(name, rates[mask]), rows));
+    masks[layer].push_back(
+        add<ColumnNoiseOp>(Arguments({like, mask_keys_[layer][mask]}, "dropout_mask"), rows));
   }
 }
 
@@ -140,7 +141,7 @@ Expression LayeredRNNBuilder::append_step(const NextState& next_state) {
 }
 
 Expression LayeredRNNBuilder::add_input_impl(int prev, const Expression& x) {
-  live_graph("add_input", x);
+  graph_of(x, "add_input");
   require(x.dim().rows() == input_dim, "add_input: the input ", x.dim(),
           " does not fit the builder; give it ", input_dim, " rows");
   Expression below = x;

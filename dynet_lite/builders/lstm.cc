@@ -5,9 +5,7 @@
 #include <numeric>
 
 #include "dynet_lite/builders/support.h"
-#include "dynet_lite/engine/building.h"
 #include "dynet_lite/nodes/lstm_cell.h"
-#include "dynet_lite/ops/moments.h"
 
 namespace dynet {
 
@@ -85,14 +83,16 @@ VanillaLSTMBuilder::State VanillaLSTMBuilder::step(unsigned layer, const Express
   const Expression in = masked(layer, kInputMask, x);
   const Expression logits = gates(layer, in, masked(layer, kHiddenMask, previous.h));
   const Expression arguments[] = {logits, previous.c};
-  const Expression cell = add<LstmCellOp>("add_input", {arguments, present(previous.c) ? 2U : 1U},
-                                          LstmCellOp::Result::kCell, forget_bias);
+  const Span<Expression> known(arguments, present(previous.c) ? 2 : 1);
+  const Expression cell =
+      add<LstmCellOp>({known, "lstm_cell"}, LstmCellOp::Result::kCell, forget_bias);
   Expression normalised_cell = cell;
   if (ln_lstm) {
     normalised_cell = layer_norm(cell, ln_param_vars[layer][kGainC], ln_param_vars[layer][kShiftC]);
   }
-  return {add<LstmCellOp>("add_input", {logits, normalised_cell}, LstmCellOp::Result::kOutput, 0.F),
-          cell};
+  const Expression output = add<LstmCellOp>(Arguments({logits, normalised_cell}, "lstm_output"),
+                                            LstmCellOp::Result::kOutput, 0.F);
+  return {output, cell};
 }
 
 void CompactVanillaLSTMBuilder::set_weightnoise(float stddev) {

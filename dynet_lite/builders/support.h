@@ -2,37 +2,21 @@
 
 // What the builders' implementations share.
 
-#include <stdexcept>
 #include <typeinfo>
 #include <vector>
 
 #include "dynet_lite/builders/rnn.h"
 #include "dynet_lite/devices/util/error.h"
-#include "dynet_lite/engine/building.h"
-#include "dynet_lite/ops/elementwise.h"
-#include "dynet_lite/ops/inputs.h"
-#include "dynet_lite/ops/products.h"
-#include "dynet_lite/ops/random.h"
-#include "dynet_lite/ops/shaping.h"
-#include "dynet_lite/ops/softmax.h"
-#include "dynet_lite/ops/sums.h"
+#include "dynet_lite/ops/composing.h"
 
 namespace dynet::detail {
 
 /// An empty Expression stands for a state of zeros, whose terms are left out of the graph.
 inline bool present(const Expression& x) { return x.pg != nullptr; }
 
-/// The graph of `x`. Throws in the name of `function` if `x` is no longer part of one.
-inline ComputationGraph& live_graph(const char* function, const Expression& x) {
-  require<std::runtime_error>(!x.is_stale(), function,
-                              ": an Expression is empty or stale; build it again, and call "
-                              "new_graph on each builder for each graph");
-  return *x.pg;
-}
-
 /// `x`, repeated if its minibatch is 1 and that of `like` is not. `like` may be absent.
 inline Expression broadcast_batch(const Expression& x, const Expression& like) {
-  return present(like) ? with_batch("builder", x, like) : x;
+  return present(like) ? with_batch(x, like) : x;
 }
 
 inline float checked_dropout_rate(float rate) {

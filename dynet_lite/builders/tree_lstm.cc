@@ -109,7 +109,7 @@ Expression NaryTreeLSTMBuilder::Lookup(unsigned layer, unsigned table, unsigned 
   Expression& loaded = lparam_vars[layer][table][row];
   if (present(loaded) && !loaded.is_stale()) return loaded;
   const LookupParameter& weights = lparams[layer][table];
-  ComputationGraph& cg = live_graph("add_input", param_vars[layer].front());
+  ComputationGraph& cg = graph_of(param_vars[layer].front(), "add_input");
   return loaded = update_ ? lookup(cg, weights, row) : const_lookup(cg, weights, row);
 }
 

@@ -79,7 +79,7 @@ void TreeSoftmaxBuilder::new_graph(ComputationGraph& /*cg*/, bool update) {
 
 ComputationGraph& TreeSoftmaxBuilder::graph(const Expression& rep) const {
   require(has_graph_, "SoftmaxBuilder: there is no graph yet; call new_graph first");
-  return live_graph("SoftmaxBuilder", rep);
+  return graph_of(rep, "SoftmaxBuilder");
 }
 
 Expression TreeSoftmaxBuilder::logits(const Cluster& node, const Expression& rep) const {

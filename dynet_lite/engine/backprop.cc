@@ -5,7 +5,7 @@
 #include <cmath>
 #include <iterator>
 
-#include "dynet_lite/devices/functor.h"
+#include "dynet_lite/devices/built_in_functors.h"
 #include "dynet_lite/devices/program.h"
 #include "dynet_lite/engine/profile.h"
 #include "dynet_lite/params/storage.h"
@@ -32,9 +32,9 @@ class Backprop::BackwardCall final : public ForwardCall {
       wanted_ |= uint32_t{any_node_wants(i)} << i;
     if (wanted_ == 0 && op.arity() <= kListed && (!op.trains || owner_.complete_)) return;
     ++owner_.calls_;
-    owner_.detours_.clear();
+    owner_.scatters_.clear();
     batch.op->backward(*this);
-    for (const Detour& detour : owner_.detours_) finish(detour);
+    for (const Scatter& scatter : owner_.scatters_) finish(scatter);
   }
 
   /// Those that go straight to shared parameters, each under its lock.
@@ -61,8 +61,8 @@ class Backprop::BackwardCall final : public ForwardCall {
   Output dx(size_t i) override {
     if (parameter_ != nullptr) return {parameter_->whole_gradient().v, true};
     const size_t count = tasks_of(i);
-    if (batch.op->arguments[i]->device != &device || !lie_in_order(i, count))
-      return detour(i, count);
+    if (batch.op->arguments[i]->device != &device || !is_contiguous(i, count))
+      return via_scratch(i, count);
     for (size_t task = 1; task < count; ++task) owner_.claim(batch.operand(task, i));
     return owner_.claim(batch.operand(0, i));
   }
@@ -91,7 +91,7 @@ class Backprop::BackwardCall final : public ForwardCall {
 
   /// Whether the op can write these gradients in place: they form one array, that all of it or
   /// none has been written, and that this call does not hold already.
-  bool lie_in_order(size_t i, size_t count) const {
+  bool is_contiguous(size_t i, size_t count) const {
     const Slot& first = owner_.slots_[batch.operand(0, i)];
     if (count == 1) return first.needed && first.writer != owner_.calls_;
     if (first.v == nullptr) return false;
@@ -103,24 +103,24 @@ class Backprop::BackwardCall final : public ForwardCall {
     return true;
   }
 
-  [[gnu::noinline]] Output detour(size_t i, size_t count) {
+  [[gnu::noinline]] Output via_scratch(size_t i, size_t count) {
     float* packed = scratch.floats(count * batch.op->x_size(i));
-    owner_.detours_.push_back({i, packed});
+    owner_.scatters_.push_back({i, packed});
     return {packed, false};
   }
 
-  [[gnu::noinline]] void finish(const Detour& detour) {
+  [[gnu::noinline]] void finish(const Scatter& scatter) {
     owner_.blocks_.clear();
-    for (size_t task = 0; task < tasks_of(detour.argument); ++task) {
-      const NodeId node = batch.operand(task, detour.argument);
+    for (size_t task = 0; task < tasks_of(scatter.argument); ++task) {
+      const NodeId node = batch.operand(task, scatter.argument);
       if (takes_gradient(node)) owner_.blocks_.push_back({owner_.claim(node), task});
     }
-    const Shape& shape = *batch.op->arguments[detour.argument];
-    if (shape.device == &device) return device.scatter(detour.packed, shape.size, owner_.blocks_);
+    const Shape& shape = *batch.op->arguments[scatter.argument];
+    if (shape.device == &device) return device.scatter(scatter.packed, shape.size, owner_.blocks_);
     Arena& there = evaluator.scratch(*shape.device);
     const ArenaScope scope(there);
     float* carried = there.floats(nodes * shape.size);
-    copy_between(*shape.device, carried, device, detour.packed, nodes * shape.size);
+    copy_between(*shape.device, carried, device, scatter.packed, nodes * shape.size);
     shape.device->scatter(carried, shape.size, owner_.blocks_);
   }
 
@@ -155,12 +155,12 @@ void Backprop::reset() {
   memory_.for_each([](Arena& memory) { memory.reset(); });
 }
 
-void Backprop::run(const Plan& plan, NodeId root, Options options) {
+void Backprop::run(const Plan& plan, NodeId root, bool full) {
   static std::atomic<uint64_t> passes{0};
   pass_ = ++passes;
   opened_.clear();
   try {
-    run_plan(plan, root, options);
+    run_plan(plan, root, full);
   } catch (...) {
     for (ParameterStorageBase* parameter : opened_) {
       const std::lock_guard lock(parameter->gradient_mutex);
@@ -170,7 +170,7 @@ void Backprop::run(const Plan& plan, NodeId root, Options options) {
   }
 }
 
-void Backprop::run_plan(const Plan& plan, NodeId root, Options options) {
+void Backprop::run_plan(const Plan& plan, NodeId root, bool full) {
   memory_.for_each([](Arena& memory) { memory.reset(); });
   calls_ = 1;
   complete_ = false;
@@ -180,11 +180,11 @@ void Backprop::run_plan(const Plan& plan, NodeId root, Options options) {
   if (first_deferred_.size() < tape_.table.size())
     first_deferred_.resize(2 * tape_.table.size(), kNone);
 
-  find_needed(root, options.full);
-  require_same_weights("backward", options.full);
+  find_needed(root, full);
+  require_same_weights("backward", full);
   lay_out(plan);
   const bool loss_is_nan = start(root);
-  for (size_t i = plan.steps.size(); i-- > 0;) run_step(plan.batch(plan.steps[i]), options);
+  for (size_t i = plan.steps.size(); i-- > 0;) run_step(plan.batch(plan.steps[i]));
   run_deferred(plan);
   add_to_parameters(plan, loss_is_nan);
 }
@@ -199,9 +199,9 @@ bool Backprop::start(NodeId root) {
   }
   // Reading the loss would wait for the device. Instead its gradient is 1 + 0 tanh(loss), which is
   // NaN if the loss is, so that the update finds out.
-  static const Functor& tanh = find_functor("tanh");
-  static const Functor& times = find_functor("scale");
-  static const Functor& plus = find_functor("shift");
+  const Functor& tanh = functor_of<math::Tanh>();
+  const Functor& times = functor_of<math::Scale>();
+  const Functor& plus = functor_of<math::Shift>();
   Program program(count, 1);
   uint8_t x = program.read(program.add_operand(loss, count));
   x = program.apply(tanh, x, x);
@@ -252,7 +252,7 @@ void Backprop::lay_out(const Plan& plan) {
   }
 }
 
-void Backprop::run_step(const Batch& step, Options options) {
+void Backprop::run_step(const Batch& step) {
   if (step.op->stops_gradient) return;
   const auto is_reached = [&](const Task& task) {
     return slots_[task.node].writer != 0 && slots_[task.node].needed;
@@ -266,16 +266,16 @@ void Backprop::run_step(const Batch& step, Options options) {
     std::copy_if(step.tasks.begin(), step.tasks.end(), std::back_inserter(tasks_), is_reached);
     batch.tasks = tasks_;
   }
-  const ProfileScope profile(*batch.op, Pass::kBackward, reached);
+  const ProfileScope profile(values_, batch, Pass::kBackward);
   if (runs_apart(batch)) {
-    for (size_t i = 0; i < reached; ++i) run_batch(batch.part(i, 1), options.defers);
+    for (size_t i = 0; i < reached; ++i) run_batch(batch.part(i, 1));
   } else {
-    run_batch(batch, options.defers);
+    run_batch(batch);
   }
-  if (options.checked) check_arguments(batch);
+  if (values_.settings.checked) check_arguments(batch);
 }
 
-void Backprop::run_batch(const Batch& batch, bool defers) {
+void Backprop::run_batch(const Batch& batch) {
   const Op& op = *batch.op;
   // An op that reads a parameter by itself has no other use for a gradient.
   if (op.parameter != nullptr && !(op.trains && op.parameter->updated)) return;
@@ -285,7 +285,9 @@ void Backprop::run_batch(const Batch& batch, bool defers) {
   if (op.shared_arguments == 0) return;
   const bool is_thin =
       op.gradient_columns > 0 && op.gradient_columns * batch.tasks.size() < kWideProduct;
-  if (defers && is_thin && tape_.node(batch.operand(0, 0)).uses > batch.tasks.size()) {
+  // Thin products for a weight's gradient wait, to be made as one.
+  if (values_.settings.batches() && is_thin &&
+      tape_.node(batch.operand(0, 0)).uses > batch.tasks.size()) {
     defer(batch);
   } else {
     call.run_for_parameters();
@@ -310,8 +312,9 @@ void Backprop::run_deferred(const Plan& plan) {
            next = deferred_[next].next) {
         tasks_.push_back(deferred_[next].task);
       }
-      const ProfileScope profile(op, Pass::kDeferred, tasks_.size());
-      BackwardCall(*this, {&op, tasks_, plan.operands.data()}).run_for_parameters();
+      const Batch batch{&op, tasks_, plan.operands.data()};
+      const ProfileScope profile(values_, batch, Pass::kDeferred);
+      BackwardCall(*this, batch).run_for_parameters();
     }
     deferred_ops_.pop_back();
   }

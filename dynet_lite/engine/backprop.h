@@ -12,25 +12,17 @@ namespace dynet::detail {
 /// zeroed only to be added to, and a node that no step reaches costs nothing.
 class Backprop {
  public:
-  struct Options {
-    /// Also for the nodes that no parameter lies under.
-    bool full;
-    /// Whether thin products for a weight's gradient wait, to be made as one.
-    bool defers;
-    /// Whether to throw at the first gradient that is not finite.
-    bool checked;
-  };
-
   explicit Backprop(Evaluator& values) : values_(values), tape_(values.tape) {}
 
   /// Adds the gradient of `root` to the parameters. The plan reaches from 0 to the root. If it
-  /// throws, no update will follow a part of that gradient.
-  void run(const Plan& plan, NodeId root, Options options);
+  /// throws, no update will follow a part of that gradient. If `full`, the nodes that no parameter
+  /// lies under get theirs too.
+  void run(const Plan& plan, NodeId root, bool full);
   /// Nodes below this have a gradient.
   NodeId reached() const { return static_cast<NodeId>(slots_.size()); }
   const float* gradient(NodeId node);
   void forget() { slots_.clear(); }
-  /// Likewise, between graphs.
+  /// Forgets the gradients and takes back their memory, between graphs.
   void reset();
   template <class Visit>
   void for_each_arena(const Visit& visit) {
@@ -47,8 +39,8 @@ class Backprop {
     uint32_t writer;
     bool needed;
   };
-  /// A gradient that an op wrote to scratch memory, to be added to its nodes after the call.
-  struct Detour {
+  /// A gradient that an op wrote to scratch memory, to be scattered to its nodes after the call.
+  struct Scatter {
     size_t argument;
     const float* packed;
   };
@@ -63,10 +55,10 @@ class Backprop {
   void find_needed(NodeId root, bool full);
   /// Throws if a gradient would pass through a value that came from other weights than the present.
   void require_same_weights(const char* name, bool full) const;
-  void run_plan(const Plan& plan, NodeId root, Options options);
+  void run_plan(const Plan& plan, NodeId root, bool full);
   void lay_out(const Plan& plan);
-  void run_step(const Batch& step, Options options);
-  void run_batch(const Batch& batch, bool defers);
+  void run_step(const Batch& step);
+  void run_batch(const Batch& batch);
   void defer(const Batch& batch);
   void run_deferred(const Plan& plan);
   void add_to_parameters(const Plan& plan, bool loss_is_nan);
@@ -93,7 +85,7 @@ class Backprop {
   std::vector<ParameterStorageBase*> opened_;
 
   std::vector<Task> tasks_;
-  std::vector<Detour> detours_;
+  std::vector<Scatter> scatters_;
   std::vector<Block> blocks_;
   std::vector<Deferred> deferred_;
   /// By Op::id; kNone but for `deferred_ops_`.

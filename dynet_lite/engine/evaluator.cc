@@ -1,6 +1,7 @@
 #include "dynet_lite/engine/evaluator.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -18,37 +19,30 @@ bool is_among(Evaluator::Nodes which, const Op& op) {
          op.shape->varies == (which == Evaluator::Nodes::kVarying);
 }
 
-bool has_infinite_constant(const Op& op) {
-  return op.kind == Op::Kind::kElementwise &&
-         std::ranges::any_of(static_cast<const ElementwiseOp&>(op).formula(),
-                             [](const Instruction& term) { return std::isinf(term.constant); });
-}
-
 }  // namespace
 
-void Evaluator::start_population(const Perturbation& perturbation, Members members) {
-  perturbation_ = &perturbation;
+void Evaluator::set_members(Members members) {
   members_ = members;
   memory_.for_each([](Memory& memory) { memory.has_members = false; });
 }
 
 Population& Evaluator::population(Device& device) {
   Memory& memory = memory_.on(device);
-  if (!memory.has_members) memory.population.start(*perturbation_, members_);
+  if (!memory.has_members) memory.population.start(*settings.perturbation, members_);
   memory.has_members = true;
   return memory.population;
 }
 
-void Evaluator::run(const Plan& plan, NodeId end, const Options& options) {
+void Evaluator::run(const Plan& plan, NodeId end, Nodes which, const Lifetimes* lifetimes) {
   const NodeId begin = evaluated();
   follow_weights();
   memory_.for_each([&](Memory& memory) { memory.planned.open(begin); });
   weight_reads.begin_run(begin);
   values_.resize(end);
-  if (begin == 0) has_let_go_ = options.lifetimes != nullptr;
-  if (options.lifetimes != nullptr) memory_.for_each([](Memory& memory) { memory.spare.forget(); });
+  if (begin == 0) has_freed_ = lifetimes != nullptr;
+  if (lifetimes != nullptr) memory_.for_each([](Memory& memory) { memory.free_list.clear(); });
   try {
-    run_steps(plan, options);
+    run_steps(plan, which, lifetimes);
   } catch (...) {
     revert(begin);
     throw;
@@ -64,23 +58,24 @@ void Evaluator::run_slice(const Plan& plan, const Evaluator& common) {
     if (values_[node] != nullptr && tape.op(node).shape->varies)
       values_[node] += skipped * tape.op(node).size();
   }
-  run_steps(plan, {Nodes::kVarying});
+  run_steps(plan, Nodes::kVarying, nullptr);
 }
 
-void Evaluator::run_steps(const Plan& plan, const Options& options) {
-  const auto [which, checked, lifetimes] = options;
+void Evaluator::run_steps(const Plan& plan, Nodes which, const Lifetimes* lifetimes) {
+  const bool checked = settings.checked;
   for (const NodeId leaf : plan.leaves) {
-    const auto& op = static_cast<const LeafOp&>(tape.op(leaf));
+    const auto& op = tape.op(leaf).as<LeafOp>();
     if (!is_among(which, op)) continue;
-    values_[leaf] = op.load({tape.node(leaf).source, *op.device, memory_for(op).planned.memory,
-                             op.shape->varies ? &population(*op.device) : nullptr});
+    const Load load{tape.node(leaf).source, *op.device, memory_for(op).planned.memory,
+                    op.shape->varies ? &population(*op.device) : nullptr};
+    values_[leaf] = in_op(tape.node(leaf).function, [&] { return op.load(load); });
     if (op.parameter != nullptr) weight_reads.add_leaf(leaf);
     if (checked) check_value(leaf);
   }
   for (size_t i = 0, next = 0; i < plan.steps.size(); i = next) {
     const Batch batch = plan.batch(plan.steps[i]);
     // The profile times each op by itself.
-    next = i + (plan.steps[i].has_epilogue && profiling_flag == 0 ? 2 : 1);
+    next = i + (plan.steps[i].has_epilogue && !settings.profiled ? 2 : 1);
     if (!is_among(which, *batch.op)) continue;
     if (batch.op->kind == Op::Kind::kView) {
       run_view(batch);
@@ -93,25 +88,26 @@ void Evaluator::run_steps(const Plan& plan, const Options& options) {
     }
     if (checked) check_value(batch.tasks[0].node);
     for (size_t done = i; lifetimes != nullptr && done < next; ++done)
-      lifetimes->for_each_expired(done, [&](size_t step) { let_go(plan.batch(plan.steps[step])); });
+      lifetimes->for_each_expired(done,
+                                  [&](size_t step) { free_values(plan.batch(plan.steps[step])); });
   }
 }
 
 inline float* Evaluator::place(const Batch& batch, size_t step, const Lifetimes* lifetimes) {
   Memory& memory = memory_for(*batch.op);
   if (lifetimes != nullptr && lifetimes->is_transient(step))
-    return memory.spare.take(floats_of(batch), memory.planned.memory);
+    return memory.free_list.allocate(floats_of(batch), memory.planned.memory);
   return memory.planned.memory.floats(floats_of(batch));
 }
 
-void Evaluator::let_go(const Batch& batch) {
+void Evaluator::free_values(const Batch& batch) {
   float* block = const_cast<float*>(values_[batch.tasks[0].node]);
-  memory_for(*batch.op).spare.give_back(block, floats_of(batch));
+  memory_for(*batch.op).free_list.free(block, floats_of(batch));
   for (const Task& task : batch.tasks) values_[task.node] = nullptr;
 }
 
 void Evaluator::restore(const Plan& plan) {
-  if (!std::exchange(has_let_go_, false)) return;
+  if (!std::exchange(has_freed_, false)) return;
   const auto lacks_value = [&](const Task& task) { return values_[task.node] == nullptr; };
   for (const Plan::Step& step : plan.steps) {
     const Batch batch = plan.batch(step);
@@ -134,7 +130,7 @@ void Evaluator::run_batch(const Batch& batch, float* out) {
   const Op& op = *batch.op;
   const size_t count = batch.tasks.size();
   const size_t length = op.size() * members_of(*op.shape);
-  const ProfileScope profile(op, Pass::kForward, count * members_of(*op.shape));
+  const ProfileScope profile(*this, batch, Pass::kForward);
   if (runs_apart(batch)) {
     for (size_t i = 0; i < count; ++i)
       ForwardCall(*this, batch.part(i, 1)).forward(out + i * length);
@@ -151,8 +147,8 @@ void Evaluator::run_with_epilogue(const Batch& product, float* out, const Batch&
   ForwardCall second(*this, epilogue);
   first.out = out;
   second.out = result;
-  first.device.multiply_and_run(static_cast<const AffineOp*>(product.op)->product(first),
-                                static_cast<const ElementwiseOp*>(epilogue.op)->program(second));
+  first.device.multiply_and_run(product.op->as<AffineOp>().product(first),
+                                epilogue.op->as<ElementwiseOp>().program(second));
   assign(epilogue, result);
 }
 
@@ -200,13 +196,13 @@ void Evaluator::move_value(NodeId node, float* to) {
 void Evaluator::check_value(NodeId node) {
   const auto is_finite = [&](NodeId other) {
     const Shape& shape = *tape.op(other).shape;
-    return !shape.holds_floats() || all_finite(*shape.device, value(other), size_of(other));
+    const bool has_numbers = shape.holds_floats() || shape.type == DType::kScalar;
+    return !has_numbers || all_finite(*shape.device, value(other), size_of(other));
   };
-  if (is_finite(node)) return;
   const Op& op = tape.op(node);
+  if (op.type != DType::kFloat || is_finite(node)) return;
   const bool is_leaf = op.kind == Op::Kind::kLeaf;
-  const bool is_masked =
-      is_leaf || has_infinite_constant(op) || !std::ranges::all_of(tape.arguments(node), is_finite);
+  const bool is_masked = is_leaf || !std::ranges::all_of(tape.arguments(node), is_finite);
   const bool may_be_positive = !is_leaf && op.dim().batch_size() > 1;
   const HostView<float> host(*op.shape->device, values_[node], size_of(node));
   const auto is_allowed = [&](float x) { return may_be_positive ? !std::isnan(x) : x < INFINITY; };
@@ -248,7 +244,7 @@ void Evaluator::reset() {
 void ForwardCall::forward(float* to) {
   const Op& op = *batch.op;
   out = op.shape->device == &device ? to : scratch.floats(copies * op.size());
-  op.forward(*this);
+  in_op(evaluator.tape.node(batch.tasks[0].node).function, [&] { op.forward(*this); });
   if (out != to) copy_between(*op.shape->device, to, device, out, copies * op.size());
 }
 
@@ -265,22 +261,33 @@ const uint32_t* ForwardCall::host_indices(size_t i) {
   Device& home = *batch.op->arguments[i]->device;
   if (&home == &device) return indices(i);
   if (!host_scope_) host_scope_.emplace(evaluator.scratch(home));
-  return reinterpret_cast<const uint32_t*>(bring_together(i));
+  return reinterpret_cast<const uint32_t*>(gather_argument(i));
+}
+
+std::optional<float> ForwardCall::common_scalar(size_t i) {
+  const auto bits = [&](size_t task) {
+    return std::bit_cast<uint32_t>(*evaluator.value(batch.operand(task, i)));
+  };
+  const uint32_t first = bits(0);
+  for (size_t task = 1; task < nodes; ++task) {
+    if (bits(task) != first) return std::nullopt;
+  }
+  return std::bit_cast<float>(first);
 }
 
 // An argument that an op shares lies on the op's device, and so does not come here.
 [[gnu::noinline]] const float* ForwardCall::fetch_argument(size_t i) {
   const Shape& shape = *batch.op->arguments[i];
   const size_t count = !shape.varies && batch.op->takes_once(i) ? nodes : copies;
-  return fetch(*shape.device, count * shape.size, [&] { return bring_together(i); });
+  return fetch(*shape.device, count * shape.size, [&] { return gather_argument(i); });
 }
 
-const float* ForwardCall::bring_together(size_t i) {
+const float* ForwardCall::gather_argument(size_t i) {
   const Shape& shape = *batch.op->arguments[i];
   Device& home = *shape.device;
   const auto operand = [&](size_t task) { return evaluator.value(batch.operand(task, i)); };
   if (copies == nodes || shape.varies || batch.op->takes_once(i)) {
-    return evaluator.side_by_side(home, nodes, shape.size * evaluator.members_of(shape), operand);
+    return evaluator.contiguous(home, nodes, shape.size * evaluator.members_of(shape), operand);
   }
   const size_t members = copies / nodes;
   float* repeated = evaluator.scratch(home).floats(copies * shape.size);

@@ -4,10 +4,11 @@
 #include <vector>
 
 #include "dynet_lite/devices/arrays.h"
+#include "dynet_lite/engine/free_list.h"
 #include "dynet_lite/engine/lifetimes.h"
 #include "dynet_lite/engine/per_device.h"
 #include "dynet_lite/engine/plan.h"
-#include "dynet_lite/engine/spare_blocks.h"
+#include "dynet_lite/engine/settings.h"
 #include "dynet_lite/engine/value_pool.h"
 #include "dynet_lite/engine/weight_reads.h"
 #include "dynet_lite/nodes/population.h"
@@ -19,26 +20,21 @@ class Evaluator {
  public:
   enum class Nodes { kAll, kCommon, kVarying };
 
-  explicit Evaluator(const Tape& graph) : tape(graph), weight_reads(graph) {}
+  Evaluator(const Tape& graph, const Settings& how)
+      : tape(graph), settings(how), weight_reads(graph) {}
 
   /// From now on, a node that varies has a value for each of these members.
-  void start_population(const Perturbation& perturbation, Members members);
+  void set_members(Members members);
   Members members() const { return members_; }
   Population& population(Device& device);
   Arena& scratch(Device& device) { return memory_.on(device).scratch; }
 
   /// Nodes below this have been computed, or can be on demand.
   NodeId evaluated() const { return static_cast<NodeId>(values_.size()); }
-  struct Options {
-    Nodes which = Nodes::kAll;
-    /// Whether to throw at the first value that is NaN, or infinite without a mask for a cause.
-    bool checked = false;
-    /// Null to keep every value.
-    const Lifetimes* lifetimes = nullptr;
-  };
-  /// Computes a plan that reaches from `evaluated()` to `end`.
-  void run(const Plan& plan, NodeId end, const Options& options);
-  /// Computes those steps again whose values a run with lifetimes let go, in batches rather than
+  /// Computes a plan that reaches from `evaluated()` to `end`. Without lifetimes it keeps every
+  /// value.
+  void run(const Plan& plan, NodeId end, Nodes which, const Lifetimes* lifetimes = nullptr);
+  /// Computes those steps again whose values a run with lifetimes freed, in batches rather than
   /// one by one on demand.
   void restore(const Plan& plan);
   /// Computes the varying nodes for `members()`, from the values in `common`.
@@ -63,9 +59,9 @@ class Evaluator {
 
   /// Forgets the values of the nodes from `count` on.
   void revert(NodeId count);
-  /// Likewise for all, between graphs.
+  /// Forgets all values, between graphs.
   void reset();
-  /// Likewise, but leaves their memory alone until `reset`.
+  /// Forgets all values, but leaves their memory alone until `reset`.
   void retire();
   template <class Visit>
   void for_each_arena(const Visit& visit) {
@@ -80,7 +76,7 @@ class Evaluator {
   /// `count` blocks of `length` floats on a device as one array: where they are if they lie in
   /// order, else gathered in its scratch.
   template <class BlockAt>
-  const float* side_by_side(Device& device, size_t count, size_t length, const BlockAt& block_at) {
+  const float* contiguous(Device& device, size_t count, size_t length, const BlockAt& block_at) {
     const float* first = block_at(0);
     size_t in_order = 1;
     while (in_order < count && block_at(in_order) == first + in_order * length) ++in_order;
@@ -98,6 +94,7 @@ class Evaluator {
   }
 
   const Tape& tape;
+  const Settings& settings;
   WeightReads weight_reads;
 
  private:
@@ -108,7 +105,7 @@ class Evaluator {
     Arena scratch;
     /// Apart, because an early node may be computed on demand in the middle of later ones.
     ValuePool planned, on_demand;
-    SpareBlocks spare;
+    FreeList free_list;
     Population population;
     /// Whether `population` is for the present members.
     bool has_members = false;
@@ -118,10 +115,10 @@ class Evaluator {
   size_t floats_of(const Batch& batch) const {
     return batch.tasks.size() * batch.op->size() * members_of(*batch.op->shape);
   }
-  void run_steps(const Plan& plan, const Options& options);
+  void run_steps(const Plan& plan, Nodes which, const Lifetimes* lifetimes);
   /// Memory for the result of a step.
   float* place(const Batch& batch, size_t step, const Lifetimes* lifetimes);
-  void let_go(const Batch& batch);
+  void free_values(const Batch& batch);
   /// Takes `out` for the values of a batch.
   void assign(const Batch& batch, const float* out);
   void run_view(const Batch& batch);
@@ -131,14 +128,13 @@ class Evaluator {
   void reload_table(NodeId leaf);
   void check_value(NodeId node);
 
-  /// Null for a node that was absorbed, let go or is computed on demand, until it is asked for.
+  /// Null for a node that was absorbed or freed, or is computed on demand, until it is asked for.
   std::vector<const float*> values_;
   PerDevice<Memory> memory_;
-  const Perturbation* perturbation_ = nullptr;
   Members members_;
   std::vector<const float*> blocks_;
-  /// Whether a run has let values go since the evaluator last started over.
-  bool has_let_go_ = false;
+  /// Whether a run has freed values since the evaluator last started over.
+  bool has_freed_ = false;
   /// The time, on the weight clock, up to which the parameters' leaves are right.
   uint64_t followed_ = 0;
 };
@@ -159,6 +155,7 @@ class ForwardCall : public Call {
 
   const float* x(size_t i) final;
   const uint32_t* host_indices(size_t i) final;
+  std::optional<float> common_scalar(size_t i) final;
   const float* y() final;
   const float* dy() override { return nullptr; }
   bool wants(size_t /*i*/) const override { return false; }
@@ -181,7 +178,7 @@ class ForwardCall : public Call {
     if (nodes == 1 && &home == &device) return block_at(0);
     const size_t size = batch.op->size();
     return fetch(home, nodes * size,
-                 [&] { return evaluator.side_by_side(home, nodes, size, block_at); });
+                 [&] { return evaluator.contiguous(home, nodes, size, block_at); });
   }
 
   Evaluator& evaluator;
@@ -192,7 +189,7 @@ class ForwardCall : public Call {
 
   const float* fetch_argument(size_t i);
   /// On the argument's own device.
-  const float* bring_together(size_t i);
+  const float* gather_argument(size_t i);
 
   ArenaScope scratch_scope_;
   /// For `host_indices` on another device.

@@ -6,25 +6,25 @@ namespace dynet::detail {
 
 const float* HeldValues::hold(NodeId node) {
   const float* value = values_.value(node);
-  if (homes_.size() <= node) homes_.resize(size_t{node} + 1);
-  if (!homes_[node].held) nodes_.push_back(node);
-  homes_[node].held = true;
-  return repeated_ ? bring_home(node) : value;
+  if (pins_.size() <= node) pins_.resize(size_t{node} + 1);
+  if (!pins_[node].held) nodes_.push_back(node);
+  pins_[node].held = true;
+  return repeated_ ? move_to_pin(node) : value;
 }
 
-const float* HeldValues::bring_home(NodeId node) {
-  Home& home = homes_[node];
+const float* HeldValues::move_to_pin(NodeId node) {
+  Pin& pin = pins_[node];
   const float* value = values_.value(node);
   // A parameter or an input that is read in place does not move.
-  if (value == home.v || !values_.owns_value(node)) return value;
+  if (value == pin.v || !values_.owns_value(node)) return value;
   const size_t size = values_.size_of(node);
-  if (home.capacity < size) {
-    const size_t capacity = std::max(size, 2 * home.capacity);
+  if (pin.capacity < size) {
+    const size_t capacity = std::max(size, 2 * pin.capacity);
     ValuePool& pool = memory_.on(*values_.tape.op(node).shape->device);
-    home = {pool.open(node).floats(capacity), capacity, true};
+    pin = {pool.open(node).floats(capacity), capacity, true};
   }
-  values_.move_value(node, home.v);
-  return home.v;
+  values_.move_value(node, pin.v);
+  return pin.v;
 }
 
 void HeldValues::invalidate() {
@@ -32,7 +32,7 @@ void HeldValues::invalidate() {
   for (const NodeId node : nodes_) {
     const float* value = values_.value(node);
     if (values_.owns_value(node))
-      homes_[node] = {const_cast<float*>(value), values_.size_of(node), true};
+      pins_[node] = {const_cast<float*>(value), values_.size_of(node), true};
   }
   values_.retire();
   repeated_ = true;
@@ -40,7 +40,7 @@ void HeldValues::invalidate() {
 
 void HeldValues::refresh() {
   for (const NodeId node : nodes_) {
-    if (node < values_.evaluated()) bring_home(node);
+    if (node < values_.evaluated()) move_to_pin(node);
   }
 }
 
@@ -50,7 +50,7 @@ void HeldValues::revert(NodeId end, size_t since) {
     if (nodes_[i] < end) {
       nodes_[kept++] = nodes_[i];
     } else {
-      homes_[nodes_[i]] = {};
+      pins_[nodes_[i]] = {};
     }
   }
   nodes_.resize(kept);

@@ -21,7 +21,7 @@ class HeldValues {
   void refresh();
 
   size_t count() const { return nodes_.size(); }
-  /// Lets go of the nodes from `end` on, which were all added after `count()` was `since`.
+  /// Forgets the nodes from `end` on, which were all added after `count()` was `since`.
   void revert(NodeId end, size_t since);
   void reset();
   template <class Visit>
@@ -30,19 +30,19 @@ class HeldValues {
   }
 
  private:
-  struct Home {
+  struct Pin {
     float* v = nullptr;
     size_t capacity = 0;
     bool held = false;
   };
 
-  const float* bring_home(NodeId node);
+  const float* move_to_pin(NodeId node);
 
   Evaluator& values_;
   PerDevice<ValuePool> memory_;
   std::vector<NodeId> nodes_;
   /// By node; blank but for `nodes_`.
-  std::vector<Home> homes_;
+  std::vector<Pin> pins_;
   /// Whether the evaluator has started over while a value was held.
   bool repeated_ = false;
 };

@@ -16,11 +16,20 @@ Device& result_device(const Op& op) {
   for (const Shape* argument : op.arguments) {
     if (!argument->holds_floats()) continue;
     if (device == nullptr) device = argument->device;
-    require(argument->device == device || op.crosses_devices, op.name, ": cannot mix ",
-            device->name, " and ", argument->device->name,
-            "; bring the arguments to one device with to_device");
+    check(argument->device == device || op.crosses_devices, "cannot mix ", device->name, " and ",
+          argument->device->name, "; bring the arguments to one device with to_device");
   }
   return device != nullptr ? *device : *op.arguments[0]->device;
+}
+
+void check_types(const Op& op) {
+  for (size_t i = 0; i < op.arity(); ++i) {
+    const DType wanted = op.argument_types[std::min(i, std::size(op.argument_types) - 1)];
+    const DType given = op.arguments[i]->type;
+    check(wanted == DType::kAny || given == wanted, "the argument ", op.x_dim(i),
+          given == DType::kIndex ? " holds indices; convert them with to_float"
+                                 : " is internal to another op; pass that op's result");
+  }
 }
 
 }  // namespace
@@ -65,10 +74,11 @@ const OpTable::Entry& OpTable::insert(uint64_t hash, Span<uint64_t> recipe,
 const Shape* OpTable::find_shape(const Shape& shape) {
   // A shape's recipe begins with 0, where an op's has a function.
   const auto device = std::bit_cast<uintptr_t>(shape.device);
-  uint64_t fields[6 + DYNET_MAX_TENSOR_DIM] = {
-      0, device, shape.index_limit, shape.varies, shape.dim.bd, shape.dim.nd};
-  std::copy_n(shape.dim.d, shape.dim.nd, fields + 6);
-  const Span<uint64_t> recipe(fields, 6 + shape.dim.nd);
+  const auto type = static_cast<uint64_t>(shape.type);
+  uint64_t fields[7 + DYNET_MAX_TENSOR_DIM] = {
+      0, device, type, shape.index_limit, shape.varies, shape.dim.bd, shape.dim.nd};
+  std::copy_n(shape.dim.d, shape.dim.nd, fields + 7);
+  const Span<uint64_t> recipe(fields, 7 + shape.dim.nd);
   const uint64_t hash = hash_of(recipe, {});
   const void* found = lookup(hash, recipe, {});
   if (found == nullptr) found = insert(hash, recipe, {}, memory_.create<Shape>(shape)).item;
@@ -77,8 +87,7 @@ const Shape* OpTable::find_shape(const Shape& shape) {
 
 const Op& OpTable::make(uint64_t hash, Span<uint64_t> recipe, Span<const Shape*> arguments) {
   const auto construct = std::bit_cast<Op* (*)(Arena&, const uint64_t*)>(recipe[0]);
-  Op& op = *construct(memory_, recipe.data() + 2);
-  op.name = std::bit_cast<const char*>(recipe[1]);
+  Op& op = *construct(memory_, recipe.data() + 1);
   op.arguments = {memory_.copy_of(arguments), arguments.size()};
   dims_.clear();
   bool varies = op.makes_members;
@@ -87,8 +96,9 @@ const Op& OpTable::make(uint64_t hash, Span<uint64_t> recipe, Span<const Shape*>
     varies = varies || argument->varies;
   }
   const Dim dim = op.dim_forward(dims_);
-  const auto size = static_cast<uint32_t>(checked_size(op.name, dim));
-  op.shape = find_shape({dim, size, op.index_limit, varies, &result_device(op)});
+  check_types(op);
+  const auto size = static_cast<uint32_t>(checked_size(dim));
+  op.shape = find_shape({dim, size, op.type, op.index_limit, varies, &result_device(op)});
   op.device = op.needs_host ? &host_device() : op.shape->device;
   // Fusing it would take its neighbours to the CPU too.
   if (op.device != op.shape->device) op.kind = Op::Kind::kComputed;

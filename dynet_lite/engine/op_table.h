@@ -10,14 +10,13 @@
 
 namespace dynet::detail {
 
-/// How to make an op: its type, name and settings as plain words, which are also its identity.
+/// How to make an op: its type and settings as plain words, which are also its identity.
 template <class OpType, class... Settings>
 class Recipe {
  public:
-  explicit Recipe(const char* name, const Settings&... settings) {
+  explicit Recipe(const Settings&... settings) {
     uint64_t* next = words_;
     pack(next, &make);
-    pack(next, name);
     (pack(next, settings), ...);
   }
   Span<uint64_t> words() const { return {words_, std::size(words_)}; }
@@ -48,7 +47,7 @@ class Recipe {
     return new (arena.allocate(sizeof(OpType))) OpType{unpack<Settings>(settings)...};
   }
 
-  uint64_t words_[(2 + ... + kWords<Settings>)];
+  uint64_t words_[(1 + ... + kWords<Settings>)];
 };
 
 /// The ops and shapes that a workspace's graphs have used. Adding a node of a kind seen before
@@ -69,6 +68,11 @@ class OpTable {
     const uint64_t hash = hash_of(recipe, arguments);
     const void* found = lookup(hash, recipe, arguments);
     return found != nullptr ? *static_cast<const Op*>(found) : make(hash, recipe, arguments);
+  }
+  /// The LeafOp OpType(settings...).
+  template <class OpType, class... Settings>
+  [[gnu::always_inline]] const Op& find_leaf(Settings... settings) {
+    return find(Recipe<OpType, Settings...>(settings...).words(), {});
   }
   /// The op made as `op` was, on other arguments.
   const Op& remake(const Op& op, Span<const Shape*> arguments) {

@@ -102,7 +102,7 @@ bool Planner::is_epilogue(const Batch& product, const Batch& next) {
   if (next.op->shape != product.op->shape || next.tasks.size() != product.tasks.size())
     return false;
   if (runs_apart(next)) return false;
-  const auto& op = static_cast<const ElementwiseOp&>(*next.op);
+  const auto& op = next.op->as<ElementwiseOp>();
   bool reads_result = false;
   for (size_t i = 0; i < op.arity(); ++i) {
     const bool is_result = next.operand(0, i) == product.tasks[0].node;
@@ -122,15 +122,15 @@ bool Planner::is_epilogue(const Batch& product, const Batch& next) {
 
 // A node absorbs each elementwise argument that nothing else reads.
 void Planner::fuse(Tape& tape, NodeId node, Plan& plan) {
-  const auto& root = static_cast<const ElementwiseOp&>(tape.op(node));
+  const auto& root = tape.op(node).as<ElementwiseOp>();
   const Span<NodeId> arguments = tape.arguments(node);
-  const ElementwiseOp* parts[2] = {};
+  const ElementwiseOp* parts[3] = {};
   size_t terms = root.formula().size();
   size_t wires = arguments.size();
   for (size_t i = 0; i < arguments.size(); ++i) {
     const Item* argument = task_of(arguments[i]);
     if (argument == nullptr || argument->op->kind != Op::Kind::kElementwise) continue;
-    const auto& part = static_cast<const ElementwiseOp&>(*argument->op);
+    const auto& part = argument->op->as<ElementwiseOp>();
     const size_t fused_terms = terms + part.formula().size() - 1;
     const size_t fused_wires = wires + part.arity() - 1;
     if (fused_terms > ElementwiseOp::kMaxTerms || fused_wires > ElementwiseOp::kMaxArguments)
@@ -155,8 +155,8 @@ void Planner::fuse(Tape& tape, NodeId node, Plan& plan) {
     absorbed.op = nullptr;
   }
   using Part = const ElementwiseOp*;
-  const Recipe<FusedOp, Part, Part, Part, FusedOp::Wiring> recipe("fused", &root, parts[0],
-                                                                  parts[1], operands.wiring);
+  const Recipe<FusedOp, Part, Part, Part, FusedOp::Wiring> recipe(&root, parts[0], parts[1],
+                                                                  operands.wiring);
   Item& item = items_.back();
   item.op = &tape.table.find(recipe.words(), {operands.shapes, operands.count});
   plan.operands.resize(item.first_operand);

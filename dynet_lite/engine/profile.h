@@ -3,33 +3,32 @@
 #include <chrono>
 #include <iosfwd>
 
-#include "dynet_lite/nodes/op.h"
-#include "dynet_lite/runtime/init.h"
+#include "dynet_lite/engine/evaluator.h"
 
 namespace dynet::detail {
 
 enum class Pass { kForward, kBackward, kDeferred };
 
-/// Under --dynet-profiling, adds the time of one batch to a table that is printed at exit.
+/// If the graph is profiled, adds the time of one batch to a table that is printed at exit.
 class ProfileScope {
  public:
-  ProfileScope(const Op& op, Pass pass, size_t copies)
-      : op_(op), pass_(pass), copies_(copies), on_(profiling_flag != 0) {
-    if (on_) start_ = std::chrono::steady_clock::now();
+  ProfileScope(const Evaluator& values, const Batch& batch, Pass pass) {
+    if (values.settings.profiled) start(values, batch, pass);
   }
   ProfileScope(const ProfileScope&) = delete;
   ProfileScope& operator=(const ProfileScope&) = delete;
   ~ProfileScope() {
-    if (on_) record();
+    if (op_ != nullptr) record();
   }
 
  private:
+  void start(const Evaluator& values, const Batch& batch, Pass pass);
   void record() const;
 
-  const Op& op_;
-  Pass pass_;
-  size_t copies_;
-  bool on_;
+  const Op* op_ = nullptr;
+  const char* function_ = nullptr;
+  Pass pass_ = Pass::kForward;
+  size_t copies_ = 0;
   std::chrono::steady_clock::time_point start_;
 };
 

@@ -8,30 +8,36 @@ namespace dynet::detail {
 
 Tape::Tape() : data(host_device()) {}
 
+std::string Tape::as_string(NodeId node, Span<std::string> names) const {
+  return op(node).as_string(nodes_[node].function, names);
+}
+
 std::string Tape::describe(NodeId node) const {
   std::vector<std::string> names;
-  for (const NodeId argument : arguments(node)) names.push_back(join('v', argument));
-  return join('v', node, " = ", op(node).as_string(names));
+  for (const NodeId argument : arguments(node)) {
+    const bool is_scalar = op(argument).type == DType::kScalar;
+    names.push_back(is_scalar ? join(*static_cast<const float*>(nodes_[argument].source))
+                              : join('v', argument));
+  }
+  return join('v', node, " = ", as_string(node, names));
 }
 
 [[gnu::noinline]] void Tape::make_room(size_t arguments) {
   ops_.resize(std::max(ops_.size(), 2 * (size_t{size_} + 1)));
   nodes_.resize(ops_.size());
   arguments_.resize(std::max(arguments_.size(), 2 * (argument_count_ + arguments)));
+  shapes_.resize(std::max(shapes_.size(), 2 * arguments));
 }
 
-NodeId Tape::append(const Op& op, Span<NodeId> arguments, const void* source) {
-  if (size_ == nodes_.size() || argument_count_ + arguments.size() > arguments_.size())
-    make_room(arguments.size());
+NodeId Tape::append(const Op& op, const void* source, const char* function) {
+  const Span<NodeId> arguments(arguments_.data() + argument_count_, op.arity());
   Node* const nodes = nodes_.data();
-  NodeId* next = arguments_.data() + argument_count_;
   uint32_t depth = 0;
   for (const NodeId argument : arguments) {
-    *next++ = argument;
     ++nodes[argument].uses;
     depth = std::max(depth, nodes[argument].depth + 1);
   }
-  nodes[size_] = {argument_count_, 0, depth, epoch_, source};
+  nodes[size_] = {argument_count_, 0, depth, epoch_, source, function};
   ops_[size_] = &op;
   argument_count_ += static_cast<uint32_t>(arguments.size());
   return size_++;
@@ -53,16 +59,20 @@ void Tape::update_shapes(NodeId begin, NodeId end) {
                                       [&](const Watched& entry) { return entry.leaf < begin; });
   updated_ops_.clear();
   for (; watched != watched_.end() && watched->leaf < end; ++watched) {
-    const Op& now = watched->update(table, op(watched->leaf), nodes_[watched->leaf].source);
-    if (&now == ops_[watched->leaf]) continue;
+    const Node& leaf = nodes_[watched->leaf];
+    const Op* now = in_op(leaf.function,
+                          [&] { return &watched->update(table, op(watched->leaf), leaf.source); });
+    if (now == ops_[watched->leaf]) continue;
     if (updated_ops_.empty()) updated_ops_.assign(ops_.begin(), ops_.begin() + size_);
-    updated_ops_[watched->leaf] = &now;
+    updated_ops_[watched->leaf] = now;
   }
   if (updated_ops_.empty()) return;
   for (NodeId node = begin; node < size(); ++node) {
-    shapes_.clear();
-    for (const NodeId argument : arguments(node)) shapes_.push_back(updated_ops_[argument]->shape);
-    updated_ops_[node] = &table.remake(*updated_ops_[node], shapes_);
+    const Span<NodeId> inputs = arguments(node);
+    for (size_t i = 0; i < inputs.size(); ++i) shapes_[i] = updated_ops_[inputs[i]]->shape;
+    updated_ops_[node] = in_op(nodes_[node].function, [&] {
+      return &table.remake(*updated_ops_[node], {shapes_.data(), inputs.size()});
+    });
   }
   std::ranges::copy(updated_ops_, ops_.begin());
 }
@@ -89,7 +99,7 @@ bool Tape::predates(const OpTable::Mark& mark) const {
 
 void Tape::release_memory() {
   const auto release = []<class... Lists>(Lists&... lists) { ((lists = Lists()), ...); };
-  release(ops_, nodes_, arguments_, watched_, owned_, first_with_, updated_ops_);
+  release(ops_, nodes_, arguments_, watched_, owned_, first_with_, updated_ops_, shapes_);
   data.trim();
   table.release_memory();
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "dynet_lite/engine/op_table.h"
@@ -25,6 +26,8 @@ class Tape {
     uint32_t epoch;
     /// See Load::source.
     const void* source;
+    /// The function that the user called to add it, for errors and reports.
+    const char* function;
   };
   /// Gives the op that a leaf should have for what its source holds now.
   using LeafUpdate = const Op& (*)(OpTable&, const Op& leaf, const void* source);
@@ -52,11 +55,24 @@ class Tape {
     while (op(node).kind == Op::Kind::kView) node = arguments(node)[0];
     return node;
   }
-  /// "v7 = tanh(v6)".
+  /// "tanh(v6)", given the names of its arguments.
+  std::string as_string(NodeId node, Span<std::string> names) const;
+  /// "v7 = tanh(v6)". A scalar argument shows its value.
   std::string describe(NodeId node) const;
 
-  NodeId append(const Op& op, Span<NodeId> arguments, const void* source = nullptr);
-  void set_source(NodeId leaf, const void* source) { nodes_[leaf].source = source; }
+  /// Makes room for the next node, and says where to list its arguments and their shapes.
+  std::pair<NodeId*, const Shape**> prepare(size_t arity) {
+    if (size_ == nodes_.size() || argument_count_ + arity > arguments_.size() ||
+        arity > shapes_.size())
+      make_room(arity);
+    return {arguments_.data() + argument_count_, shapes_.data()};
+  }
+  /// Adds the node that has been prepared.
+  NodeId append(const Op& op, const void* source, const char* function);
+  /// Attributes the nodes from `first` on to a function.
+  void attribute(NodeId first, const char* function) {
+    for (NodeId node = first; node < size_; ++node) nodes_[node].function = function;
+  }
   /// The first node with that op, or `size()` if there is none.
   NodeId first_with(const Op& op) const;
   /// Records `node` as the first with its op, and keeps `owner` alive for as long as it.

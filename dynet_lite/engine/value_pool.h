@@ -13,31 +13,31 @@ class ValuePool {
 
   /// The arena, for values of nodes from `first_node` on.
   Arena& open(NodeId first_node) {
-    stretches_.push_back({first_node, memory.mark()});
+    segments_.push_back({first_node, memory.mark()});
     return memory;
   }
   /// Takes back what it can of the values of the nodes from `count` on.
   void revert(NodeId count) {
-    for (; !stretches_.empty() && stretches_.back().first_node >= count; stretches_.pop_back())
-      memory.rewind(stretches_.back().mark);
+    for (; !segments_.empty() && segments_.back().first_node >= count; segments_.pop_back())
+      memory.rewind(segments_.back().mark);
   }
   /// Keeps all that was handed out so far until `reset`.
-  void retire() { stretches_.clear(); }
+  void retire() { segments_.clear(); }
   void reset() {
-    stretches_.clear();
+    segments_.clear();
     memory.reset();
   }
 
   Arena memory;
 
  private:
-  /// Memory from `mark` to the next stretch holds no value of a node before `first_node`.
-  struct Stretch {
+  /// Memory from `mark` to the next segment holds no value of a node before `first_node`.
+  struct Segment {
     NodeId first_node;
     Arena::Mark mark;
   };
 
-  std::vector<Stretch> stretches_;
+  std::vector<Segment> segments_;
 };
 
 }  // namespace dynet::detail

@@ -8,9 +8,9 @@
 #include "dynet_lite/devices/threads.h"
 #include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/distributed/shared_search.h"
-#include "dynet_lite/engine/population.h"
 #include "dynet_lite/evolution/hash.h"
 #include "dynet_lite/evolution/search.h"
+#include "dynet_lite/ops/population.h"
 #include "dynet_lite/train/rank_random.h"
 
 namespace dynet {

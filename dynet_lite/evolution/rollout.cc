@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "dynet_lite/devices/util/error.h"
-#include "dynet_lite/engine/population.h"
+#include "dynet_lite/ops/population.h"
 #include "dynet_lite/train/communicator.h"
 
 namespace dynet {

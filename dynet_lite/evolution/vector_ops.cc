@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "dynet_lite/devices/arrays.h"
+#include "dynet_lite/devices/built_in_functors.h"
 #include "dynet_lite/devices/device_manager.h"
-#include "dynet_lite/devices/functor.h"
 #include "dynet_lite/devices/layout.h"
 #include "dynet_lite/devices/program.h"
 
@@ -21,7 +21,7 @@ void multiply_vectors(float* x, const float* y, size_t count) {
 
 void multiply_columns(Device& device, float* matrix, const float* column, size_t rows,
                       size_t columns) {
-  static const Functor& multiply = find_functor("cmult");
+  const Functor& multiply = functor_of<math::Multiply>();
   Layout repeated;
   repeated.add_loop(rows, 1);
   repeated.add_loop(columns, 0);

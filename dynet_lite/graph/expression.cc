@@ -1,10 +1,8 @@
 #include "dynet_lite/graph/expression.h"
 
-#include "dynet_lite/engine/building.h"
+#include "dynet_lite/graph/building.h"
 
 namespace dynet {
-
-using detail::workspace_of;
 
 Expression::Expression(ComputationGraph* graph, VariableIndex node) : pg(graph), i(node) {
   detail::require(graph != nullptr, "Expression: the pointer to the graph is null");
@@ -18,17 +16,19 @@ Expression::Expression(ComputationGraph* graph, VariableIndex node) : pg(graph),
 bool Expression::is_stale() const { return !detail::is_live(*this); }
 
 const Tensor& Expression::value() const {
-  return detail::graph_of("value", *this).incremental_forward(*this);
+  return detail::graph_of(*this).incremental_forward(*this);
 }
 
-const Tensor& Expression::gradient() const { return workspace_of("gradient", *this).gradient(i); }
+const Tensor& Expression::gradient() const { return detail::graph_of(*this).get_gradient(*this); }
 
-const Dim& Expression::dim() const { return detail::dim_of("dim", *this); }
+const Dim& Expression::dim() const { return detail::op_of(*this).dim(); }
 
-Device* Expression::device() const { return detail::op_of("device", *this).shape->device; }
-
-std::string Expression::get_device_name() const {
-  return detail::op_of("get_device_name", *this).shape->device->name;
+bool Expression::holds_indices() const {
+  return detail::op_of(*this).type == detail::DType::kIndex;
 }
+
+Device* Expression::device() const { return detail::op_of(*this).shape->device; }
+
+std::string Expression::get_device_name() const { return detail::op_of(*this).shape->device->name; }
 
 }  // namespace dynet

@@ -18,18 +18,23 @@ using VariableIndex = unsigned;
 /// A handle to a node. Using it after its graph is gone, cleared or reverted past it throws.
 struct Expression {
   Expression() = default;
+  /// The node at that position of a graph.
   Expression(ComputationGraph* graph, VariableIndex node);
 
   /// Whether its node is gone.
   bool is_stale() const;
-  /// Computes whatever it needs that has no value yet. Good for as long as the node is.
+  /// Computes whatever it needs that has no value yet. Good for as long as the node is. An index
+  /// expression gives a copy of its indices as floats.
   const Tensor& value() const;
   /// The gradient of the last backward()'s loss along this node.
   const Tensor& gradient() const;
   /// Its shape, which is known before its value.
   const Dim& dim() const;
+  /// Whether it is an index expression, rather than one of floats.
+  bool holds_indices() const;
   /// Where its value and gradient lie.
   Device* device() const;
+  /// The name of its device: "CPU" or "GPU:0".
   std::string get_device_name() const;
 
   /// The graph, the node's position in it, and the id that the graph had.

@@ -2,13 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
-#include <deque>
 #include <iostream>
 #include <limits>
 #include <numeric>
 
-#include "dynet_lite/engine/building.h"
+#include "dynet_lite/graph/building.h"
 
 namespace dynet {
 
@@ -19,29 +17,22 @@ namespace {
 /// While it lives, each random node that has drawn its noise draws the same again.
 class KeptNoise {
  public:
-  explicit KeptNoise(Workspace& workspace) : tape_(workspace.tape) {
-    for (NodeId node = 0; node < workspace.values.evaluated(); ++node) {
-      if (dynamic_cast<const KeyOp*>(&tape_.op(node)) == nullptr) continue;
-      if (tape_.node(node).source != nullptr) continue;
-      Kept& kept = keys_.emplace_back(Kept{node, {}});
-      std::memcpy(static_cast<void*>(&kept.key), workspace.values.value(node), sizeof kept.key);
-      tape_.set_source(node, &kept.key);
+  KeptNoise(const Tape& tape, NodeId end) {
+    for (NodeId node = 0; node < end; ++node) {
+      if (tape.op(node).kind != Op::Kind::kLeaf || tape.op(node).type != DType::kDraw) continue;
+      auto* source = static_cast<DrawOp::Source*>(const_cast<void*>(tape.node(node).source));
+      if (!source->keeps_key) sources_.push_back(source);
     }
+    for (DrawOp::Source* source : sources_) source->keeps_key = true;
   }
   KeptNoise(const KeptNoise&) = delete;
   KeptNoise& operator=(const KeptNoise&) = delete;
   ~KeptNoise() {
-    for (const Kept& kept : keys_) tape_.set_source(kept.node, nullptr);
+    for (DrawOp::Source* source : sources_) source->keeps_key = false;
   }
 
  private:
-  struct Kept {
-    NodeId node;
-    NoiseKey key;
-  };
-
-  Tape& tape_;
-  std::deque<Kept> keys_;
+  std::vector<DrawOp::Source*> sources_;
 };
 
 /// One weight, which is put back when this goes.
@@ -143,14 +134,15 @@ class Checker {
 }  // namespace
 
 bool check_grad(ParameterCollection& model, const Expression& loss, int verbosity) {
-  Workspace& workspace = workspace_of("check_grad", loss);
-  require(workspace.perturbation == nullptr,
+  Workspace& workspace = graph_of(loss).workspace();
+  Interpreter& interpreter = workspace.interpreter();
+  require(workspace.settings.perturbation == nullptr,
           "check_grad: the graph has a population; use a graph without one");
-  workspace.evaluate(loss.i);
+  interpreter.evaluate(loss.i);
   require(loss.dim().batch_size() == 1, "check_grad: the loss ", loss.dim(),
           " is not a scalar; apply sum_elems to it");
-  const NodeId last = workspace.values.evaluated() - 1;
-  const KeptNoise noise(workspace);
+  const NodeId last = interpreter.evaluator().evaluated() - 1;
+  const KeptNoise noise(workspace.tape, last + 1);
   const Checker checker(loss, verbosity);
   model.reset_gradient();
   loss.pg->backward(loss);
@@ -158,8 +150,8 @@ bool check_grad(ParameterCollection& model, const Expression& loss, int verbosit
   for (const auto& parameter : model.get_storage().all_params) {
     if (parameter->updated) passed &= checker.check(*parameter);
   }
-  workspace.invalidate();
-  workspace.evaluate(last);
+  interpreter.invalidate();
+  interpreter.evaluate(last);
   if (verbosity > 0) std::cerr << "GRADIENT CHECK " << (passed ? "PASSED" : "FAILED") << '\n';
   return passed;
 }

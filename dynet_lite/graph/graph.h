@@ -11,6 +11,7 @@
 #include "dynet_lite/devices/util/pointer.h"
 #include "dynet_lite/graph/expression.h"
 #include "dynet_lite/graph/graph_views.h"
+#include "dynet_lite/graph/indices.h"
 
 namespace dynet {
 
@@ -34,13 +35,17 @@ struct ComputationGraph {
 
   /// Computes every node up to `last` anew: bound inputs are read again and noise is drawn afresh.
   const Tensor& forward(const Expression& last);
+  /// Computes every node up to the one at that position anew.
   const Tensor& forward(VariableIndex last) { return forward({this, last}); }
   /// Computes only the nodes up to `last` that have no value yet.
   const Tensor& incremental_forward(const Expression& last);
+  /// Computes only the nodes up to the one at that position that have no value yet.
   const Tensor& incremental_forward(VariableIndex last) {
     return incremental_forward({this, last});
   }
+  /// The value of a node, which is computed if it has none yet.
   const Tensor& get_value(const Expression& x) { return incremental_forward(x); }
+  /// The value of the node at that position, which is computed if it has none yet.
   const Tensor& get_value(VariableIndex x) { return incremental_forward(x); }
   /// Forgets all values and gradients.
   void invalidate();
@@ -49,15 +54,18 @@ struct ComputationGraph {
   /// that depend on no parameter get theirs at once, rather than when it is asked for. It throws if
   /// weights have changed since the loss was computed from them.
   void backward(const Expression& loss, bool full = false);
+  /// Adds the gradient of the scalar at that position to the parameters.
   void backward(VariableIndex loss, bool full = false) { backward({this, loss}, full); }
   /// The gradient of the last backward()'s loss along a node.
   const Tensor& get_gradient(const Expression& x);
+  /// The gradient of the last backward()'s loss along the node at that position.
   const Tensor& get_gradient(VariableIndex x) { return get_gradient({this, x}); }
 
   /// Removes every node.
   void clear();
-  /// revert() removes the nodes added since the matching checkpoint().
+  /// Marks a place for revert() to go back to.
   void checkpoint();
+  /// Removes the nodes added since the matching checkpoint().
   void revert();
 
   /// Computes each node as it is added, so that an error is thrown where it was made.
@@ -76,16 +84,18 @@ struct ComputationGraph {
       return YourNode::add_to(*this, arguments, settings...);  // A name from dynet/nodes.h.
     }
   }
+  /// Adds a random node of shape `d`, by one of the names in dynet/nodes.h.
   template <class NamedNode, class... Settings>
   VariableIndex add_function(const Dim& d, Settings&&... settings) {
     return NamedNode::add_to(*this, {}, d, settings...);
   }
+  /// Adds YourNode(arguments, settings...), for arguments in any container.
   template <class YourNode, class Arguments, class = typename Arguments::value_type,
             class... Settings>
   VariableIndex add_function(const Arguments& arguments, Settings&&... settings) {
     return adopt(std::make_unique<YourNode>(arguments, std::forward<Settings>(settings)...));
   }
-  /// Likewise, with the result on that device.
+  /// Adds YourNode(arguments, settings...), with the result on that device.
   template <class YourNode, class Arguments = std::initializer_list<VariableIndex>,
             class... Settings>
   VariableIndex add_function(Device* device, const Arguments& arguments, Settings&&... settings) {
@@ -97,35 +107,38 @@ struct ComputationGraph {
     }
   }
 
-  /// input(), parameter(), lookup() and their const forms, giving the node's index.
+  /// The position of a new `input` of one number.
   VariableIndex add_input(real value, detail::Pointer<Device> device = nullptr);
+  /// The position of a new `input` of one number, which is read at each forward.
   VariableIndex add_input(detail::Pointer<const real> value, Device* device = nullptr);
+  /// The position of a new `input` of shape `d`.
   VariableIndex add_input(const Dim& d, const std::vector<float>& values,
                           detail::Pointer<Device> device = nullptr);
+  /// The position of a new `input` of shape `d`, which is read at each forward.
   VariableIndex add_input(const Dim& d, detail::Pointer<const std::vector<float>> values,
                           Device* device = nullptr);
+  /// The position of a new `input` that holds `others`, except for `values` at those positions.
   VariableIndex add_input(const Dim& d, const std::vector<unsigned>& positions,
                           const std::vector<float>& values, Device* device = nullptr,
                           float others = 0.F);
+  /// The position of `parameter(*this, p)`.
   VariableIndex add_parameters(const Parameter& p);
+  /// The position of `parameter(*this, p)`, a whole table.
   VariableIndex add_parameters(const LookupParameter& p);
+  /// The position of `const_parameter(*this, p)`.
   VariableIndex add_const_parameters(const Parameter& p);
+  /// The position of `const_parameter(*this, p)`, a whole table.
   VariableIndex add_const_parameters(const LookupParameter& p);
-  VariableIndex add_lookup(const LookupParameter& p, unsigned row);
-  VariableIndex add_lookup(const LookupParameter& p, detail::Pointer<const unsigned> row);
-  VariableIndex add_lookup(const LookupParameter& p, const std::vector<unsigned>& rows);
-  VariableIndex add_lookup(const LookupParameter& p,
-                           detail::Pointer<const std::vector<unsigned>> rows);
-  VariableIndex add_const_lookup(const LookupParameter& p, unsigned row);
-  VariableIndex add_const_lookup(const LookupParameter& p, detail::Pointer<const unsigned> row);
-  VariableIndex add_const_lookup(const LookupParameter& p, const std::vector<unsigned>& rows);
-  VariableIndex add_const_lookup(const LookupParameter& p,
-                                 detail::Pointer<const std::vector<unsigned>> rows);
+  /// The position of a new `lookup(*this, p, rows)`.
+  VariableIndex add_lookup(const LookupParameter& p, const detail::Indices& rows);
+  /// The position of a new `const_lookup(*this, p, rows)`.
+  VariableIndex add_const_lookup(const LookupParameter& p, const detail::Indices& rows);
 
   /// A copy of a node's shape: changing it changes no node.
   Dim& get_dimension(VariableIndex node) const { return nodes[node]->dim; }
-  /// Prints the graph in the DOT language, by default on standard error.
+  /// Prints the graph in the DOT language on standard error.
   void print_graphviz() const;
+  /// Writes the graph in the DOT language.
   void print_graphviz(std::ostream& out) const;
   /// Lists the nodes in a file, or for "" on standard output, with their values and the gradients
   /// that they have. If `nan_check_only`, it says only whether those are finite.
@@ -144,7 +157,9 @@ struct ComputationGraph {
  private:
   VariableIndex adopt(std::unique_ptr<Node> node, Device* device = nullptr);
   VariableIndex moved(VariableIndex node, Device* device);
-  detail::Workspace& own(const char* name, const Expression& x) const;
+  /// Throws, naming the function, unless `x` is a live node of this graph.
+  void check_own(const Expression& x, const char* function) const;
+  void check_one_value(const Expression& x, const char* function) const;
 
   detail::Workspace& workspace_;
 };

@@ -5,8 +5,8 @@
 #include <iostream>
 #include <optional>
 
-#include "dynet_lite/engine/building.h"
-#include "dynet_lite/engine/user_op.h"
+#include "dynet_lite/graph/building.h"
+#include "dynet_lite/graph/user_op.h"
 #include "dynet_lite/params/files/output_file.h"
 
 namespace dynet {
@@ -24,12 +24,12 @@ class BuiltInNode final : public Node {
   std::string as_string(const std::vector<std::string>& arguments) const override {
     detail::require(arguments.size() == op().arity(), "as_string: there are ", arguments.size(),
                     " names; give one for each of the ", op().arity(), " arguments");
-    return op().as_string(arguments);
+    return get_cg()->workspace().tape.as_string(position_, arguments);
   }
   bool supports_multibatch() const override { return true; }
 
  private:
-  const detail::Op& op() const { return detail::op_of("nodes", {get_cg(), position_}); }
+  const detail::Op& op() const { return detail::op_of({get_cg(), position_}, "nodes"); }
 
   VariableIndex position_;
 };
@@ -76,7 +76,8 @@ const std::vector<VariableIndex>& ParameterNodeList::all() const {
 void ComputationGraph::dump(const std::string& filename, bool show_values, bool show_gradients,
                             bool nan_check_only) {
   const Tape& tape = workspace_.tape;
-  if (show_values && tape.size() > 0) workspace_.evaluate(tape.size() - 1);
+  detail::Interpreter& interpreter = workspace_.interpreter();
+  if (show_values && tape.size() > 0) interpreter.evaluate(tape.size() - 1);
   std::optional<detail::OutputFile> file;
   if (!filename.empty()) file.emplace(filename);
   const auto write = [&](const std::string& text) {
@@ -87,10 +88,10 @@ void ComputationGraph::dump(const std::string& filename, bool show_values, bool 
     write(join("Node ", node, ": ", tape.describe(node), '\n'));
     const detail::Shape& shape = *tape.op(node).shape;
     if (!shape.holds_floats()) continue;
-    if (show_values && workspace_.has_one_value(node))
-      write(dumped("Value", workspace_.value(node), nan_check_only));
-    if (show_gradients && workspace_.has_gradient(node) && !shape.varies)
-      write(dumped("Gradient", workspace_.gradient(node), nan_check_only));
+    if (show_values && interpreter.has_one_value(node))
+      write(dumped("Value", interpreter.value(node), nan_check_only));
+    if (show_gradients && interpreter.has_gradient(node) && !shape.varies)
+      write(dumped("Gradient", interpreter.gradient(node), nan_check_only));
   }
   if (file) return file->commit();
   detail::require<std::runtime_error>(std::cout.flush().good(), "dump: cannot write to the output");

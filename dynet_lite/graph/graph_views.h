@@ -9,8 +9,8 @@
 
 namespace dynet {
 
-/// Every node of a graph, by VariableIndex. A function may add several, and indices and noise keys
-/// are nodes too.
+/// Every node of a graph, by VariableIndex. A function may add several, and indices, scalar
+/// constants and noise keys are nodes too.
 class NodeList {
  public:
   /// Enough for a range-based for.

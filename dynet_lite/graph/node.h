@@ -19,7 +19,7 @@ struct Node {
   virtual Dim dim_forward(const std::vector<Dim>& xs) const = 0;
   /// How the node prints, given the names of its arguments.
   virtual std::string as_string(const std::vector<std::string>& arguments) const = 0;
-  /// Likewise, with stand-ins for the names.
+  /// How the node prints, with placeholders for the names of its arguments.
   std::string as_dummy_string() const;
 
   /// Writes all of `fx`.
@@ -31,21 +31,24 @@ struct Node {
                         unsigned i, Tensor& dx) const {
     backward_impl(xs, fx, dfx, i, dx);
   }
-  /// DyNet's names for those two. Override either pair.
+  /// DyNet's name for `forward`. Override either.
   virtual void forward_impl(const std::vector<const Tensor*>& xs, Tensor& fx) const;
+  /// DyNet's name for `backward`. Override either.
   virtual void backward_impl(const std::vector<const Tensor*>& xs, const Tensor& fx,
                              const Tensor& dfx, unsigned i, Tensor& dx) const;
 
-  /// If false, each function above sees one example at a time.
+  /// If false, dim_forward, forward and backward see one example at a time.
   virtual bool supports_multibatch() const { return false; }
   /// Whether the arguments may lie on other devices than the result.
   virtual bool supports_multidevice() const { return false; }
   /// How many bytes `aux_mem` must hold.
   virtual size_t aux_storage_size() const { return 0; }
 
-  /// The number of arguments, and the graph that holds the node.
+  /// The number of arguments.
   unsigned arity() const { return static_cast<unsigned>(args.size()); }
+  /// The graph that holds the node.
   ComputationGraph* get_cg() const { return cg_; }
+  /// The graph calls this when it takes the node.
   void set_cg(ComputationGraph* graph) { cg_ = graph; }
 
   /// The argument nodes. The graph sets the shape of the result.

@@ -1,10 +1,7 @@
 #include "dynet_lite/ops/lstm.h"
 
-#include "dynet_lite/nodes/joins.h"
 #include "dynet_lite/nodes/rearrange.h"
 #include "dynet_lite/ops/composing.h"
-#include "dynet_lite/ops/elementwise.h"
-#include "dynet_lite/ops/random.h"
 
 namespace dynet {
 
@@ -12,87 +9,79 @@ using namespace detail;
 
 namespace {
 
-enum Gate : uint8_t { kInput, kForget, kOutput, kCandidate, kGateCount };
+enum Gate : unsigned { kInput, kForget, kOutput, kCandidate, kGateCount };
 
-Expression gate(const char* name, const Expression& gates, unsigned which) {
-  return add<PartOp>(name, {gates}, which, unsigned{kGateCount});
+Expression gate(const Expression& gates, Gate which) {
+  return add<PartOp>(gates, unsigned{which}, unsigned{kGateCount});
 }
 
-/// One of the gates, which must be those of the cell `c`.
-Expression gate_of(const char* name, const Expression& c, const Expression& gates, unsigned which) {
-  const Expression part = gate(name, gates, which);
-  require(same_axes(dim_of(name, c), part.dim()), name, ": the cell ", c.dim(),
-          " does not fit the gates ", gates.dim(), "; make it ", part.dim().single_batch());
-  check_batches(name, c, gates);
-  return part;
+/// One of the gates, times a value in the shape of the cell.
+Expression gated(const Expression& c, const Expression& gates, Gate which) {
+  const Expression part = gate(gates, which);
+  check(same_axes(c.dim(), part.dim()), "the cell ", c.dim(), " does not fit the gates ",
+        gates.dim(), "; make it ", part.dim().single_batch());
+  check_batches(c, gates);
+  return map_alike<math::Multiply>(part, c);
 }
 
-Expression add_gates(const char* name, const Expression& x, const Expression& h,
-                     const Expression& wx, const Expression& wh, const Expression& b, real stddev) {
-  Distribution::normal(0.F, stddev).validate(name);
-  require(dim_of(name, wh).rows() == kGateCount * dim_of(name, h).rows(), name, ": Wh ", wh.dim(),
-          " does not fit h ", h.dim(), "; give it four times as many rows");
-  const auto noisy = [&](const Expression& w) { return stddev > 0 ? noise(w, stddev) : w; };
-  const Expression sums = affine(name, {noisy(b), noisy(wx), x, noisy(wh), h});
-  return add<ConcatenateOp>(
-      name,
-      {logistic(gate(name, sums, kInput)), logistic(gate(name, sums, kForget) + 1.F),
-       logistic(gate(name, sums, kOutput)), tanh(gate(name, sums, kCandidate))},
-      0U);
-}
-
-Expression add_masked_gates(const char* name, const Expression& x, const Expression& h,
-                            const Expression& wx, const Expression& wh, const Expression& b,
-                            const Expression& x_mask, const Expression& h_mask, real stddev) {
-  const Expression masked_x = map_alike(name, "cmult", x, x_mask);
-  return add_gates(name, masked_x, map_alike(name, "cmult", h, h_mask), wx, wh, b, stddev);
-}
-
-Expression joined(const char* name, const std::vector<Expression>& parts) {
-  return parts.size() == 1 ? parts[0] : add<ConcatenateOp>(name, parts, 0U);
+Expression joined(const std::vector<Expression>& parts) {
+  return parts.size() == 1 ? parts[0] : concatenate(parts);
 }
 
 }  // namespace
 
 Expression vanilla_lstm_gates(const Expression& x, const Expression& h, const Expression& wx,
                               const Expression& wh, const Expression& b, real weight_noise_stddev) {
-  return add_gates("vanilla_lstm_gates", x, h, wx, wh, b, weight_noise_stddev);
+  return compose(x, [&] {
+    Distribution::normal(0.F, weight_noise_stddev).validate();
+    check(wh.dim().rows() == kGateCount * h.dim().rows(), "Wh ", wh.dim(), " does not fit h ",
+          h.dim(), "; give it four times as many rows");
+    const auto noisy = [&](const Expression& w) {
+      return weight_noise_stddev > 0 ? noise(w, weight_noise_stddev) : w;
+    };
+    const Expression sums = affine_transform({noisy(b), noisy(wx), x, noisy(wh), h});
+    return concatenate({logistic(gate(sums, kInput)), logistic(gate(sums, kForget) + 1.F),
+                        logistic(gate(sums, kOutput)), tanh(gate(sums, kCandidate))});
+  });
 }
 
 Expression vanilla_lstm_gates_concat(const std::vector<Expression>& x, const Expression& h,
                                      const Expression& wx, const Expression& wh,
                                      const Expression& b, real weight_noise_stddev) {
-  const char* name = "vanilla_lstm_gates_concat";
-  return add_gates(name, joined(name, x), h, wx, wh, b, weight_noise_stddev);
+  return compose(x,
+                 [&] { return vanilla_lstm_gates(joined(x), h, wx, wh, b, weight_noise_stddev); });
 }
 
 Expression vanilla_lstm_gates_dropout(const Expression& x, const Expression& h,
                                       const Expression& wx, const Expression& wh,
                                       const Expression& b, const Expression& x_mask,
                                       const Expression& h_mask, real weight_noise_stddev) {
-  return add_masked_gates("vanilla_lstm_gates_dropout", x, h, wx, wh, b, x_mask, h_mask,
-                          weight_noise_stddev);
+  return compose(x, [&] {
+    const Expression masked_x = map_alike<math::Multiply>(x, x_mask);
+    const Expression masked_h = map_alike<math::Multiply>(h, h_mask);
+    return vanilla_lstm_gates(masked_x, masked_h, wx, wh, b, weight_noise_stddev);
+  });
 }
 
 Expression vanilla_lstm_gates_dropout_concat(const std::vector<Expression>& x, const Expression& h,
                                              const Expression& wx, const Expression& wh,
                                              const Expression& b, const Expression& x_mask,
                                              const Expression& h_mask, real weight_noise_stddev) {
-  const char* name = "vanilla_lstm_gates_dropout_concat";
-  return add_masked_gates(name, joined(name, x), h, wx, wh, b, x_mask, h_mask, weight_noise_stddev);
+  return compose(x, [&] {
+    return vanilla_lstm_gates_dropout(joined(x), h, wx, wh, b, x_mask, h_mask, weight_noise_stddev);
+  });
 }
 
 Expression vanilla_lstm_c(const Expression& c, const Expression& gates) {
-  const char* name = "vanilla_lstm_c";
-  const Expression kept = map_alike(name, "cmult", gate_of(name, c, gates, kForget), c);
-  const Expression input_gate = gate(name, gates, kInput);
-  return cmult(input_gate, gate(name, gates, kCandidate)) + kept;
+  return compose(c, [&] {
+    const Expression remembered = gated(c, gates, kForget);
+    const Expression input_gate = gate(gates, kInput);
+    return cmult(input_gate, gate(gates, kCandidate)) + remembered;
+  });
 }
 
 Expression vanilla_lstm_h(const Expression& c, const Expression& gates) {
-  const char* name = "vanilla_lstm_h";
-  const Expression output_gate = gate_of(name, c, gates, kOutput);
-  return map_alike(name, "cmult", output_gate, map(name, "tanh", c));
+  return compose(c, [&] { return gated(tanh(c), gates, kOutput); });
 }
 
 }  // namespace dynet

@@ -5,6 +5,8 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
+#include <vector>
 
 #include "dynet_lite/devices/device_manager.h"
 #include "dynet_lite/graph/graph.h"
@@ -32,8 +34,8 @@ class NoiseShape {
   NoiseShape(const Dim* bound) : bound_(bound), source_(Source::kPointer) {}
 
   /// A node of this shape on that device; for null, where the expression is or else on the default
-  /// one. Errors begin with `name`.
-  Expression in(const char* name, ComputationGraph& g, Device* device) const;
+  /// one.
+  Expression in(ComputationGraph& g, Device* device) const;
 
  private:
   enum class Source { kDim, kExpression, kPointer };
@@ -44,64 +46,62 @@ class NoiseShape {
   Source source_ = Source::kDim;
 };
 
-/// Normal noise, with a standard deviation (not a variance).
+namespace detail {
+
+/// The last argument of a random node that has no other node for an argument: a Device*, a
+/// NoiseSeed, or {seed, device}.
+struct NoiseOrigin {
+  NoiseOrigin(Device* where) : device(where) {}
+  NoiseOrigin(NoiseSeed own, Device* where = nullptr) : seed(own), device(where) {}
+
+  std::optional<NoiseSeed> seed;
+  Device* device;
+};
+
+}  // namespace detail
+
+/// Normal noise of the shape `d`, with a standard deviation (not a variance).
 Expression random_normal(ComputationGraph& g, const NoiseShape& d, float mean = 0.F,
-                         float stddev = 1.F, Device* device = default_device);
-Expression random_normal(ComputationGraph& g, const NoiseShape& d, float mean, float stddev,
-                         NoiseSeed seed);
-/// The part of a normal distribution that lies within two `stddev` of the mean.
+                         float stddev = 1.F, const detail::NoiseOrigin& origin = default_device);
+/// Noise of the shape `d` from the part of a normal distribution within two `stddev` of its mean.
 Expression random_truncated_normal(ComputationGraph& g, const NoiseShape& d, float mean = 0.F,
-                                   float stddev = 1.F, Device* device = default_device);
-Expression random_truncated_normal(ComputationGraph& g, const NoiseShape& d, float mean,
-                                   float stddev, NoiseSeed seed);
-/// `scale` with probability p, else 0.
+                                   float stddev = 1.F,
+                                   const detail::NoiseOrigin& origin = default_device);
+/// Noise of the shape `d` that is `scale` with probability p, and else 0.
 Expression random_bernoulli(ComputationGraph& g, const NoiseShape& d, real p, real scale = 1.F,
-                            Device* device = default_device);
-Expression random_bernoulli(ComputationGraph& g, const NoiseShape& d, real p, real scale,
-                            NoiseSeed seed);
-/// Uniform noise from `left` to below `right`.
+                            const detail::NoiseOrigin& origin = default_device);
+/// Uniform noise of the shape `d`, from `left` to below `right`.
 Expression random_uniform(ComputationGraph& g, const NoiseShape& d, real left, real right,
-                          Device* device = default_device);
-Expression random_uniform(ComputationGraph& g, const NoiseShape& d, real left, real right,
-                          NoiseSeed seed);
-/// Gumbel noise with the mode `mu` and the scale `beta`.
+                          const detail::NoiseOrigin& origin = default_device);
+/// Gumbel noise of the shape `d`, with the mode `mu` and the scale `beta`.
 Expression random_gumbel(ComputationGraph& g, const NoiseShape& d, real mu = 0.F, real beta = 1.F,
-                         Device* device = default_device);
-Expression random_gumbel(ComputationGraph& g, const NoiseShape& d, real mu, real beta,
-                         NoiseSeed seed);
+                         const detail::NoiseOrigin& origin = default_device);
 
-/// x plus normal noise.
-Expression noise(const Expression& x, real stddev);
-Expression noise(const Expression& x, real stddev, NoiseSeed seed);
-
-/// Each element is 0 with probability p, and else divided by 1 - p.
-Expression dropout(const Expression& x, real p);
-Expression dropout(const Expression& x, real p, NoiseSeed seed);
-/// Likewise, with one draw for all the elements along an axis.
-Expression dropout_dim(const Expression& x, unsigned axis, real p);
-Expression dropout_dim(const Expression& x, unsigned axis, real p, NoiseSeed seed);
-/// With one draw for each example.
-Expression dropout_batch(const Expression& x, real p);
-Expression dropout_batch(const Expression& x, real p, NoiseSeed seed);
-/// With one draw in all.
-Expression block_dropout(const Expression& x, real p);
-Expression block_dropout(const Expression& x, real p, NoiseSeed seed);
+/// x plus normal noise of its shape.
+Expression noise(const Expression& x, real stddev, const std::optional<NoiseSeed>& seed = {});
+/// Sets each element of x to 0 with probability p, and divides the others by 1 - p.
+Expression dropout(const Expression& x, real p, const std::optional<NoiseSeed>& seed = {});
+/// Dropout with probability p, with one draw for all the elements along an axis of x.
+Expression dropout_dim(const Expression& x, unsigned axis, real p,
+                       const std::optional<NoiseSeed>& seed = {});
+/// Dropout with probability p, with one draw for all the elements of each example.
+Expression dropout_batch(const Expression& x, real p, const std::optional<NoiseSeed>& seed = {});
+/// Dropout with probability p, with one draw for the whole minibatch.
+Expression block_dropout(const Expression& x, real p, const std::optional<NoiseSeed>& seed = {});
 
 /// mean + stddev * e for standard normal noise e, so that the gradient reaches both. They
 /// broadcast, and each element of the result has its own draw.
-Expression reparameterized_normal(const Expression& mean, const Expression& stddev);
-Expression reparameterized_normal(const Expression& mean, const Expression& stddev, NoiseSeed seed);
-
-/// For each column, a one-hot draw from softmax(logits). It has no gradient. A column that makes
-/// no distribution, because it holds NaN or +inf or is all -inf, gives NaN.
-Expression random_categorical(const Expression& logits);
-Expression random_categorical(const Expression& logits, NoiseSeed seed);
-/// softmax((logits + Gumbel noise) / temperature): a smooth stand-in for such a draw.
-Expression gumbel_softmax(const Expression& logits, real temperature = 1.F);
-Expression gumbel_softmax(const Expression& logits, real temperature, NoiseSeed seed);
-/// The one-hot draw, with the gradient of the smooth one.
-Expression straight_through_gumbel_softmax(const Expression& logits, real temperature = 1.F);
-Expression straight_through_gumbel_softmax(const Expression& logits, real temperature,
-                                           NoiseSeed seed);
+Expression reparameterized_normal(const Expression& mean, const Expression& stddev,
+                                  const std::optional<NoiseSeed>& seed = {});
+/// A one-hot draw from the softmax of each column, in the shape of the logits, with no gradient. A
+/// column that makes no distribution, because it holds NaN or +inf or is all -inf, gives NaN.
+Expression random_categorical(const Expression& logits, const std::optional<NoiseSeed>& seed = {});
+/// softmax((logits + Gumbel noise) / temperature) for each column: a differentiable relaxation of a
+/// one-hot draw.
+Expression gumbel_softmax(const Expression& logits, real temperature = 1.F,
+                          const std::optional<NoiseSeed>& seed = {});
+/// A one-hot draw from the softmax of each column, with the gradient of `gumbel_softmax`.
+Expression straight_through_gumbel_softmax(const Expression& logits, real temperature = 1.F,
+                                           const std::optional<NoiseSeed>& seed = {});
 
 }  // namespace dynet

@@ -50,10 +50,12 @@ void ComputationGraph::print_graphviz(std::ostream& out) const {
   Tape& tape = workspace_.tape;
   // Not the graph's own planner, whose plans may be in use.
   detail::Planner planner;
-  const detail::Plan& plan =
-      planner.plan(tape, 0, tape.size(), workspace_.scheduled && !workspace_.checked);
+  const detail::Plan& plan = planner.plan(tape, 0, tape.size(), workspace_.settings.batches());
   std::vector<bool> has_task(tape.size());
   for (const detail::Task& task : plan.tasks) has_task[task.node] = true;
+
+  // A scalar constant stands in the label of its op.
+  const auto is_drawn = [&](NodeId node) { return tape.op(node).type != detail::DType::kScalar; };
 
   out << "digraph G {\n"
          "  graph [fontname=Helvetica, fontsize=10, nodesep=.2, ranksep=.3];\n"
@@ -61,9 +63,11 @@ void ComputationGraph::print_graphviz(std::ostream& out) const {
          "fillcolor=white];\n"
          "  edge [color=\"#666666\", arrowsize=.6];\n";
   for (NodeId node = 0; node < tape.size(); ++node) {
+    if (!is_drawn(node)) continue;
     out << node_line(tape, node, has_task[node]);
-    for (const NodeId argument : tape.arguments(node))
-      out << join("  N", argument, " -> N", node, ";\n");
+    for (const NodeId argument : tape.arguments(node)) {
+      if (is_drawn(argument)) out << join("  N", argument, " -> N", node, ";\n");
+    }
   }
   for (const detail::Plan::Step& step : plan.steps) {
     const detail::Batch batch = plan.batch(step);

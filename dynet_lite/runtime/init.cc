@@ -7,13 +7,10 @@
 #include "dynet_lite/devices/tensor_tools.h"
 #include "dynet_lite/devices/threads.h"
 #include "dynet_lite/devices/util/error.h"
-#include "dynet_lite/engine/workspace.h"
+#include "dynet_lite/engine/workspace_pool.h"
 #include "dynet_lite/params/storage.h"
 
 namespace dynet {
-
-int autobatch_flag = 1;
-int profiling_flag = 0;
 
 namespace {
 
@@ -69,7 +66,7 @@ void initialize(int& argc, char**& argv, bool shared_parameters) {
 }
 
 void cleanup() {
-  detail::Workspace::release_idle_memory();
+  detail::release_idle_workspaces();
   apply_settings(DynetParams());
 }
 

@@ -4,14 +4,10 @@
 #include <vector>
 
 #include "dynet_lite/devices/device_manager.h"
+#include "dynet_lite/graph/flags.h"
 #include "dynet_lite/params/weight_decay.h"
 
 namespace dynet {
-
-/// Whether graphs batch and fuse their nodes: 0 for no.
-extern int autobatch_flag;
-/// Whether graphs report where their time goes: 0 for no.
-extern int profiling_flag;
 
 /// The library's settings. Most have a flag, which is named here.
 struct DynetParams {
@@ -47,6 +43,7 @@ DynetParams extract_dynet_params(int& argc, char**& argv, bool shared_parameters
 /// Applies the settings, and writes back the seed if it was chosen at random. The library works
 /// without this call, on the defaults.
 void initialize(DynetParams& params);
+/// Reads the --dynet- flags, removes them from the arguments, and applies them.
 void initialize(int& argc, char**& argv, bool shared_parameters = false);
 
 /// Goes back to the default settings. It also frees the memory that is kept for later graphs.

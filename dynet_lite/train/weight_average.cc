@@ -5,7 +5,7 @@
 #include <ostream>
 #include <string>
 
-#include "dynet_lite/devices/functor.h"
+#include "dynet_lite/devices/built_in_functors.h"
 #include "dynet_lite/devices/program.h"
 #include "dynet_lite/devices/tensor_tools.h"
 #include "dynet_lite/devices/util/error.h"
@@ -19,8 +19,8 @@ constexpr const char* kKindNames[] = {"None", "Cumulative", "Exponential"};
 
 /// mean += share * (weights - mean), a form in which steady weights leave no rounding to add up.
 void move_toward(const Tensor& mean, const ParameterStorageBase& parameter, float share) {
-  static const detail::Functor& scale = detail::find_functor("scale");
-  static const detail::Functor& subtract = detail::find_functor("subtract");
+  const detail::Functor& scale = detail::functor_of<math::Scale>();
+  const detail::Functor& subtract = detail::functor_of<math::Subtract>();
   const size_t size = parameter.size();
   detail::Program program(size, 1);
   const uint8_t target = program.add_operand(mean.v, size);

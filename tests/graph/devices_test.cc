@@ -19,8 +19,8 @@
 #include "ops/own_nodes.h"
 #include "support/errors.h"
 #include "support/files.h"
+#include "support/mock_gpu.h"
 #include "support/small_model.h"
-#include "support/stand_in_gpu.h"
 
 namespace dynet::test {
 namespace {
@@ -38,13 +38,13 @@ class Devices : public testing::Test {
   ~Devices() override { gpu_->largest_allocation = SIZE_MAX; }
 
   Device* cpu_ = &detail::host_device();
-  StandInGpu* gpu_ = &StandInGpu::get(0);
-  StandInGpu* other_gpu_ = &StandInGpu::get(1);
+  MockGpu* gpu_ = &MockGpu::get(0);
+  MockGpu* other_gpu_ = &MockGpu::get(1);
 };
 
 using DevicesDeathTest = Devices;
 
-TEST_F(DevicesDeathTest, TheStandInCatchesTheHostAndOtherDevices) {
+TEST_F(DevicesDeathTest, TheMockCatchesTheHostAndOtherDevices) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const detail::Buffer memory(*gpu_, 4);
   float on_host = 0;

@@ -187,7 +187,7 @@ TEST_F(Graph, AFusedValueIsThatOfTheForwardPassEvenAfterAnUpdate) {
 TEST_F(Graph, CheckValidityNamesTheFirstBadNode) {
   cg.set_check_validity(true);
   const Expression root = sqrt(parameter(cg, w) - 1.F);
-  EXPECT_ERROR(cg.backward(sum_elems(root)), "gradient", "sqrt(v1)");
+  EXPECT_ERROR(cg.backward(sum_elems(root)), "gradient", "sqrt(v2)");
   EXPECT_ERROR(cg.forward(tanh(log(root - 1.F))), "value", "log(");
   cg.clear();
   cg.set_immediate_compute(true);

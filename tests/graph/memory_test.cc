@@ -87,16 +87,17 @@ TEST(Revert, TakesBackTheMemoryOfEachTrialOfASearch) {
   EXPECT_LE(pages_of_trials(true), 8U);
 }
 
-TEST(Revert, TakesBackTheOpsOfEverChangingConstants) {
+TEST(Revert, TakesBackTheOpsOfEverChangingSettings) {
   ComputationGraph cg;
   std::vector<unsigned> rows{0};
   const Expression x = sum_batches(pick(input(cg, {2}, {1.F, 2.F}), &rows));
+  const Expression positions = cumsum(ones(cg, {15000}), 0) - 1;
   const Dim& held = x.dim();
   for (int step = 0; step < 15000; ++step) {
     cg.checkpoint();
     rows.assign(1 + step / 1000, 1);
-    const auto shift = static_cast<float>(step);
-    ASSERT_EQ(as_scalar(cg.forward(square(x) + shift)), 4.F * rows.size() * rows.size() + shift);
+    const Expression slice = pick_range(positions, step, step + 1);
+    ASSERT_EQ(as_scalar(cg.forward(square(x) + slice)), 4.F * rows.size() * rows.size() + step);
     cg.revert();
   }
   EXPECT_LT(cg.workspace().tape.table.size(), 15000U);
@@ -130,7 +131,7 @@ TEST(Batching, NeverCopiesALargeOperandForEachTaskThatPicksFromIt) {
     term = small + pick_range(large, 8, 12);
   }
   const Expression total = sum(terms);
-  const detail::Plan& plan = cg.workspace().plan_forward(total.i + 1);
+  const detail::Plan& plan = cg.workspace().interpreter().plan_forward(total.i + 1);
   ASSERT_EQ(plan.steps.front().task_count, terms.size());
   EXPECT_TRUE(runs_apart(plan.batch(plan.steps.front())));
   EXPECT_THAT(as_vector(total.value()), Each(100));

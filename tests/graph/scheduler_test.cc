@@ -215,16 +215,16 @@ TEST(Scheduler, ChangesNothingWhenBackwardFollowsRunsThatReusedMemory) {
 
 /// The table that profiling gives for some work.
 template <class Work>
-std::string profile_of(const Work& work) {
-  profiling_flag = 1;
+std::string profile_of(ComputationGraph& cg, const Work& work) {
+  cg.workspace().settings.profiled = true;
   work();
-  profiling_flag = 0;
+  cg.workspace().settings.profiled = false;
   std::ostringstream table;
   detail::print_profile(table);
   return table.str();
 }
 
-TEST(Scheduler, LetsGoOfValuesThatNoUpdateCanChangeOnceBackwardStaysAway) {
+TEST(Scheduler, FreesValuesThatNoUpdateCanChangeOnceBackwardStaysAway) {
   Net net(64);
   SimpleSGDTrainer trainer(net.model);
   ComputationGraph cg(true);
@@ -239,18 +239,18 @@ TEST(Scheduler, LetsGoOfValuesThatNoUpdateCanChangeOnceBackwardStaysAway) {
     std::vector<Floats> values;
     values.reserve(nodes.size());
     for (const Expression& node : nodes) {
-      const float* value = cg.workspace().values.value(node.i);
+      const float* value = cg.workspace().interpreter().evaluator().value(node.i);
       values.push_back(as_vector({node.dim(), const_cast<float*>(value), node.device(), {}}));
     }
     return values;
   };
   std::vector<Floats> wanted;
-  EXPECT_THAT(profile_of([&] { wanted = read_all(); }),
+  EXPECT_THAT(profile_of(cg, [&] { wanted = read_all(); }),
               testing::Not(testing::HasSubstr("softmax")));
 
   for (int pass = 0; pass < 4; ++pass) cg.forward(loss);
   trainer.update();
-  const std::string repeated = profile_of([&] { EXPECT_TRUE(read_all() == wanted); });
+  const std::string repeated = profile_of(cg, [&] { EXPECT_TRUE(read_all() == wanted); });
   EXPECT_THAT(repeated, testing::ContainsRegex(" 12 +1.0  softmax"));
   EXPECT_THAT(repeated, testing::Not(testing::HasSubstr("operator*")));
 }
@@ -265,7 +265,8 @@ TEST(Scheduler, RunsActivationAndNoiseInAProductsEpilogueWithTheSameBits) {
       const Expression sum =
           affine_transform({parameter(cg, net.biases[0]), parameter(cg, net.weights[0]), x});
       const Expression y = cmult(dropout(tanh(sum), 0.25F), sum) + x;
-      const std::vector<detail::Plan::Step>& steps = cg.workspace().plan_forward(y.i + 1).steps;
+      const std::vector<detail::Plan::Step>& steps =
+          cg.workspace().interpreter().plan_forward(y.i + 1).steps;
       EXPECT_EQ(steps[1].has_epilogue, scheduled);
       return std::vector<Floats>{as_vector(y.value()), as_vector(sum.value())};
     };
@@ -278,11 +279,72 @@ TEST(Scheduler, RunsActivationAndNoiseInAProductsEpilogueWithTheSameBits) {
   detail::set_thread_count(0);
 }
 
-TEST(Scheduler, KeepsNodesThatDifferInAConstantApart) {
-  ComputationGraph cg;
-  const Expression x = zeros(cg, {1});
-  EXPECT_THAT(as_vector(concatenate({x + 1.1F, x + 1.2F, x + 1.3F}).value()),
-              testing::ElementsAre(1.1F, 1.2F, 1.3F));
+/// The ops of a graph's plan, and how many nodes each step takes.
+std::vector<std::pair<const detail::Op*, uint32_t>> steps_of(const detail::Plan& plan) {
+  std::vector<std::pair<const detail::Op*, uint32_t>> steps;
+  steps.reserve(plan.steps.size());
+  for (const detail::Plan::Step& step : plan.steps) steps.emplace_back(step.op, step.task_count);
+  return steps;
+}
+
+TEST(Scheduler, RunsLossesWithTheirOwnRewardsAsOneBatchAndReusesThePlan) {
+  constexpr unsigned kLosses = 32;
+  ParameterCollection model;
+  const Parameter w = model.add_parameters({1}, ParameterInitConst(3));
+  const detail::Plan* first_plan = nullptr;
+  size_t first_ops = 0;
+  for (unsigned step = 0; step < 6; ++step) {
+    ComputationGraph cg(true);
+    std::vector<Expression> losses;
+    float rewards = 0;
+    for (unsigned i = 0; i < kLosses; ++i) {
+      const auto reward = static_cast<float>(step * kLosses + i);
+      losses.push_back(square(parameter(cg, w) * input(cg, 1.F)) * reward);
+      rewards += reward;
+    }
+    const Expression total = sum(losses);
+    const detail::Plan& plan = cg.workspace().interpreter().plan_forward(total.i + 1);
+    // The products, the fused losses and their sum.
+    EXPECT_THAT(steps_of(plan), testing::ElementsAre(testing::Pair(testing::_, kLosses),
+                                                     testing::Pair(testing::_, kLosses),
+                                                     testing::Pair(testing::_, 1)));
+    if (step == 0) {
+      first_plan = &plan;
+      first_ops = cg.workspace().tape.table.size();
+    }
+    // A new plan would take the next of the cache's places.
+    EXPECT_EQ(&plan, first_plan);
+    EXPECT_EQ(cg.workspace().tape.table.size(), first_ops);
+    model.reset_gradient();
+    EXPECT_EQ(as_scalar(cg.forward(total)), 9 * rewards);
+    cg.backward(total);
+    EXPECT_EQ(as_scalar(w.get_storage().g), 6 * rewards);
+  }
+}
+
+TEST(Scheduler, BatchesNodesThatDifferInTheirConstantsOrTheirNoise) {
+  const auto run = [](bool scheduled, unsigned rows) {
+    ComputationGraph cg(scheduled);
+    const Expression x = random_normal(cg, Dim({rows}, 2), 0, 1, NoiseSeed(1));
+    std::vector<Expression> terms;
+    for (unsigned i = 1; i <= 5; ++i) {
+      const float c = 0.125F * static_cast<float>(i);
+      const Expression noisy = dropout(noise(x, c, NoiseSeed(2, i)), c, NoiseSeed(3, i));
+      terms.push_back(elu(c - noisy / c, c) * c + constant(cg, {1}, c));
+    }
+    const Expression all = concatenate(terms);
+    const Expression loss = sum_elems(all);
+    const size_t steps = cg.workspace().interpreter().plan_forward(loss.i + 1).steps.size();
+    EXPECT_EQ(steps == 4, scheduled) << steps;
+    cg.backward(loss, true);
+    return std::pair(as_vector(all.value()), as_vector(x.gradient()));
+  };
+  for (const unsigned rows : {1, 7, 700}) {
+    const auto [values, gradient] = run(true, rows);
+    const auto [wanted_values, wanted_gradient] = run(false, rows);
+    EXPECT_EQ(values, wanted_values);
+    EXPECT_THAT(gradient, testing::Pointwise(testing::FloatNear(1e-5F), wanted_gradient));
+  }
 }
 
 TEST(Scheduler, BatchesAChainsProjectionsLossesAndWeightGradients) {
@@ -298,7 +360,7 @@ TEST(Scheduler, BatchesAChainsProjectionsLossesAndWeightGradients) {
                                parameter(cg, from_input), ones(cg, {3})}));
     losses.push_back(pickneglogsoftmax(h, t % 6));
   }
-  const std::string table = profile_of([&] { cg.backward(sum(losses)); });
+  const std::string table = profile_of(cg, [&] { cg.backward(sum(losses)); });
   // Batches, their mean size, and the op.
   EXPECT_THAT(table, testing::ContainsRegex(" 1 +10.0  affine_transform .6,3. to .6.\n"));
   EXPECT_THAT(table, testing::ContainsRegex(" 10 +1.0  affine_transform .6,6. to .6.\n"));

@@ -141,7 +141,7 @@ class Host(JobTest):
 
 
 class Gpu(JobTest):
-    @mock.patch.dict(os.environ, DYNET_TEST_GPU="stand-in")
+    @mock.patch.dict(os.environ, DYNET_TEST_GPU="mock")
     def test_parameters_may_be_out_of_the_hosts_reach(self):
         arguments = ["--dynet-gpus=1", "evolution", "backprop"]
         self.run_scenarios(0, *arguments)

@@ -86,6 +86,16 @@ TEST_F(Binding, ARefusedOpKeepsNoPointer) {
   EXPECT_THAT(run(-x), ElementsAre(-7, -8));
 }
 
+TEST_F(Binding, ARefusedOpLeavesNoNodeAndAllOfAnOpsNodesHaveItsName) {
+  const Expression three = ones(g, {3});
+  const size_t nodes = g.nodes.size();
+  EXPECT_ERROR(layer_norm(x, x, three), "layer_norm: ");
+  EXPECT_EQ(g.nodes.size(), nodes);
+  l2_norm(x);
+  for (size_t node = nodes; node < g.nodes.size(); ++node)
+    EXPECT_THAT(g.nodes[node]->as_dummy_string(), testing::StartsWith("l2_norm("));
+}
+
 TEST_F(Binding, AnAffineTransformOfOneColumnIsAVector) {
   Indices columns = {0};
   const Expression m = ones(g, {2, 2});

@@ -7,6 +7,7 @@
 #include "ops/cases.h"
 
 #include "dynet_lite/functor.h"
+#include "dynet_lite/indices.h"
 #include "ops/own_nodes.h"
 #include "ops/references.h"
 
@@ -148,6 +149,8 @@ std::vector<OpCase> op_cases(unsigned R, unsigned C) {
   OP((m), m, flip_gradient(x[0]), 2 * x[0].fixed()(i, j) - x[0](i, j));
   OP((m), m, scale_gradient(x[0], 3), 3 * x[0](i, j) - 2 * x[0].fixed()(i, j));
   OP((v), v, argmax(x[0], zero_gradient), is_largest(R, i, TERM(t, x[0].fixed()(t))));
+  OP((v), s, pick(x[0], argmax_index(x[0])), MAX(t, R, x[0](t)));
+  OP((v), v, x[0] + to_float(index_input(g, &kOne)), x[0](i) + 1);
   OP((m), m, argmax(x[0], straight_through_gradient), straight(is_largest(R, i, TERM(t, x[0].fixed()(t, j))), x[0], i, j));
 
   // Arithmetic that broadcasts.
@@ -271,7 +274,7 @@ std::vector<OpCase> op_cases(unsigned R, unsigned C) {
   OP((cube3), D((R + 1) / 2, C - 1, 2), strided_select(x[0], {2}, {0, 1}), x[0](2 * i, j + 1, k));
   OP((v), D(2), strided_select(x[0], {1, 2}, {}, {2}), x[0].of(2 * b)(i)).batched().with_batch(2);
 
-  // Sequences and pictures.
+  // Sequences and images.
   OP((D(2 * R, C)), m, fold_rows(x[0]), x[0](2 * i, j) + x[0](2 * i + 1, j));
   OP((m), D(R, C - 1), kmh_ngram(x[0], 2), x[0](i, j) + x[0](i, j + 1));
   OP((m, D(R, 2, 3)), D(3, C - 1), filter1d_narrow(x[0], x[1]), SUM(t, R, x[0](t, j) * x[1](t, 0, i) + x[0](t, j + 1) * x[1](t, 1, i)));
@@ -311,6 +314,7 @@ std::vector<OpCase> op_cases(unsigned R, unsigned C) {
   OP((m), m, dropout_batch(x[0], 0.5F, kSeed), x[0](i, j) * x[1]() * 2).given(BUILD(random_bernoulli(g, sum_elems(x[0]), 0.5F, 1, kSeed)));
   OP((m), m, block_dropout(x[0], 0.125F, kSeed), x[0](i, j) * x[1]() / 0.875).given(BUILD(random_bernoulli(g, {1}, 0.875F, 1, kSeed)));
   OP((v, row), m, reparameterized_normal(x[0], x[1], kSeed), x[0](i) + x[1](0, j) * x[2](i, j)).given(BUILD(random_normal(g, x[0] + x[1], 0, 1, kSeed)));
+  OP((v), v, one_hot(g, R, random_categorical_index(x[0], kSeed)), is_largest(R, i, TERM(t, x[0].fixed()(t) + x[1](t)))).given(gumbel);
   OP((v), v, random_categorical(x[0], kSeed), is_largest(R, i, TERM(t, x[0].fixed()(t) + x[1](t)))).given(gumbel);
   OP((v), v, gumbel_softmax(x[0], 2, kSeed), softmax_of(R, i, TERM(t, (x[0](t) + x[1](t)) / 2))).given(gumbel);
   OP((v), v, straight_through_gumbel_softmax(x[0], 2, kSeed),

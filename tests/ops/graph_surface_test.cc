@@ -7,8 +7,8 @@
 #include "dynet/grad-check.h"
 #include "dynet/param-init.h"
 #include "dynet_lite/devices/noise/streams.h"
-#include "dynet_lite/engine/building.h"
 #include "dynet_lite/functor.h"
+#include "dynet_lite/graph/building.h"
 #include "ops/cases.h"
 #include "ops/own_nodes.h"
 #include "support/errors.h"
@@ -82,7 +82,7 @@ TEST_F(GraphSurface, AUsersNodeThatThrowsLeavesTheGraphUsable) {
 
 TEST_F(GraphSurface, AUsersFunctorFusesWithItsNeighboursOnTheCpu) {
   const Expression y = tanh(apply_functor(Square{1}, ones(g, {3}) * 2) + 1);
-  EXPECT_EQ(g.workspace().plan_forward(y.i + 1).steps.size(),
+  EXPECT_EQ(g.workspace().interpreter().plan_forward(y.i + 1).steps.size(),
             y.get_device_name() == "CPU" ? 1U : 3U);
   EXPECT_ERROR(apply_functor(Square{1}, Expression()), "own_square: ");
 }
@@ -148,7 +148,7 @@ TEST_F(GraphSurface, DumpShowsValuesAndGradients) {
   };
   EXPECT_THAT(dumped(false), HasSubstr("= pick(v3, v4)\nValue:\n4\nGradient:\n1\n"));
   EXPECT_THAT(dumped(true),
-              testing::EndsWith("Value: finite\nNode 7: v7 = log(v6)\nValue: has NaN or Inf\n"));
+              testing::EndsWith("Value: finite\nNode 8: v8 = log(v7)\nValue: has NaN or Inf\n"));
   EXPECT_ERROR(g.dump(TEST_DATA_DIR "/no/such/folder", true, false, false), "no/such/folder");
 }
 

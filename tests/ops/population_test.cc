@@ -1,6 +1,6 @@
 // Member k of a population must give what an ordinary graph gives on member k's weights.
 
-#include "dynet_lite/engine/population.h"
+#include "dynet_lite/ops/population.h"
 
 #include <cmath>
 #include <functional>
@@ -17,6 +17,7 @@
 #include "dynet/treelstm.h"
 #include "dynet_lite/devices/tensor_tools.h"
 #include "dynet_lite/devices/threads.h"
+#include "dynet_lite/indices.h"
 #include "ops/cases.h"
 
 namespace dynet::test {
@@ -195,6 +196,23 @@ TEST_F(Population, LookupsAndWholeTables) {
       [&](ComputationGraph& g) { return parameter(g, words) * ones(g, {5}); },
   };
   for (const Build& build : builds) expect_members_of_every_kind(model, build);
+}
+
+TEST_F(Population, EachMemberLooksUpTheRowsThatItChooses) {
+  const Parameter scores = model.add_parameters({6, 2}, ParameterInitConst(0));
+  const LookupParameter table = model.add_lookup_parameters(6, {5});
+  const auto chosen = [&](ComputationGraph& g) { return argmax_index(parameter(g, scores)); };
+  const Build builds[] = {
+      [&](ComputationGraph& g) { return lookup(g, table, chosen(g)); },
+      [&](ComputationGraph& g) { return lookup(g, table, reshape(chosen(g), Dim({1}, 2))); },
+      [&](ComputationGraph& g) { return select_cols(parameter(g, table), chosen(g)); },
+      [&](ComputationGraph& g) {
+        return lookup(g, table, {{0, 5}, {3, 3}});
+      },
+  };
+  for (const Build& build : builds) {
+    for (const unsigned frozen : {0, 2}) expect_members_of_every_kind(model, build, frozen);
+  }
 }
 
 TEST_F(Population, ConstantsAreTheSameForAllMembers) {

@@ -112,7 +112,7 @@ inline std::vector<double> inverse_of(const Examples& x) {
 
 inline std::vector<double> logdet_of(const Examples& x) { return {eliminate(x[0]).back()}; }
 
-/// An element of a picture, or `outside` beyond its edges. Positions before 0 have wrapped around.
+/// An element of an image, or `outside` beyond its edges. Positions before 0 have wrapped around.
 inline double padded(const Example& x, unsigned i, unsigned j, unsigned k, double outside) {
   return i < x.dim->rows() && j < x.dim->cols() ? x(i, j, k) : outside;
 }

@@ -175,7 +175,9 @@ TEST(OpTable, SizesOnEachSideOfEveryVectorWidth) {
 
 TEST(OpTable, HasARowForEveryOp) {
   // These read the weights that the rows are tested on; population_test.cc has their cases.
-  std::string rows = " map( in( parameter( const_parameter( lookup( const_lookup(";
+  std::string rows =
+      " map( map_own( in( member_input( member_lookup( parameter( const_parameter( lookup( "
+      "const_lookup(";
   for (const OpCase& op : op_cases(3, 3)) rows += ' ' + op.text;
   const auto has_row = [&](const std::string& call) {
     return rows.find(' ' + call) != std::string::npos ||

@@ -1,59 +1,106 @@
-"""Includes point down the layers, and programs use the public API alone."""
+"""Includes point down the layers, folder by folder, and programs use the public API alone."""
 
+import posixpath
 import re
 import sys
 from pathlib import Path
 
-LAYERS = ["devices", "params", "nodes", "dynet_lite", "dynet"]
+# From the bottom. A folder includes only earlier lines, so no folder is in a cycle, and folders on
+# one line do not see each other.
+LAYERS = """
+devices/util
+devices/system devices/math
+devices/functors devices/noise
+devices
+devices/cpu devices/cuda/kernels
+devices/cpu/kernels devices/cuda
+params/files
+params
+params/formats nodes
+dynet_lite/engine
+dynet_lite/graph
+dynet_lite/ops
+dynet_lite/runtime dynet_lite/text
+dynet_lite/builders dynet_lite/report
+dynet_lite/train
+dynet_lite/evolution/samplers
+dynet_lite/evolution/strategies
+dynet_lite/evolution/options
+dynet_lite/evolution/search
+dynet_lite/evolution
+dynet_lite/distributed
+dynet_lite
+dynet/compat
+dynet
+"""
+LEVEL = {name: i for i, line in enumerate(LAYERS.splitlines()) for name in line.split()}
+LIBRARY = ["devices", "params", "nodes", "dynet_lite", "dynet"]
 INCLUDE = re.compile(r'^\s*#\s*include\s*[<"]([^>"]+)[>"]', re.MULTILINE)
-PUBLIC = re.compile(r"(dynet|dynet_lite)/[^/]+")
-INSTRUCTION_SET = re.compile(r"hwy/.*|.*intrin\.h|arm_neon\.h|dynet_lite/devices/cpu/.*")
+INSTRUCTION_SET = re.compile(r"hwy/.*|.*intrin\.h|arm_neon\.h|dynet_lite/devices/(cpu|cuda)/.*")
+# Only these may reach past the graph to its engine.
+SEE_THE_ENGINE = {f"dynet_lite/{name}" for name in ["engine", "graph", "runtime", "report"]}
 
 
-def layer_of(include):
-    parts = include.split("/")
-    if parts[0] == "dynet_lite" and parts[1] in LAYERS:
-        return parts[1]
-    return parts[0] if parts[0] in LAYERS else None
+def folder_of(include):
+    """The library's folder that an include names, or None."""
+    if not include.startswith(("dynet/", "dynet_lite/")):
+        return None
+    return posixpath.dirname(re.sub(r"^dynet_lite/(?=(devices|params|nodes)/)", "", include))
 
 
-def faults(folder, text):
-    """What is wrong with a file of that top-level folder."""
+def library_faults(folder, text):
+    if folder not in LEVEL:
+        yield f"{folder}/ has no place in LAYERS"
+        return
     for include in INCLUDE.findall(text):
-        layer = layer_of(include)
+        other = folder_of(include)
         if ".." in include:
             yield f"{include} is a relative path"
-        elif folder not in LAYERS:
-            if layer and not PUBLIC.fullmatch(include):
-                yield f"{include} is not a public header"
-        elif layer and LAYERS.index(layer) > LAYERS.index(folder):
-            yield f"{include} is in a layer above {folder}/"
-        elif folder != "devices" and INSTRUCTION_SET.fullmatch(include):
+        elif other not in {None, folder} and LEVEL.get(other, len(LEVEL)) >= LEVEL[folder]:
+            yield f"{include} is not in a layer below {folder}/"
+        elif not folder.startswith("devices") and INSTRUCTION_SET.fullmatch(include):
             yield f"{include} belongs to a device"
-    if folder not in LAYERS and re.search(r"\bdetail::", text):
+        elif other == "dynet_lite/engine" and folder not in SEE_THE_ENGINE:
+            yield f"{include} is for the graph to use"
+
+
+def program_faults(text):
+    for include in INCLUDE.findall(text):
+        if folder_of(include) not in {None, "dynet", "dynet_lite"}:
+            yield f"{include} is not a public header"
+    if re.search(r"\bdetail::", text):
         yield "it uses dynet::detail"
 
 
 def check_the_check():
-    assert list(faults("params", '#include "dynet_lite/nodes/node.h"'))
-    assert list(faults("nodes", '#include "dynet_lite/graph/graph.h"'))
-    assert list(faults("nodes", "#include <hwy/highway.h>"))
-    assert list(faults("examples", "#include <dynet_lite/devices/dim.h>"))
-    assert not list(faults("nodes", '#include "dynet_lite/params/storage.h"'))
+    for folder, include in [
+        ("params", "dynet_lite/nodes/op.h"),
+        ("params/files", "dynet_lite/params/storage.h"),
+        ("nodes", "hwy/highway.h"),
+        ("dynet_lite/engine", "dynet_lite/graph/graph.h"),
+        ("dynet_lite/ops", "dynet_lite/engine/tape.h"),
+        ("dynet_lite/builders", "dynet_lite/report/metrics.h"),
+        ("dynet_lite/train", "dynet_lite/expr.h"),
+        ("dynet_lite/unlisted", "vector"),
+    ]:
+        assert list(library_faults(folder, f'#include "{include}"')), (folder, include)
+    assert not list(library_faults("nodes", '#include "dynet_lite/params/storage.h"'))
+    assert list(program_faults("#include <dynet_lite/devices/dim.h>"))
 
 
 def main():
     check_the_check()
     root = Path(sys.argv[1])
     found = []
-    for folder in [*LAYERS, "examples", "benchmarks"]:
-        for path in sorted((root / folder).rglob("*")):
+    for top in [*LIBRARY, "examples", "benchmarks"]:
+        for path in sorted((root / top).rglob("*")):
+            folder = path.parent.relative_to(root).as_posix()
             # These benchmarks time the device's primitives, which have no public name.
-            if path.parent == root / "benchmarks" / "primitives":
+            if path.suffix not in {".h", ".cc", ".cu"} or folder == "benchmarks/primitives":
                 continue
-            if path.suffix in {".h", ".cc", ".cu"}:
-                text = path.read_text(encoding="utf-8")
-                found += [f"{path.relative_to(root)}: {fault}" for fault in faults(folder, text)]
+            text = path.read_text(encoding="utf-8")
+            faults = library_faults(folder, text) if top in LIBRARY else program_faults(text)
+            found += [f"{path.relative_to(root)}: {fault}" for fault in faults]
     sys.exit("\n".join(found) or 0)
 
 

@@ -5,13 +5,13 @@
 #include "dynet_lite/devices/device_manager.h"
 #include "dynet_lite/devices/gpus.h"
 #include "dynet_lite/devices/util/error.h"
-#include "support/stand_in_gpu.h"
+#include "support/mock_gpu.h"
 
 namespace dynet::test {
 namespace {
 
 std::vector<Device*> open_gpus(const std::string& kind) {
-  if (kind == "stand-in") return {&StandInGpu::get(0), &StandInGpu::get(1)};
+  if (kind == "mock") return {&MockGpu::get(0), &MockGpu::get(1)};
   detail::require(kind.empty() || kind == "real", "DYNET_TEST_GPU: unknown kind \"", kind, '"');
   if (kind == "real" && detail::gpu_count() > 0) return {&detail::gpu_device(0)};
   return {};

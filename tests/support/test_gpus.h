@@ -5,7 +5,7 @@
 
 #include "dynet_lite/devices/device.h"
 
-// DYNET_TEST_GPU chooses the GPUs of a test program: "stand-in", or "real" for the machine's own.
+// DYNET_TEST_GPU chooses the GPUs of a test program: "mock", or "real" for the machine's own.
 // `initialize` then finds those, and every test runs with the first as its default device.
 namespace dynet::test {
 

@@ -1,4 +1,4 @@
-// A picture at a time: its patches are laid out as a matrix {positions, taps} that stays in cache,
+// An image at a time: its patches are laid out as a matrix {positions, taps} that stays in cache,
 // and multiplied by the filter, which is a matrix {taps, features} as it lies.
 
 #include "dynet_lite/devices/cpu/kernels/gemm.h"
@@ -18,14 +18,14 @@ struct Sizes {
       : positions(output_plane(c.window)),
         taps(taps_per_plane(c.window) * c.window.channels),
         features(c.features),
-        picture(input_plane(c.window) * c.window.channels) {}
+        image(input_plane(c.window) * c.window.channels) {}
 
-  size_t pictures_per_thread() const { return (size_t{1} << 18) / (positions * taps * features); }
+  size_t images_per_thread() const { return (size_t{1} << 18) / (positions * taps * features); }
 
-  size_t positions, taps, features, picture;
+  size_t positions, taps, features, image;
 };
 
-/// The outputs along an axis for which one tap of the window falls inside the picture.
+/// The outputs along an axis for which one tap of the window falls inside the image.
 struct TapRange {
   TapRange(const WindowAxis& axis, size_t tap) {
     const size_t limit = size_t{axis.input} + axis.padding;
@@ -62,7 +62,7 @@ class FirstHalfLanes {
   hn::Mask<Tag> mask_;
 };
 
-/// Calls visit(offset in the picture, offset in the patches, lanes, length) for each vector of the
+/// Calls visit(offset in the image, offset in the patches, lanes, length) for each vector of the
 /// outputs that one tap sees down one column. The innermost loop is over channels, which lie far
 /// apart: a load that overlapped the last store would stall.
 template <class Visit>
@@ -103,36 +103,36 @@ bool overhangs(const WindowAxis& axis) {
 }
 
 void extract_patches(const Convolution& c, const Sizes& sizes, size_t index, float* patches) {
-  const float* picture = c.x + index * sizes.picture;
+  const float* image = c.x + index * sizes.image;
   const size_t stride = c.window.rows.stride;
   if (overhangs(c.window.rows) || overhangs(c.window.columns)) {
     fill_run(patches, sizes.positions * sizes.taps, 0.F);
   }
   for_each_patch_vector(
       c.window, [=](size_t pixel, size_t patch, auto lanes, size_t length) DYNET_INLINE_LAMBDA {
-        if (stride == 1) return lanes.store(lanes.load(picture + pixel), patches + patch);
-        for (size_t i = 0; i < length; ++i) patches[patch + i] = picture[pixel + i * stride];
+        if (stride == 1) return lanes.store(lanes.load(image + pixel), patches + patch);
+        for (size_t i = 0; i < length; ++i) patches[patch + i] = image[pixel + i * stride];
       });
 }
 
-void add_patches(const Window& window, const float* patches, float* picture) {
+void add_patches(const Window& window, const float* patches, float* image) {
   const size_t stride = window.rows.stride;
   for_each_patch_vector(
       window, [=](size_t pixel, size_t patch, auto lanes, size_t length) DYNET_INLINE_LAMBDA {
-        float* to = picture + pixel;
+        float* to = image + pixel;
         if (stride == 1) return lanes.store(lanes.load(patches + patch) + lanes.load(to), to);
         for (size_t i = 0; i < length; ++i) to[i * stride] += patches[patch + i];
       });
 }
 
-void add_picture_gradient(const Convolution& c, const float* dy, float* dx) {
+void add_image_gradient(const Convolution& c, const float* dy, float* dx) {
   const Sizes s(c);
-  parallel_ranges(c.window.pictures, s.pictures_per_thread(), [&](size_t begin, size_t end) {
+  parallel_ranges(c.window.images, s.images_per_thread(), [&](size_t begin, size_t end) {
     float* patches = thread_scratch(ScratchSlot::kTile, s.positions * s.taps);
     for (size_t i = begin; i < end; ++i) {
       const Factor output{dy + i * s.positions * s.features, s.positions};
       multiply_here({s.positions, s.taps, s.features, output, {c.filter, s.taps, true}, patches});
-      add_patches(c.window, patches, dx + i * s.picture);
+      add_patches(c.window, patches, dx + i * s.image);
     }
   });
 }
@@ -140,15 +140,15 @@ void add_picture_gradient(const Convolution& c, const float* dy, float* dx) {
 /// Sums dy' * patches, the gradient's transpose: that way only dy, the small factor, is repacked.
 void add_filter_gradient(const Convolution& c, const float* dy, float* dfilter) {
   const Sizes s(c);
-  const size_t pictures = c.window.pictures;
-  const size_t parts = smaller(kGradientParts, divide_up(pictures, s.pictures_per_thread() + 1));
+  const size_t images = c.window.images;
+  const size_t parts = smaller(kGradientParts, divide_up(images, s.images_per_thread() + 1));
   const size_t size = s.taps * s.features;
   float* partials = thread_scratch(ScratchSlot::kPartials, (parts + 1) * size);
   parallel_for(parts, [&](size_t part) {
     float* patches = thread_scratch(ScratchSlot::kTile, s.positions * s.taps);
     float* sum = partials + part * size;
     fill_run(sum, size, 0.F);
-    for (size_t i = pictures * part / parts; i < pictures * (part + 1) / parts; ++i) {
+    for (size_t i = images * part / parts; i < images * (part + 1) / parts; ++i) {
       extract_patches(c, s, i, patches);
       const Factor output{dy + i * s.positions * s.features, s.positions, true};
       multiply_here(
@@ -164,7 +164,7 @@ void add_filter_gradient(const Convolution& c, const float* dy, float* dfilter) 
 
 void SimdDevice::convolve(const Convolution& c, float* y) {
   const Sizes s(c);
-  parallel_ranges(c.window.pictures, s.pictures_per_thread(), [&](size_t begin, size_t end) {
+  parallel_ranges(c.window.images, s.images_per_thread(), [&](size_t begin, size_t end) {
     float* patches = thread_scratch(ScratchSlot::kTile, s.positions * s.taps);
     for (size_t i = begin; i < end; ++i) {
       float* out = y + i * s.positions * s.features;
@@ -187,7 +187,7 @@ void SimdDevice::convolve(const Convolution& c, float* y) {
 
 void SimdDevice::convolve_gradient(const Convolution& c, const float* dy, float* dx,
                                    float* dfilter) {
-  if (dx != nullptr) add_picture_gradient(c, dy, dx);
+  if (dx != nullptr) add_image_gradient(c, dy, dx);
   if (dfilter != nullptr) add_filter_gradient(c, dy, dfilter);
 }
 

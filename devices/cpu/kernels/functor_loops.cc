@@ -1,6 +1,6 @@
 #include "dynet_lite/devices/cpu/kernels/functor_loops.h"
 
-#include "all_functors.h"
+#include "dynet_lite/devices/built_in_functors.h"
 #include "dynet_lite/devices/cpu/kernels/simd.h"
 
 namespace dynet::cpu::DYNET_ISA {
@@ -50,6 +50,6 @@ constexpr const detail::FunctorLoops* loops_of(math::FunctorList<Functors...> /*
 
 }  // namespace
 
-constinit const detail::FunctorLoops* const kFunctorLoops = loops_of(math::AllFunctors{});
+constinit const detail::FunctorLoops* const kFunctorLoops = loops_of(math::BuiltInFunctors{});
 
 }  // namespace dynet::cpu::DYNET_ISA

@@ -72,7 +72,7 @@ void multiply_row(const Product& p, Range columns) {
   for (size_t j = 0; adds_scalar && j < columns.size(); ++j) tile.c[j] += *p.addend;
 }
 
-/// Likewise, and to the same bits, for a batch of rows with few columns each. Results go four at a
+/// A batch of single rows with few columns each, to the bits of one at a time. Results go four at a
 /// time, from whichever items, since a sum across lanes costs no more for four.
 template <size_t kColumns>
 void multiply_rows(const Product p, Range batch) {

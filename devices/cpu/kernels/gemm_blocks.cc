@@ -70,7 +70,7 @@ bool needs_packing_a(const Factor& a, size_t size, size_t columns) {
   return columns > (awkward ? 6 : 32) * kTileColumns;
 }
 
-/// Likewise for B, in a product of that many rows.
+/// Whether B is worth packing, in a product of that many rows.
 bool needs_packing_b(const Factor& b, size_t depth, size_t rows) {
   if (!b.transposed || depth * b.column_stride <= kSmallFactor) return false;
   return rows > (shares_cache_sets(b) ? 1 : 4) * kPanelRows;

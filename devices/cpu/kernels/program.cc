@@ -58,7 +58,7 @@ class Interpreter {
     return operand.v + copy * operand.size;
   }
 
-  Stretch stretch_of(const Instruction& instruction, const Tile& tile) const {
+  StridedRange range_of(const Instruction& instruction, const Tile& tile) const {
     return {*instruction.layout, operands_[instruction.operand].size, tile.begin,
             tile.copies * tile.length};
   }
@@ -74,14 +74,14 @@ class Interpreter {
     const Instruction& instruction = program_.instructions[i];
     const float* operand = operand_at(instruction, tile.copy);
     if (instruction.layout == nullptr) return operand + tile.begin;
-    return read_stretch(stretch_of(instruction, tile), operand, place_for(i, tile));
+    return read_strided(range_of(instruction, tile), operand, place_for(i, tile));
   }
 
   void write(const Instruction& instruction, const Tile& tile) const {
     float* operand = operand_at(instruction, tile.copy);
     const float* values = results_[instruction.a];
     if (instruction.layout != nullptr) {
-      add_to_stretch(stretch_of(instruction, tile), values, operand);
+      add_strided(range_of(instruction, tile), values, operand);
     } else if (values != operand + tile.begin || instruction.accumulate) {
       put_run(values, operand + tile.begin, tile.copies * tile.length, instruction.accumulate);
     }
@@ -91,10 +91,10 @@ class Interpreter {
     const Instruction& instruction = program_.instructions[i];
     float* out = place_for(i, tile);
     for (size_t copy = 0; copy < tile.copies; ++copy) {
-      NoiseKey key;
-      __builtin_memcpy(static_cast<void*>(&key), operand_at(instruction, tile.copy + copy),
-                       sizeof key);
-      noise_run(out + copy * tile.length, tile.length, *instruction.distribution, key, tile.begin);
+      detail::Draw noise;
+      __builtin_memcpy(static_cast<void*>(&noise), operand_at(instruction, tile.copy + copy),
+                       sizeof noise);
+      noise_run(out + copy * tile.length, tile.length, noise.distribution, noise.key, tile.begin);
     }
     return out;
   }
@@ -102,15 +102,21 @@ class Interpreter {
   const float* compute(size_t i, const Tile& tile) {
     const Instruction& step = program_.instructions[i];
     const FunctorLoops& loops = loops_of(*step.functor);
-    const FunctorCall call{results_[step.a],  results_[step.b],   results_[step.y],
-                           results_[step.dy], place_for(i, tile), tile.copies * tile.length,
-                           step.constant};
-    if (step.opcode == Opcode::kValue) {
-      loops.value(call);
+    const FunctorLoops::Loop loop = step.opcode == Opcode::kValue       ? loops.value
+                                    : step.opcode == Opcode::kGradientA ? loops.gradient_a
+                                                                        : loops.gradient_b;
+    float* out = place_for(i, tile);
+    const auto run = [&](size_t first, size_t count, float constant) {
+      loop({results_[step.a] + first, results_[step.b] + first, results_[step.y] + first,
+            results_[step.dy] + first, out + first, count, constant});
+    };
+    if (step.operand == Instruction::kNoOperand) {
+      run(0, tile.copies * tile.length, step.constant);
     } else {
-      (step.opcode == Opcode::kGradientA ? loops.gradient_a : loops.gradient_b)(call);
+      for (size_t copy = 0; copy < tile.copies; ++copy)
+        run(copy * tile.length, tile.length, *operand_at(step, tile.copy + copy));
     }
-    return call.out;
+    return out;
   }
 
   void run_tile(const Tile& tile) {

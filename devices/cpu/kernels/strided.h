@@ -6,7 +6,7 @@
 namespace dynet::cpu::DYNET_ISA {
 
 /// `count` steps of a layout's loop, from step `begin` of one copy on into the next copies.
-struct Stretch {
+struct StridedRange {
   const detail::Layout& layout;
   size_t operand_size;
   size_t begin;
@@ -15,17 +15,17 @@ struct Stretch {
 
 /// Calls visit(steps so far, offset in the operand, length) for each run of the innermost loop.
 template <class Visit>
-DYNET_FORMULA void for_each_run(const Stretch& stretch, const Visit& visit) {
-  const detail::Layout& layout = stretch.layout;
+DYNET_FORMULA void for_each_run(const StridedRange& range, const Visit& visit) {
+  const detail::Layout& layout = range.layout;
   uint32_t index[detail::Layout::kMaxRank] = {};
   size_t offset = layout.offset;
-  for (uint32_t loop = 0, rest = stretch.begin; rest > 0; ++loop) {
+  for (uint32_t loop = 0, rest = range.begin; rest > 0; ++loop) {
     index[loop] = rest % layout.extent[loop];
     rest /= layout.extent[loop];
     if (loop > 0) offset += size_t{index[loop]} * layout.stride[loop];
   }
-  for (size_t done = 0, skipped = index[0]; done < stretch.count; skipped = 0) {
-    const size_t length = smaller(layout.extent[0] - skipped, stretch.count - done);
+  for (size_t done = 0, skipped = index[0]; done < range.count; skipped = 0) {
+    const size_t length = smaller(layout.extent[0] - skipped, range.count - done);
     visit(done, offset + skipped * layout.stride[0], length);
     done += length;
     uint32_t loop = 1;
@@ -33,17 +33,17 @@ DYNET_FORMULA void for_each_run(const Stretch& stretch, const Visit& visit) {
       index[loop] = 0;
       offset -= size_t{layout.extent[loop] - 1} * layout.stride[loop];
     }
-    offset += loop < layout.rank ? layout.stride[loop] : stretch.operand_size;
+    offset += loop < layout.rank ? layout.stride[loop] : range.operand_size;
   }
 }
 
-/// The elements of a stretch side by side: in the operand itself if they lie so, else in `tile`.
-inline const float* read_stretch(const Stretch& stretch, const float* operand, float* tile) {
-  const size_t stride = stretch.layout.stride[0];
-  if (stride == 1 && stretch.begin + stretch.count <= stretch.layout.extent[0]) {
-    return operand + stretch.layout.offset + stretch.begin;
+/// The elements of a range side by side: in the operand itself if they lie so, else in `tile`.
+inline const float* read_strided(const StridedRange& range, const float* operand, float* tile) {
+  const size_t stride = range.layout.stride[0];
+  if (stride == 1 && range.begin + range.count <= range.layout.extent[0]) {
+    return operand + range.layout.offset + range.begin;
   }
-  for_each_run(stretch, [=](size_t done, size_t offset, size_t length) DYNET_INLINE_LAMBDA {
+  for_each_run(range, [=](size_t done, size_t offset, size_t length) DYNET_INLINE_LAMBDA {
     if (stride == 1) return copy_run(operand + offset, tile + done, length);
     if (stride == 0) return fill_run(tile + done, length, operand[offset]);
     for (size_t i = 0; i < length; ++i) tile[done + i] = operand[offset + i * stride];
@@ -51,9 +51,9 @@ inline const float* read_stretch(const Stretch& stretch, const float* operand, f
   return tile;
 }
 
-inline void add_to_stretch(const Stretch& stretch, const float* tile, float* operand) {
-  const size_t stride = stretch.layout.stride[0];
-  for_each_run(stretch, [=](size_t done, size_t offset, size_t length) DYNET_INLINE_LAMBDA {
+inline void add_strided(const StridedRange& range, const float* tile, float* operand) {
+  const size_t stride = range.layout.stride[0];
+  for_each_run(range, [=](size_t done, size_t offset, size_t length) DYNET_INLINE_LAMBDA {
     if (stride == 1) {
       add_run(tile + done, operand + offset, length);
     } else if (stride == 0) {

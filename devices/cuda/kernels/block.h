@@ -94,7 +94,7 @@ DYNET_FORMULA void each_item(Block& block, size_t count, const Visit& visit) {
   });
 }
 
-/// Likewise for items that each make one Store.
+/// Goes through the block's share of `count` items, each of which makes one Store.
 template <class Block, class Compute>
 DYNET_FORMULA void store_items(Block& block, size_t count, const Compute& compute) {
   const size_t begin = block.index * kItemsPerBlock;

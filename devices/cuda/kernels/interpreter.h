@@ -2,7 +2,7 @@
 
 // Runs the instructions of an elementwise program, on four steps at a time.
 
-#include "all_functors.h"
+#include "dynet_lite/devices/built_in_functors.h"
 #include "dynet_lite/devices/cuda/kernels/noise.h"
 #include "dynet_lite/devices/layout.h"
 #include "dynet_lite/devices/program.h"
@@ -21,7 +21,7 @@ struct DeviceInstruction {
   bool accumulate;
   uint16_t functor;
   float constant;
-  Distribution distribution;
+  /// For a functor, null or each copy's constant.
   ProgramOperand operand;
   const Layout* layout;
 };
@@ -86,12 +86,12 @@ DYNET_FORMULA Quad draw_steps(const DeviceInstruction& noise, const Steps& at) {
     }
     const uint64_t counter = counter_of(step);
     float samples[4] = {};
-    draw(noise.distribution, key_at(noise.operand.v + copy * noise.operand.size), counter, samples);
+    draw(draw_at(noise.operand.v + copy * noise.operand.size), counter, samples);
     DYNET_UNROLL(4)
     for (uint32_t i = 0; i < kAtOnce; ++i) {
       if (i != done || at.copy[i] != copy || counter_of(at.step[i]) != counter) continue;
       const uint32_t word = at.step[i] % math::kNoiseGroup / math::kNoiseCounters;
-      // Likewise not samples[word].
+      // Not samples[word], which would move them to memory.
       const float even = word == 0 ? samples[0] : samples[2];
       const float odd = word == 1 ? samples[1] : samples[3];
       result[i] = word % 2 == 0 ? even : odd;
@@ -102,32 +102,36 @@ DYNET_FORMULA Quad draw_steps(const DeviceInstruction& noise, const Steps& at) {
 }
 
 template <FunctorPart kPart, class F>
-DYNET_FORMULA Quad apply_part(const F& functor, const Quad& a, const Quad& b, const Quad& y) {
+DYNET_FORMULA Quad apply_part(const Quad& constant, const Quad& a, const Quad& b, const Quad& y) {
   Quad result;
   DYNET_UNROLL(4)
   for (uint32_t i = 0; i < kAtOnce; ++i)
-    result[i] = evaluate_part<kPart>(functor, a[i], b[i], y[i]);
+    result[i] = evaluate_part<kPart>(make_functor<F>(constant[i]), a[i], b[i], y[i]);
   return result;
 }
 
 template <class F>
-DYNET_FORMULA Quad apply_functor(const DeviceInstruction& step, const Quad& a, const Quad& b,
-                                 const Quad& y) {
-  const F functor = make_functor<F>(step.constant);
-  if (step.opcode == Opcode::kValue) return apply_part<FunctorPart::kValue>(functor, a, b, y);
+DYNET_FORMULA Quad apply_functor(const DeviceInstruction& step, const Quad& constant, const Quad& a,
+                                 const Quad& b, const Quad& y) {
+  if (step.opcode == Opcode::kValue) return apply_part<FunctorPart::kValue, F>(constant, a, b, y);
   if (step.opcode == Opcode::kGradientA || !kIsBinary<F>)
-    return apply_part<FunctorPart::kSlopeA>(functor, a, b, y);
-  return apply_part<FunctorPart::kSlopeB>(functor, a, b, y);
+    return apply_part<FunctorPart::kSlopeA, F>(constant, a, b, y);
+  return apply_part<FunctorPart::kSlopeB, F>(constant, a, b, y);
 }
 
 template <class... Functors>
 DYNET_FORMULA Quad apply_any(math::FunctorList<Functors...> /*list*/, const DeviceInstruction& step,
-                             const Quad& a, const Quad& b, const Quad& y) {
+                             const Steps& at, const Quad& a, const Quad& b, const Quad& y) {
+  Quad constant;
+  DYNET_UNROLL(4)
+  for (uint32_t i = 0; i < kAtOnce; ++i)
+    constant[i] = step.operand.v != nullptr ? step.operand.v[at.copy[i]] : step.constant;
   const uint32_t wanted = step.functor;
   uint32_t index = 0;
   Quad result{};
   static_cast<void>(
-      ((index++ == wanted && (result = apply_functor<Functors>(step, a, b, y), true)) || ...));
+      ((index++ == wanted && (result = apply_functor<Functors>(step, constant, a, b, y), true)) ||
+       ...));
   return result;
 }
 
@@ -153,7 +157,7 @@ DYNET_FORMULA Quad apply_any(math::FunctorList<Functors...> /*list*/, const Devi
       latest = draw_steps(*step, at);
     } else {
       const Quad dy = result_at(step->dy);
-      latest = apply_any(math::AllFunctors{}, *step, result_at(step->a), result_at(step->b),
+      latest = apply_any(math::BuiltInFunctors{}, *step, at, result_at(step->a), result_at(step->b),
                          result_at(step->y));
       DYNET_UNROLL(4)
       for (uint32_t i = 0; i < kAtOnce; ++i) {

@@ -49,9 +49,9 @@ struct SumRuns {
   size_t blocks() const { return teams.blocks(); }
   template <class Block>
   DYNET_FORMULA void run(Block& block) const {
-    const auto share = [&](const Seat& seat) {
-      return teams.share_of_sum(seat, runs.count, [&](size_t run) {
-        return runs.from[run * runs.from_stride + seat.team];
+    const auto share = [&](const Lane& lane) {
+      return teams.share_of_sum(lane, runs.count, [&](size_t run) {
+        return runs.from[run * runs.from_stride + lane.team];
       });
     };
     teams.sum_then(block, block.shared.floats[0], share,

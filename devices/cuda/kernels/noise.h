@@ -6,17 +6,18 @@
 
 namespace dynet::cuda {
 
-/// A key that lies among floats, and so may be aligned as they are.
-DYNET_FORMULA NoiseKey key_at(const float* words) {
+/// A Draw that lies among floats, and so may be aligned as they are.
+DYNET_FORMULA Draw draw_at(const float* words) {
   const auto pair = [&](int i) {
     return math::bits_of(words[i]) | uint64_t{math::bits_of(words[i + 1])} << 32;
   };
-  return {pair(0), pair(2)};
+  const auto kind = static_cast<Distribution::Kind>(math::bits_of(words[4]));
+  return {{pair(0), pair(2)}, {kind, words[5], words[6], words[7]}};
 }
 
 /// The four samples of one counter.
-DYNET_FORMULA void draw(const Distribution& distribution, const NoiseKey& key, uint64_t counter,
-                        float (&samples)[4]) {
+DYNET_FORMULA void draw(const Draw& noise, uint64_t counter, float (&samples)[4]) {
+  const auto& [key, distribution] = noise;
   using Kind = Distribution::Kind;
   uint64_t wide[1][4] = {
       {counter, math::high_word(counter), key.stream, math::high_word(key.stream)}};
@@ -53,9 +54,9 @@ struct FillNoise {
       const auto [copy, place] = counters.divide(item);
       const uint64_t counter = first / kNoiseGroup * kNoiseCounters + place;
       float samples[4] = {};
-      const NoiseKey own = keys != nullptr ? key_at(keys + copy * key_stride)
-                                           : NoiseKey{key.seed, key.stream + copy};
-      draw(distribution, own, counter, samples);
+      const Draw own = draws != nullptr ? draw_at(draws + copy * draw_stride)
+                                        : Draw{{key.seed, key.stream + copy}, distribution};
+      draw(own, counter, samples);
       const uint64_t element = counter / kNoiseCounters * kNoiseGroup + counter % kNoiseCounters;
       for (uint32_t word = 0; word < 4; ++word) {
         const uint64_t i = element + word * kNoiseCounters - first;  // Huge if before `first`.
@@ -69,10 +70,10 @@ struct FillNoise {
   Distribution distribution;
   NoiseKey key;
   uint64_t first;
-  /// Results side by side, from consecutive streams or, if there are `keys`, from those.
+  /// Results side by side, from consecutive streams or, if there are `draws`, from those.
   size_t copies;
-  const float* keys = nullptr;
-  size_t key_stride = 0;
+  const float* draws = nullptr;
+  size_t draw_stride = 0;
   /// In one copy.
   Divisor counters{divide_up(first % math::kNoiseGroup + count, math::kNoiseGroup) *
                    math::kNoiseCounters};

@@ -15,8 +15,8 @@ struct SmallProduct {
   size_t blocks() const { return teams.blocks(); }
   template <class Block>
   DYNET_FORMULA void run(Block& block) const {
-    const auto share = [&](const Seat& seat) {
-      return p.n > 2 ? share_of<kAtOnce>(seat) : share_of<2>(seat);
+    const auto share = [&](const Lane& lane) {
+      return p.n > 2 ? share_of<kAtOnce>(lane) : share_of<2>(lane);
     };
     teams.sum_then(block, block.shared.quads, share, [&](size_t team, const Quad& sums) {
       const auto [row, column, item] = place_of(team);
@@ -41,8 +41,8 @@ struct SmallProduct {
   }
 
   template <uint32_t kColumns>
-  DYNET_FORMULA Quad share_of(const Seat& seat) const {
-    const Place place = place_of(seat.team);
+  DYNET_FORMULA Quad share_of(const Lane& lane) const {
+    const Place place = place_of(lane.team);
     const size_t a_step = p.a.transposed ? 1 : p.a.column_stride;
     const size_t b_step = p.b.transposed ? p.b.column_stride : 1;
     const float* a = p.a.v + place.item * p.a.batch_stride +
@@ -53,7 +53,7 @@ struct SmallProduct {
       b[i] = p.b.v + place.item * p.b.batch_stride +
              smaller(place.column + i, p.n - 1) * (p.b.transposed ? 1 : p.b.column_stride);
     }
-    return teams.share_of_sum(seat, p.k, [&](size_t k) {
+    return teams.share_of_sum(lane, p.k, [&](size_t k) {
       Quad terms{};
       DYNET_UNROLL(4)
       for (uint32_t i = 0; i < kColumns; ++i) terms[i] = a[k * a_step] * b[i][k * b_step];

@@ -18,7 +18,7 @@ struct ProgramPass {
           [&](uint32_t thread) { run_outputs(block.index * kItemsPerBlock, thread); });
     }
     const DeviceInstruction& write = instructions[count - 1];
-    const auto share = [&](const Seat& seat) { return sum_terms(seat); };
+    const auto share = [&](const Lane& lane) { return sum_terms(lane); };
     teams.sum_then(block, block.shared.floats[0], share, [&](size_t team, float sum) {
       if (parts.value() > 1) return put({partial_sums}, team, sum);
       const auto [copy, output] = outputs.divide(team);
@@ -60,14 +60,14 @@ struct ProgramPass {
     interpret(instructions, count, at);
   }
 
-  DYNET_FORMULA float sum_terms(const Seat& seat) const {
-    const auto [piece, output] = outputs.divide(seat.team);
+  DYNET_FORMULA float sum_terms(const Lane& lane) const {
+    const auto [piece, output] = outputs.divide(lane.team);
     const auto [copy, part] = parts.divide(piece);
     const size_t first_step = locate(owned, output);
     const size_t end = smaller((part + 1) * terms_per_part, terms);
     const size_t spacing = smaller(teams.width(), math::kNoiseCounters);
     float sum = 0;
-    for (size_t first = part * terms_per_part + first_item_of(seat.lane, spacing); first < end;
+    for (size_t first = part * terms_per_part + first_item_of(lane.index, spacing); first < end;
          first += size_t{kAtOnce} * teams.width()) {
       Steps at{};
       DYNET_UNROLL(4)

@@ -57,10 +57,10 @@ struct FindRepeats {
   size_t blocks() const { return teams.blocks(); }
   template <class Block>
   DYNET_FORMULA void run(Block& block) const {
-    teams.each_seat(block, [&](const Seat& seat) {
-      const size_t own = seat.team / inner % count;
+    teams.each_lane(block, [&](const Lane& lane) {
+      const size_t own = lane.team / inner % count;
       const size_t start =
-          (seat.team / (inner * count) * picks + first) * inner + seat.team % inner;
+          (lane.team / (inner * count) * picks + first) * inner + lane.team % inner;
       const uint32_t index = indices[start + own * inner];
       Repeat repeat{0, true};
       for (size_t other = count; other-- > 0;) {
@@ -115,23 +115,23 @@ struct Rank {
   size_t blocks() const { return teams.blocks(); }
   template <class Block>
   DYNET_FORMULA void run(Block& block) const {
-    const auto better = [&](const Seat& seat, uint32_t i, uint32_t j) {
-      return j == kNone || (i != kNone && precedes(seat.team, i, j)) ? i : j;
+    const auto better = [&](const Lane& lane, uint32_t i, uint32_t j) {
+      return j == kNone || (i != kNone && precedes(lane.team, i, j)) ? i : j;
     };
     for (size_t place = 0; place < of.k; ++place) {
-      const auto share = [&](const Seat& seat) {
-        const uint32_t last = place > 0 ? winner(seat.team, place - 1) : kNone;
+      const auto share = [&](const Lane& lane) {
+        const uint32_t last = place > 0 ? winner(lane.team, place - 1) : kNone;
         uint32_t best = kNone;
-        for (size_t i = seat.lane; i < of.extent; i += teams.width()) {
+        for (size_t i = lane.index; i < of.extent; i += teams.width()) {
           const auto candidate = static_cast<uint32_t>(i);
-          if (place == 0 || precedes(seat.team, last, candidate))
-            best = better(seat, best, candidate);
+          if (place == 0 || precedes(lane.team, last, candidate))
+            best = better(lane, best, candidate);
         }
         return best;
       };
       teams.reduce(block, block.shared.indices, share, better);
-      teams.each_seat(block, [&](const Seat& seat) {
-        if (seat.lane == 0) winner(seat.team, place) = block.shared.indices[seat.leader];
+      teams.each_lane(block, [&](const Lane& lane) {
+        if (lane.index == 0) winner(lane.team, place) = block.shared.indices[lane.leader];
       });
     }
   }

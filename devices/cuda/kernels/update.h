@@ -23,10 +23,10 @@ struct SquaredNorm {
   size_t blocks() const { return divide_up(size_of(target), kElementsPerBlock); }
   template <class Block>
   DYNET_FORMULA void run(Block& block) const {
-    const auto share = [&](const Seat& seat) {
-      const size_t begin = seat.team * kElementsPerBlock;
+    const auto share = [&](const Lane& lane) {
+      const size_t begin = lane.team * kElementsPerBlock;
       const size_t count = smaller(kElementsPerBlock, size_of(target) - begin);
-      return teams.share_of_sum(seat, count, [&](size_t i) {
+      return teams.share_of_sum(lane, count, [&](size_t i) {
         const double gradient = target.gradient[offset_of(target, begin + i)];
         return gradient * gradient;
       });

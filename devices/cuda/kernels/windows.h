@@ -27,7 +27,7 @@ DYNET_FORMULA void each_window_over(const Window& w, size_t pixel, const Visit& 
   }
 }
 
-/// Lays each picture out as a matrix {positions, taps}, with 0 for a tap in the padding.
+/// Lays each image out as a matrix {positions, taps}, with 0 for a tap in the padding.
 struct ExtractPatches {
   DYNET_FORMULA size_t size() const { return output_plane(w) * taps_per_plane(w) * planes(w); }
   size_t blocks() const { return blocks_for(size()); }
@@ -37,7 +37,7 @@ struct ExtractPatches {
       const size_t position = item % output_plane(w);
       const size_t tap = item / output_plane(w) % taps_per_plane(w);
       const size_t plane = item / output_plane(w) / taps_per_plane(w);
-      // These are huge in the padding before the picture.
+      // These are huge in the padding before the image.
       const size_t row =
           position % w.rows.output * w.rows.stride + tap % w.rows.window - w.rows.padding;
       const size_t column =

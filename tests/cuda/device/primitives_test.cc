@@ -6,8 +6,8 @@
 #include <random>
 #include <thread>
 
-#include "all_functors.h"
 #include "cuda/device/fixture.h"
+#include "dynet_lite/devices/built_in_functors.h"
 #include "dynet_lite/devices/cuda/kernels/divisor.h"
 #include "dynet_lite/devices/layout.h"
 #include "dynet_lite/devices/noise/noise.h"
@@ -68,9 +68,15 @@ TEST_F(Gpu, NoiseHasTheCpusBitsFromAnyStartAndInPrograms) {
                               copies);
 
     Program program(count, copies);
-    const uint8_t keys = program.add_operand(arrays.put(numbers(4 * copies + 1)) + 1, 4);
-    Instruction noise{Opcode::kNoise, keys, 0, 0, 0, 0, false, 0, {nullptr}};
-    noise.distribution = &distribution;
+    // The draws lie one float past an aligned address, as they may among a graph's values.
+    constexpr size_t kWords = sizeof(Draw) / sizeof(float);
+    Floats draws = numbers(kWords * copies + 1);
+    for (size_t copy = 0; copy < copies; ++copy) {
+      std::memcpy(&draws[1 + copy * kWords + sizeof(NoiseKey) / sizeof(float)], &distribution,
+                  sizeof distribution);
+    }
+    const Instruction noise =
+        Instruction::noise(program.add_operand(arrays.put(draws) + 1, kWords));
     const uint8_t out = program.add_operand(arrays.put(numbers(copies * count)), count);
     program.write(out, program.add(noise), coin());
     device.run(program);
@@ -78,15 +84,14 @@ TEST_F(Gpu, NoiseHasTheCpusBitsFromAnyStartAndInPrograms) {
 }
 
 template <class... Functors>
-std::vector<const char*> names_of(math::FunctorList<Functors...> /*list*/) {
-  return {Functors::name...};
+std::vector<Functor> all_of(math::FunctorList<Functors...> /*list*/) {
+  return {functor_of<Functors>()...};
 }
 
 TEST_F(Gpu, EveryFunctorGivesTheCpusValueAndSlopes) {
-  for (const char* name : names_of(math::AllFunctors{})) {
-    SCOPED_TRACE(name);
+  for (const Functor& functor : all_of(math::BuiltInFunctors{})) {
+    SCOPED_TRACE(functor.index);
     compare(1e-4F, [&](Arrays& arrays, Device& device) {
-      const Functor& functor = find_functor(name);
       Floats xs = numbers(300, -3, 3);
       xs.insert(xs.end(), {0, 1, -1, 50, -50, kInfinity, -kInfinity, kNotANumber});
       Program program(xs.size(), 1);
@@ -98,7 +103,7 @@ TEST_F(Gpu, EveryFunctorGivesTheCpusValueAndSlopes) {
       const uint8_t y = program.apply(functor, a, b, 2);
       program.write(operand(xs), y, false);
       for (const Opcode opcode : {Opcode::kGradientA, Opcode::kGradientB}) {
-        Instruction slope{opcode, 0, a, b, y, b, false, 2, {nullptr}};
+        Instruction slope{opcode, Instruction::kNoOperand, a, b, y, b, false, 2, {nullptr}};
         slope.functor = &functor;
         program.write(operand(xs), program.add(slope), false);
       }
@@ -137,7 +142,8 @@ TEST_F(Gpu, ProgramsReadAndSumThroughAnyLayouts) {
     layouts[4] = layouts[3];
     layouts[4].offset += between(0, steps);
     const uint8_t x = program.read(operand(steps));
-    const uint8_t y = program.apply(find_functor("cmult"), x, program.read(operand(size), layouts));
+    const uint8_t y =
+        program.apply(functor_of<math::Multiply>(), x, program.read(operand(size), layouts));
     const uint8_t targets[] = {operand(size), operand(size), operand(steps)};
     for (size_t i = 1; i < 5; ++i)
       program.write(targets[between(0, 1)], coin() ? x : y, true, layouts + i);
@@ -296,8 +302,8 @@ TEST_F(Gpu, ConvolvesAndPools) {
     };
     const Window w{axis(), axis(), static_cast<uint32_t>(large ? 8 : extent(3)), between(1, 3)};
     const uint32_t features = large ? 30 : extent(5);
-    const size_t inputs = size_t{w.rows.input} * w.columns.input * w.channels * w.pictures;
-    const size_t positions = size_t{w.rows.output} * w.columns.output * w.pictures;
+    const size_t inputs = size_t{w.rows.input} * w.columns.input * w.channels * w.images;
+    const size_t positions = size_t{w.rows.output} * w.columns.output * w.images;
     const size_t filter = size_t{w.rows.window} * w.columns.window * w.channels * features;
     Floats x = numbers(inputs, -4, 4);
     for (float& value : x) value = std::round(value);

@@ -1,11 +1,11 @@
-#include "dynet_lite/engine/user_op.h"
+#include "dynet_lite/graph/user_op.h"
 
 #include <atomic>
 #include <cstddef>
 #include <mutex>
 
 #include "dynet_lite/devices/util/mutex.h"
-#include "dynet_lite/engine/building.h"
+#include "dynet_lite/graph/building.h"
 
 namespace dynet::detail {
 namespace {
@@ -26,6 +26,7 @@ class UserOp final : public Op {
     device = node().device;
     crosses_devices = node().supports_multidevice();
     needs_host = true;
+    if (node().args.empty()) argument_types[0] = DType::kShape;
   }
 
   Node& node() const { return *user_.node; }
@@ -62,7 +63,7 @@ class UserOp final : public Op {
     }
   }
 
-  std::string as_string(const std::vector<std::string>& arguments) const override {
+  std::string as_string(const char* /*function*/, Span<std::string> arguments) const override {
     return node().as_string({arguments.begin(), arguments.begin() + node().arity()});
   }
 
@@ -106,42 +107,25 @@ class UserOp final : public Op {
 
 Expression add_user_node(ComputationGraph& graph, std::unique_ptr<Node> node) {
   static std::atomic<uint64_t> next_id{0};
-  const char* name = "add_function";
-  Workspace& workspace = graph.workspace();
   node->set_cg(&graph);
-
-  std::vector<Expression> arguments;
-  for (const VariableIndex argument : node->args) {
-    arguments.emplace_back(&graph, argument);
-    require(workspace.tape.op(argument).shape->holds_floats(), name, ": node ", argument,
-            " holds indices; pass the `i` of an Expression");
-  }
-  // Only a leaf has no arguments, and a leaf is loaded rather than computed.
-  if (arguments.empty())
-    arguments.push_back(
-        add_leaf<ShapeOp>(name, graph, nullptr, Dim({1}), &device_or_default(nullptr)));
-
   const auto user = std::make_shared<UserNode>();
   user->arrays.resize(node->arity());
   user->tensors.resize(node->arity());
   for (const Tensor& tensor : user->tensors) user->xs.push_back(&tensor);
   user->node = std::move(node);
-
-  // The graph must own the node before its forward has a chance to throw.
-  const bool immediate = std::exchange(workspace.immediate, false);
-  Expression added;
-  try {
-    added = add<UserOp>(name, arguments, user.get(), next_id++);
-  } catch (...) {
-    workspace.immediate = immediate;
-    throw;
-  }
-  workspace.immediate = immediate;
-  workspace.tape.remember(added.i, user);
-  user->node->dim = added.dim();
-  user->node->device = added.device();
-  if (immediate) workspace.evaluate_newest();
-  return added;
+  const auto build = [&] {
+    std::vector<Expression> arguments;
+    for (const VariableIndex argument : user->node->args) arguments.emplace_back(&graph, argument);
+    // Only a leaf has no arguments, and a leaf is loaded rather than computed.
+    if (arguments.empty())
+      arguments.push_back(add_leaf<ShapeOp>(graph, nullptr, Dim({1}), &device_or_default(nullptr)));
+    const Expression added = add<UserOp>(arguments, user.get(), next_id++);
+    graph.workspace().tape.remember(added.i, user);
+    user->node->dim = added.dim();
+    user->node->device = added.device();
+    return added;
+  };
+  return compose(graph, build, "add_function");
 }
 
 Node* user_node_of(const Op& op) {

@@ -9,10 +9,10 @@ namespace dynet::test {
 
 /// A GPU for the code above the seam. The CPU's kernels compute for it, but its addresses carry a
 /// tag: the host faults on them, and its primitives abort on any address that is not its own.
-class StandInGpu final : public Device {
+class MockGpu final : public Device {
  public:
   /// "GPU:0" or "GPU:1". They are never destroyed.
-  static StandInGpu& get(int ordinal);
+  static MockGpu& get(int ordinal);
 
   void* allocate(size_t bytes, bool shared) override;
   void release(void* memory, size_t bytes, bool shared) override;
@@ -59,7 +59,7 @@ class StandInGpu final : public Device {
   size_t largest_allocation = SIZE_MAX;
 
  private:
-  StandInGpu(int ordinal, const char* device_name);
+  MockGpu(int ordinal, const char* device_name);
 
   /// The CPU, for one more launch.
   Device& launch();

@@ -22,8 +22,8 @@ void evaluate_population(const Expression& scalar, double* fitness);
 Expression member_input(ComputationGraph& graph, const Dim& dim, const float* values,
                         unsigned members_per_value);
 
-/// Likewise for the rows of a table that is not perturbed. `name` is the function that the user
-/// called.
+/// Rows of a table that is not perturbed, one for each `members_per_value` consecutive members,
+/// which are read at each forward. `name` is the function that the user called.
 Expression member_lookup(const char* name, ComputationGraph& graph, const LookupParameter& table,
                          const unsigned* rows, unsigned members_per_value);
 

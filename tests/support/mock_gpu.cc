@@ -1,4 +1,4 @@
-#include "support/stand_in_gpu.h"
+#include "support/mock_gpu.h"
 
 #include <bit>
 #include <cstdlib>
@@ -45,61 +45,61 @@ LiveBlocks& live_blocks() {
 
 }  // namespace
 
-StandInGpu::StandInGpu(int ordinal, const char* device_name)
+MockGpu::MockGpu(int ordinal, const char* device_name)
     : Device(ordinal, DeviceType::GPU, device_name), tag_((ordinal + uintptr_t{1}) << kTagShift) {}
 
-StandInGpu& StandInGpu::get(int ordinal) {
-  static StandInGpu* const gpus[] = {new StandInGpu(0, "GPU:0"), new StandInGpu(1, "GPU:1")};
+MockGpu& MockGpu::get(int ordinal) {
+  static MockGpu* const gpus[] = {new MockGpu(0, "GPU:0"), new MockGpu(1, "GPU:1")};
   return *gpus[ordinal];
 }
 
-void StandInGpu::reset_counts() {
+void MockGpu::reset_counts() {
   counts.reads = counts.bytes_read = counts.bytes_written = counts.launches = 0;
 }
 
-Device& StandInGpu::launch() {
+Device& MockGpu::launch() {
   ++counts.launches;
   return host_device();
 }
 
-bool StandInGpu::owns(const void* address) const {
+bool MockGpu::owns(const void* address) const {
   return (std::bit_cast<uintptr_t>(address) & ~kAddressBits) == tag_;
 }
 
 template <class T>
-T* StandInGpu::real(T* address) const {
+T* MockGpu::real(T* address) const {
   abort_unless(address == nullptr || owns(address), *this, "memory that is not its own");
   return std::bit_cast<T*>(std::bit_cast<uintptr_t>(address) & kAddressBits);
 }
 
-Output StandInGpu::real(Output output) const { return {real(output.v), output.accumulate}; }
+Output MockGpu::real(Output output) const { return {real(output.v), output.accumulate}; }
 
-Selection StandInGpu::real(Selection selection) const {
+Selection MockGpu::real(Selection selection) const {
   selection.indices = real(selection.indices);
   return selection;
 }
 
-Softmax StandInGpu::real(Softmax softmax) const {
+Softmax MockGpu::real(Softmax softmax) const {
   softmax.x = real(softmax.x);
   softmax.labels = real(softmax.labels);
   return softmax;
 }
 
-Convolution StandInGpu::real(Convolution convolution) const {
+Convolution MockGpu::real(Convolution convolution) const {
   convolution.x = real(convolution.x);
   convolution.filter = real(convolution.filter);
   convolution.bias = real(convolution.bias);
   return convolution;
 }
 
-UpdateTarget StandInGpu::real(UpdateTarget target) const {
+UpdateTarget MockGpu::real(UpdateTarget target) const {
   target.weights = real(target.weights);
   target.gradient = real(target.gradient);
   for (float*& state : target.states) state = real(state);
   return target;
 }
 
-void* StandInGpu::allocate(size_t bytes, bool shared) {
+void* MockGpu::allocate(size_t bytes, bool shared) {
   abort_unless(!shared, *this, "a request for shared memory");
   require<out_of_memory>(bytes <= largest_allocation, name, " is out of memory");
   void* memory = host_device().allocate(bytes, false);
@@ -108,57 +108,55 @@ void* StandInGpu::allocate(size_t bytes, bool shared) {
   return std::bit_cast<void*>(std::bit_cast<uintptr_t>(memory) | tag_);
 }
 
-void StandInGpu::release(void* memory, size_t bytes, bool shared) {
+void MockGpu::release(void* memory, size_t bytes, bool shared) {
   const std::lock_guard lock(live_blocks().mutex);
   abort_unless(live_blocks().addresses.erase(real(memory)) == 1, *this, "memory to free twice");
   host_device().release(real(memory), bytes, shared);
 }
 
-void StandInGpu::copy(void* to, const void* from, size_t bytes) {
+void MockGpu::copy(void* to, const void* from, size_t bytes) {
   if (is_host(to)) {
     ++counts.reads;
     counts.bytes_read += bytes;
   }
   if (is_host(from)) counts.bytes_written += bytes;
-  const StandInGpu& source = get(get(0).owns(from) ? 0 : 1);
+  const MockGpu& source = get(get(0).owns(from) ? 0 : 1);
   abort_unless(!is_host(to) || is_host(from) || &source == this, *this, "another GPU's memory");
   launch().copy(is_host(to) ? to : real(to), is_host(from) ? from : source.real(from), bytes);
 }
 
-void StandInGpu::fill(float* to, size_t count, float value) {
-  launch().fill(real(to), count, value);
-}
+void MockGpu::fill(float* to, size_t count, float value) { launch().fill(real(to), count, value); }
 
-void StandInGpu::fill_noise(float* to, size_t count, const Distribution& distribution,
-                            const NoiseKey& key, uint64_t first) {
+void MockGpu::fill_noise(float* to, size_t count, const Distribution& distribution,
+                         const NoiseKey& key, uint64_t first) {
   launch().fill_noise(real(to), count, distribution, key, first);
 }
 
-void StandInGpu::fill_noise_streams(float* to, size_t count, const Distribution& distribution,
-                                    const NoiseKey& key, uint64_t first, size_t streams) {
+void MockGpu::fill_noise_streams(float* to, size_t count, const Distribution& distribution,
+                                 const NoiseKey& key, uint64_t first, size_t streams) {
   launch().fill_noise_streams(real(to), count, distribution, key, first, streams);
 }
 
-void StandInGpu::move(const Runs& runs) {
+void MockGpu::move(const Runs& runs) {
   Runs own = runs;
   own.from = real(runs.from);
   own.to = real(runs.to);
   launch().move(own);
 }
 
-void StandInGpu::gather(Span<const float*> blocks, size_t length, float* packed) {
+void MockGpu::gather(Span<const float*> blocks, size_t length, float* packed) {
   std::vector<const float*> own(blocks.begin(), blocks.end());
   for (const float*& block : own) block = real(block);
   launch().gather(own, length, real(packed));
 }
 
-void StandInGpu::scatter(const float* packed, size_t length, Span<Block> blocks) {
+void MockGpu::scatter(const float* packed, size_t length, Span<Block> blocks) {
   std::vector<Block> own(blocks.begin(), blocks.end());
   for (Block& block : own) block.memory = real(block.memory);
   launch().scatter(real(packed), length, own);
 }
 
-void StandInGpu::run(const Program& program) {
+void MockGpu::run(const Program& program) {
   Program own = program;
   for (size_t i = 0; i < own.operand_count; ++i) own.operands[i].v = real(own.operands[i].v);
   for (const Instruction& step : Span<Instruction>(own.instructions, own.instruction_count)) {
@@ -168,7 +166,7 @@ void StandInGpu::run(const Program& program) {
   launch().run(own);
 }
 
-void StandInGpu::multiply(const Product& product) {
+void MockGpu::multiply(const Product& product) {
   Product own = product;
   own.a.v = real(own.a.v);
   own.b.v = real(own.b.v);
@@ -177,7 +175,7 @@ void StandInGpu::multiply(const Product& product) {
   launch().multiply(own);
 }
 
-void StandInGpu::add_offsets(const Offsets& offsets, float* y) {
+void MockGpu::add_offsets(const Offsets& offsets, float* y) {
   Offsets own = offsets;
   own.base = real(own.base);
   own.offsets = real(own.offsets);
@@ -185,58 +183,57 @@ void StandInGpu::add_offsets(const Offsets& offsets, float* y) {
   launch().add_offsets(own, real(y));
 }
 
-void StandInGpu::select(const Selection& selection, const float* source, float* picked) {
+void MockGpu::select(const Selection& selection, const float* source, float* picked) {
   launch().select(real(selection), real(source), real(picked));
 }
 
-void StandInGpu::add_selected(const Selection& selection, const float* picked, float* source) {
+void MockGpu::add_selected(const Selection& selection, const float* picked, float* source) {
   launch().add_selected(real(selection), real(picked), real(source));
 }
 
-void StandInGpu::rank(const Ranking& ranking, const float* x, uint32_t* indices) {
+void MockGpu::rank(const Ranking& ranking, const float* x, uint32_t* indices) {
   launch().rank(ranking, real(x), real(indices));
 }
 
-void StandInGpu::softmax(const Softmax& softmax, float* y) {
+void MockGpu::softmax(const Softmax& softmax, float* y) {
   launch().softmax(real(softmax), real(y));
 }
 
-void StandInGpu::softmax_gradient(const Softmax& softmax, const float* dy, Output dx) {
+void MockGpu::softmax_gradient(const Softmax& softmax, const float* dy, Output dx) {
   launch().softmax_gradient(real(softmax), real(dy), real(dx));
 }
 
-void StandInGpu::convolve(const Convolution& convolution, float* y) {
+void MockGpu::convolve(const Convolution& convolution, float* y) {
   launch().convolve(real(convolution), real(y));
 }
 
-void StandInGpu::convolve_gradient(const Convolution& convolution, const float* dy, float* dx,
-                                   float* dfilter) {
+void MockGpu::convolve_gradient(const Convolution& convolution, const float* dy, float* dx,
+                                float* dfilter) {
   launch().convolve_gradient(real(convolution), real(dy), real(dx), real(dfilter));
 }
 
-void StandInGpu::max_pool(const Window& window, const float* x, float* y) {
+void MockGpu::max_pool(const Window& window, const float* x, float* y) {
   launch().max_pool(window, real(x), real(y));
 }
 
-void StandInGpu::max_pool_gradient(const Window& window, const float* x, const float* dy,
-                                   Output dx) {
+void MockGpu::max_pool_gradient(const Window& window, const float* x, const float* dy, Output dx) {
   launch().max_pool_gradient(window, real(x), real(dy), real(dx));
 }
 
-double StandInGpu::squared_gradient_norm(const UpdateTarget& target) {
+double MockGpu::squared_gradient_norm(const UpdateTarget& target) {
   double sum = 0;
   squared_gradient_norms({&target, 1}, &sum);
   return sum;
 }
 
-void StandInGpu::squared_gradient_norms(Span<UpdateTarget> targets, double* sums) {
+void MockGpu::squared_gradient_norms(Span<UpdateTarget> targets, double* sums) {
   ++counts.reads;
   Device& host = launch();
   for (size_t i = 0; i < targets.size(); ++i)
     sums[i] = host.squared_gradient_norm(real(targets[i]));
 }
 
-void StandInGpu::update(const UpdateStep& step, const UpdateTarget& target) {
+void MockGpu::update(const UpdateStep& step, const UpdateTarget& target) {
   launch().update(step, real(target));
 }
 

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+
+#include "dynet_lite/devices/functor.h"
+#include "dynet_lite/devices/functors/activations.h"
+#include "dynet_lite/devices/functors/arithmetic.h"
+#include "dynet_lite/devices/functors/losses.h"
+#include "dynet_lite/devices/functors/masks.h"
+#include "dynet_lite/devices/functors/powers.h"
+#include "dynet_lite/devices/functors/rounding.h"
+#include "dynet_lite/devices/functors/special.h"
+#include "dynet_lite/devices/functors/trigonometry.h"
+
+namespace dynet::math {
+
+template <class... Functors>
+struct FunctorList {
+  /// The position of F in the list, or the length of the list if F is not in it.
+  template <class F>
+  static constexpr size_t index_of() {
+    size_t index = 0;
+    static_cast<void>(((std::is_same_v<F, Functors> || (++index, false)) || ...));
+    return index;
+  }
+  static constexpr size_t kSize = sizeof...(Functors);
+};
+
+/// Every device compiles these, and finds one by its position.
+using BuiltInFunctors =
+    FunctorList<Abs, Acos, Acosh, Add, Asin, Asinh, Atan, Atanh, BinaryLogLoss, Ceil, Cos, Cosh,
+                Cube, Divide, DivideBy, Elu, Erf, Exp, Floor, Huber, IntegerPower, Lgamma, Log,
+                LogSigmoid, Logistic, Masked, Maximum, Minimum, Multiply, PoissonLoss, Pow,
+                PowerOfTwo, Rectify, Round, SafeSqrt, Scale, ScaleGradient, Shift, Silu, Sin, Sinh,
+                Softsign, Sqrt, Square, StraightThrough, Subtract, SubtractFrom, Tan, Tanh,
+                ValidChoice>;
+
+}  // namespace dynet::math
+
+namespace dynet::detail {
+
+/// A built-in functor as data.
+template <class F>
+const Functor& functor_of() {
+  constexpr size_t kIndex = math::BuiltInFunctors::index_of<F>();
+  static_assert(kIndex < math::BuiltInFunctors::kSize, "add the functor to BuiltInFunctors");
+  static constexpr Functor kFunctor = describe_functor<F>(kIndex, nullptr);
+  return kFunctor;
+}
+
+}  // namespace dynet::detail

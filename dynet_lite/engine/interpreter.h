@@ -1,0 +1,94 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "dynet_lite/devices/tensor.h"
+#include "dynet_lite/engine/backprop.h"
+#include "dynet_lite/engine/held_values.h"
+#include "dynet_lite/engine/planner.h"
+#include "dynet_lite/engine/slices.h"
+
+namespace dynet::detail {
+
+/// Computes the values and gradients of a tape as they are asked for: it plans what is missing, and
+/// runs that plan.
+class Interpreter {
+ public:
+  Interpreter(Tape& tape, const Settings& settings);
+
+  /// Starts on an empty tape, with the population that the settings now name.
+  void reset();
+  /// Forgets all values and gradients.
+  void invalidate();
+  /// Computes the nodes up to `node` that have no value yet.
+  void evaluate(NodeId node);
+  /// A plan that reaches from the first node without a value to `end`.
+  const Plan& plan_forward(NodeId end);
+  Evaluator& evaluator() { return values_; }
+
+  /// Whether a node's value is not one of several, for the members of a population.
+  bool has_one_value(NodeId node) const { return values_.members_of(*tape_.op(node).shape) == 1; }
+  /// Good for as long as the node is. For a node that varies, it is the first member's. Indices
+  /// come as a copy in floats.
+  const Tensor& value(NodeId node);
+  /// Every member's value, one after the other in host memory.
+  const float* member_values(NodeId node);
+  /// Throws unless a node is one float for each example, as a loss or a fitness must be.
+  void check_scalar(NodeId node, const char* role) const;
+  /// Computes a scalar for every member, summed over its minibatch. Common work is done once.
+  void evaluate_members(NodeId scalar, double* fitness);
+
+  void backward(NodeId root, bool full);
+  bool has_gradient(NodeId node) const { return node < gradients_.reached(); }
+  const Tensor& gradient(NodeId node);
+
+  /// `revert` removes the nodes that were added since the matching `checkpoint`.
+  void checkpoint() { checkpoints_.push_back({tape_.mark(), tape_.table.mark(), held_.count()}); }
+  void revert();
+  /// Removes the nodes from `first` on, which the user has not seen.
+  void discard(NodeId first);
+
+  /// Takes back all memory for the next graph, and says how many bytes this one needed at most.
+  size_t take_peak();
+  bool ran_out_of_memory() const { return ran_out_of_memory_; }
+
+ private:
+  /// The Tensors that users hold references to.
+  struct Views {
+    Tensor value, gradient;
+    std::vector<float> on_host;
+  };
+  struct Checkpoint {
+    Tape::Mark tape;
+    OpTable::Mark table;
+    size_t held;
+  };
+
+  template <class Visit>
+  void for_each_arena(const Visit& visit);
+  /// Runs `compute`. If that runs out of memory, frees what it can, for a smaller try to have.
+  template <class Compute>
+  void within_memory(const Compute& compute);
+  void trim_if_short();
+  void evaluate_to(NodeId end);
+  const Tensor& indices_as_floats(NodeId node);
+  Views& views_of(NodeId node);
+
+  Tape& tape_;
+  const Settings& settings_;
+  Planner planner_;
+  Lifetimes lifetimes_;
+  Evaluator values_;
+  Slices slices_;
+  Backprop gradients_;
+  HeldValues held_;
+  /// Large forward passes since the last backward pass.
+  size_t forward_only_runs_ = 0;
+  std::vector<Checkpoint> checkpoints_;
+  /// By node, in blocks that never move.
+  std::vector<std::unique_ptr<Views[]>> views_;
+  bool ran_out_of_memory_ = false;
+};
+
+}  // namespace dynet::detail
