@@ -3,10 +3,10 @@ include(CMakePackageConfigHelpers)
 
 set(public_headers ${headers})
 set(internal_headers
-    "^devices/(cpu|cuda|functors|system)/" "^nodes/" "/engine/" "/distributed/(mpi_communicator|network|shared_)"
+    "^devices/(cpu|cuda|functors|system)/" "^nodes/" "/engine/" "/distributed/(mpi_communicator|network)"
     "^params/files/" "^params/formats/(model_reader|pending|printable|safetensors_|text_|weights)"
-    "/(checkpoint_frame|composing|flush_output|memory_archive|support)\\.h"
-    "/evolution/(cma_rules|column_masks|diagonal_strategy|direction_sums|hash|search|vector_ops)")
+    "/(checkpoint_frame|composing|flush_output|memory_archive|released_formats|support)\\.h"
+    "/evolution/(search/|strategies/(cma_rules|vector_ops))")
 foreach(pattern IN LISTS internal_headers)
   list(FILTER public_headers EXCLUDE REGEX ${pattern})
 endforeach()

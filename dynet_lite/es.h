@@ -3,7 +3,6 @@
 // Evolution strategies, their samplers and their configuration.
 
 #include "dynet_lite/evolution/es_trainer.h"
-#include "dynet_lite/evolution/feature_dropout.h"
-#include "dynet_lite/evolution/function_search.h"
-#include "dynet_lite/evolution/global_random.h"
+#include "dynet_lite/evolution/minimize_function.h"
+#include "dynet_lite/evolution/samplers/global_random.h"
 #include "dynet_lite/train/clip_up.h"

@@ -7,7 +7,7 @@
 #include "dynet_lite/devices/threads.h"
 #include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/distributed/mpi_communicator.h"
-#include "dynet_lite/distributed/shared_search.h"
+#include "dynet_lite/evolution/es_trainer.h"
 #include "dynet_lite/train/data_parallel.h"
 #include "dynet_lite/train/rank_random.h"
 
@@ -111,7 +111,7 @@ void mpi::distribute(Trainer& trainer, Gradients gradients) {
 }
 
 void mpi::distribute(ESTrainer& es, Exchange exchange) {
-  if (size() > 1) detail::SharedSearch::attach(es, exchange);
+  if (size() > 1) es.distribute(detail::world(), exchange == Exchange::kSums);
 }
 
 double mpi::sum(double value) {

@@ -1,3 +1,5 @@
+// Ask and tell, which is the core of an ESTrainer.
+
 #include "dynet_lite/evolution/es_trainer.h"
 
 #include <algorithm>
@@ -5,11 +7,8 @@
 #include <utility>
 
 #include "dynet_lite/devices/noise/streams.h"
-#include "dynet_lite/devices/threads.h"
 #include "dynet_lite/devices/util/error.h"
-#include "dynet_lite/distributed/shared_search.h"
-#include "dynet_lite/evolution/hash.h"
-#include "dynet_lite/evolution/search.h"
+#include "dynet_lite/evolution/search/search.h"
 #include "dynet_lite/ops/population.h"
 #include "dynet_lite/train/rank_random.h"
 
@@ -23,12 +22,6 @@ using detail::require;
 
 constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 constexpr double kMaxSigma = 1e30;
-constexpr const char* kWeightsMoved =
-    ": the weights changed while a generation was open, so its members are no longer theirs; "
-    "update or load between generations, and begin a new one";
-
-// With a generation's seed, it gives all its graphs the same dropout masks wherever they run.
-using detail::NoiseScope;
 
 /// Empty if a search with this sigma can go on.
 std::string reason_to_stop(double sigma, float least, const detail::SearchSpace& space) {
@@ -39,10 +32,6 @@ std::string reason_to_stop(double sigma, float least, const detail::SearchSpace&
   if (space.can_resolve(sigma)) return {};
   return join("sigma has shrunk to ", sigma, ", too small to change any weight in a float");
 }
-
-/// Large enough to amortise a forward pass, and small enough that many threads or ranks get some.
-/// It does not follow their number, since results may depend on the slices.
-size_t default_slice(size_t population) { return std::clamp<size_t>(population / 16 * 2, 32, 64); }
 
 }  // namespace
 
@@ -65,88 +54,12 @@ ESTrainer::ESTrainer(const ParameterCollection& model, const ESOptions& options)
 
 ESTrainer::~ESTrainer() = default;
 
-ESStats ESTrainer::minimize(FunctionRef<Expression(ComputationGraph&)> objective) {
-  return run(objective, Goal::kMinimize, Step::kUpdate);
-}
-
-ESStats ESTrainer::maximize(FunctionRef<Expression(ComputationGraph&)> objective) {
-  return run(objective, Goal::kMaximize, Step::kUpdate);
-}
-
-ESStats ESTrainer::accumulate_gradient(FunctionRef<Expression(ComputationGraph&)> loss) {
-  return run(loss, Goal::kMinimize, Step::kAccumulate);
-}
-
-ESStats ESTrainer::run(FunctionRef<Expression(ComputationGraph&)> objective, Goal goal, Step step) {
-  check_step(step);
-  if (!open(goal)) return stats_;
-  const detail::Members members = own_members();
-  graph_values_.resize(members.count);
-  const auto score = [&] {
-    ComputationGraph graph;
-    detail::set_population(graph, search_->view(), members);
-    const Expression scalar = objective(graph);
-    // The objective may write weights, as nothing that differs by member has been read yet.
-    version_ = search_->space().version();
-    detail::evaluate_population(scalar, graph_values_.data());
-  };
-  abandon_if_throws([&] { ranks_ ? ranks_->evaluate(score) : score(); });
-  std::copy(graph_values_.begin(), graph_values_.end(), fitness_.begin() + members.first);
-  std::fill(told_.begin(), told_.end(), 1);
-  return finish(step);
-}
-
-ESStats ESTrainer::simulate(FunctionRef<void(Rollout&)> simulation, Step step) {
-  check_step(step);
-  if (!open(Goal::kMaximize)) return stats_;
-  const size_t population = fitness_.size();
-  size_t slice = options_.slice;
-  if (slice == 0)
-    slice = search_->space().on_gpu() && !ranks_ ? population : default_slice(population);
-  rollouts_.resize((population + slice - 1) / slice);
-  slice_errors_.assign(rollouts_.size(), nullptr);
-
-  const auto run_slice = [&](size_t i) {
-    const detail::Members members{i * slice, std::min(slice, population - i * slice)};
-    const NoiseScope noise(generation_seed(detail::kGraphSeed));
-    ComputationGraph graph;
-    detail::set_population(graph, search_->view(), members);
-    Rollout& rollout = rollouts_[i];
-    rollout.seed_ = generation_seed(detail::kEpisodeSeed);
-    rollout.mirrored_ = traits_.mirrored;
-    rollout.normalizer_ = &normalizer_;
-    rollout.begin(graph, members.first, members.count, &fitness_[members.first]);
-    try {
-      simulation(rollout);
-    } catch (...) {
-      slice_errors_[i] = std::current_exception();
-      std::fill_n(&fitness_[members.first], members.count, kNaN);
-    }
-  };
-  abandon_if_throws([&] {
-    ranks_ ? ranks_->simulate(slice, run_slice) : detail::parallel_for(rollouts_.size(), run_slice);
-    if (std::ranges::count(slice_errors_, nullptr) == 0) std::rethrow_exception(slice_errors_[0]);
-    require<std::logic_error>(!weights_moved(), "simulate", kWeightsMoved);
-    merged_ = normalizer_;
-    for (size_t i = 0; i < rollouts_.size(); ++i) {
-      if (slice_errors_[i] == nullptr) {
-        merged_.merge(rollouts_[i].observed_);
-      } else if (stats_.error.empty()) {
-        stats_.error = message_of(slice_errors_[i]);
-      }
-    }
-  });
-  normalizer_ = merged_;
-  std::fill(told_.begin(), told_.end(), 1);
-  return conclude(step, true);
-}
-
 std::vector<Candidate> ESTrainer::ask(Goal goal) {
-  if (open_ && weights_moved()) {
+  if (open_ && weights_changed()) {
     const std::scoped_lock lock(population_mutex_, results_mutex_);
     close();
   }
-  if (!open_ && !open(goal, true)) return {};
+  if (!open_ && !open(goal, /*by_ask=*/true)) return {};
   require(goal == goal_, "ask: the open generation has the other goal; finish it first");
   const std::lock_guard lock(results_mutex_);
   std::vector<Candidate> candidates;
@@ -162,8 +75,8 @@ double ESTrainer::evaluate(const Candidate& candidate,
                            FunctionRef<double(ComputationGraph&)> function) {
   const std::shared_lock lock(population_mutex_);
   if (!is_open(candidate)) return kNaN;
-  require<std::logic_error>(!weights_moved(), "evaluate", kWeightsMoved);
-  const NoiseScope noise(generation_seed(detail::kGraphSeed));
+  require_same_weights("evaluate", !weights_changed());
+  const detail::NoiseScope noise(generation_seed(detail::kGraphSeed));
   try {
     ComputationGraph graph;
     detail::set_population(graph, search_->view(), {candidate.member, 1});
@@ -178,7 +91,7 @@ double ESTrainer::evaluate(const Candidate& candidate,
 std::vector<float> ESTrainer::weights_of(const Candidate& candidate) const {
   const std::shared_lock lock(population_mutex_);
   if (!is_open(candidate)) return {};
-  require<std::logic_error>(!weights_moved(), "weights_of", kWeightsMoved);
+  require_same_weights("weights_of", !weights_changed());
   std::vector<float> weights(search_->space().size());
   search_->read_member(candidate.member, weights.data());
   return weights;
@@ -197,19 +110,16 @@ bool ESTrainer::tell(const Candidate& candidate, double value) {
   return true;
 }
 
-ESStats ESTrainer::finish(Step step) { return conclude(step, false); }
-
-ESStats ESTrainer::conclude(Step step, bool gathered) {
+ESStats ESTrainer::finish(Step step) {
   check_step(step);
-  const std::unique_lock population_lock(population_mutex_);
-  const std::lock_guard results_lock(results_mutex_);
+  const std::scoped_lock lock(population_mutex_, results_mutex_);
   if (!stats_.stopped.empty()) return stats_;
   require<std::logic_error>(open_, "finish: no generation is open; call ask first");
-  if (ranks_ && !gathered) ranks_->exchange_results();
+  if (!gathered_) gather_shares();
   close();
   // A write through a Tensor leaves the version as it is.
-  const bool moved = digest_ ? *digest_ != search_->space().digest() : weights_moved();
-  require<std::logic_error>(!moved, "finish", kWeightsMoved);
+  require_same_weights("finish",
+                       checksum_ ? *checksum_ == search_->space().checksum() : !weights_changed());
   summarize();
   if (goal_ == Goal::kMinimize) {
     for (double& fitness : fitness_) fitness = -fitness;
@@ -217,9 +127,9 @@ ESStats ESTrainer::conclude(Step step, bool gathered) {
   for (size_t i = 0; traits_.mirrored && i < told_.size(); i += 2) {
     told_[i] = told_[i + 1] = told_[i] & told_[i + 1];
   }
-  const auto learn = [&] { search_->learn(fitness_, told_); };
-  ranks_ ? ranks_->learn(step, learn) : learn();
-  if (step == Step::kUpdate && traits_.yields_gradient) trainer_.lock()->update();
+  const std::shared_ptr<Trainer> trainer = step == Step::kUpdate ? trainer_.lock() : nullptr;
+  search_->learn(fitness_, told_, trainer.get());
+  if (step == Step::kUpdate && traits_.yields_gradient) trainer->update();
   return stats_;
 }
 
@@ -234,9 +144,21 @@ void ESTrainer::set_column_weights(const ParameterStorageBase& parameter,
   column_weights_[parameter.id] = std::move(weights);
 }
 
-bool ESTrainer::open(Goal goal, bool takes_digest) {
-  const std::unique_lock population_lock(population_mutex_);
-  const std::lock_guard results_lock(results_mutex_);
+ESStats ESTrainer::drive(Goal goal, Step step, FunctionRef<void()> score) {
+  check_step(step);
+  if (!open(goal, /*by_ask=*/false)) return stats_;
+  try {
+    score();
+  } catch (...) {
+    const std::scoped_lock lock(population_mutex_, results_mutex_);
+    open_ = false;
+    throw;
+  }
+  return finish(step);
+}
+
+bool ESTrainer::open(Goal goal, bool by_ask) {
+  const std::scoped_lock lock(population_mutex_, results_mutex_);
   open_ = false;
   if (search_ == nullptr || !search_->space().matches(model_)) {
     search_ = std::make_unique<detail::Search>(model_, options_, column_weights_);
@@ -248,25 +170,16 @@ bool ESTrainer::open(Goal goal, bool takes_digest) {
   stats_.stopped = reason_to_stop(stats_.sigma, options_.min_sigma, search_->space());
   if (!stats_.stopped.empty()) return false;
 
-  search_->begin(generation_, drawn_, sigma, ranks_.get());
+  search_->begin(generation_, drawn_, sigma, *communicator_, splits_sums_);
   version_ = search_->space().version();
-  digest_ = takes_digest ? std::optional(search_->space().digest()) : std::nullopt;
+  checksum_ = by_ask ? std::optional(search_->space().checksum()) : std::nullopt;
   first_unopened_ = std::max(first_unopened_, generation_ + 1);
   fitness_.assign(search_->population(), kNaN);
-  told_.assign(search_->population(), 0);
+  told_.assign(search_->population(), by_ask ? 0 : 1);  // A driver scores every member.
+  gathered_ = false;
   goal_ = goal;
   open_ = true;
   return true;
-}
-
-void ESTrainer::abandon_if_throws(FunctionRef<void()> score) {
-  try {
-    score();
-  } catch (...) {
-    const std::scoped_lock lock(population_mutex_, results_mutex_);
-    open_ = false;
-    throw;
-  }
 }
 
 void ESTrainer::close() {
@@ -275,10 +188,17 @@ void ESTrainer::close() {
   drawn_ += search_->directions();
 }
 
-bool ESTrainer::weights_moved() const {
+bool ESTrainer::weights_changed() const {
   const detail::SearchSpace& space = search_->space();
   // A caller may try a candidate in the model, and then put the weights back.
-  return space.version() != version_ && (!digest_ || *digest_ != space.digest());
+  return space.version() != version_ && (!checksum_ || *checksum_ != space.checksum());
+}
+
+void ESTrainer::require_same_weights(const char* op, bool same) {
+  require<std::logic_error>(
+      same, op,
+      ": the weights changed while a generation was open, so its members are no longer theirs; "
+      "update or load between generations, and begin a new one");
 }
 
 void ESTrainer::check_step(Step step) const {
@@ -290,10 +210,6 @@ void ESTrainer::check_step(Step step) const {
             " needs a Trainer to apply its gradient, and has none or it is gone; construct the "
             "ESTrainer from one that outlives it");
   }
-}
-
-detail::Members ESTrainer::own_members() const {
-  return ranks_ ? ranks_->own_members() : detail::Members{0, fitness_.size()};
 }
 
 bool ESTrainer::is_open(const Candidate& candidate) const {

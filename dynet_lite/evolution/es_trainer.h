@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <exception>
 #include <functional>
 #include <iosfwd>
 #include <limits>
@@ -15,23 +14,24 @@
 #include <vector>
 
 #include "dynet_lite/devices/util/function_ref.h"
-#include "dynet_lite/evolution/options.h"
+#include "dynet_lite/evolution/options/options.h"
 #include "dynet_lite/evolution/rollout.h"
+#include "dynet_lite/train/communicator.h"
 #include "dynet_lite/train/trainer.h"
 
 namespace dynet {
 
 namespace detail {
 class Search;
-class SharedSearch;
+struct Simulator;
 struct Members;
 }  // namespace detail
 
 /// How a generation went.
 struct ESStats {
-  /// Its number, from 0.
+  /// The number of the generation, from 0.
   uint64_t generation = 0;
-  /// Over the members that gave a finite value, in the objective's own sign. NaN if none did.
+  /// The mean, the best and the worst of the members' finite values. NaN if there was none.
   double mean = std::numeric_limits<double>::quiet_NaN();
   double best = mean;
   double worst = mean;
@@ -74,12 +74,16 @@ class ESTrainer {
 
   /// Searches the trainer's collection, and has the trainer apply the gradients while it lives.
   explicit ESTrainer(Trainer& trainer, const ESOptions& options = {});
-  /// With no trainer: to accumulate gradients, or for a strategy that moves the weights itself.
+  /// Searches a collection with no trainer: to accumulate gradients, or with a strategy that moves
+  /// the weights itself.
   explicit ESTrainer(const ParameterCollection& model, const ESOptions& options = {});
   ~ESTrainer();
 
-  /// Runs one generation, calling `objective` once. Like simulate, it starts an open one anew.
+  /// Runs one generation that lowers a scalar, summed over its minibatch. It calls `objective` once
+  /// for all members. A generation that ask has opened starts anew.
   ESStats minimize(FunctionRef<Expression(ComputationGraph&)> objective);
+  /// Runs one generation that raises a scalar, summed over its minibatch. It calls `objective` once
+  /// for all members. A generation that ask has opened starts anew.
   ESStats maximize(FunctionRef<Expression(ComputationGraph&)> objective);
   /// Adds the estimate of the gradient of `loss` to the parameters' gradient, and updates nothing.
   ESStats accumulate_gradient(FunctionRef<Expression(ComputationGraph&)> loss);
@@ -98,7 +102,7 @@ class ESTrainer {
   /// The candidate's weights: dense parameters in order, then tables. Empty if its generation is
   /// not open.
   std::vector<float> weights_of(const Candidate& candidate) const;
-  /// Records a result, or NaN for a failure. False if it came late or twice, and was dropped.
+  /// Records a candidate's result, or NaN for a failure. False if it came late or twice.
   bool tell(const Candidate& candidate, double value);
   /// Waits for calls to evaluate that are under way, and learns from the results told so far.
   ESStats finish(Step step = Step::kUpdate);
@@ -107,7 +111,7 @@ class ESTrainer {
   /// ESOptions::columns. One of weight 0 never is. Call it before the first generation.
   void set_column_weights(const ParameterStorageBase& parameter, std::vector<float> weights);
 
-  /// With the seed and the sampler filled in.
+  /// The options, with the seed and the sampler filled in.
   const ESOptions& options() const { return options_; }
   /// How many generations have finished.
   uint64_t generation() const { return generation_; }
@@ -117,29 +121,43 @@ class ESTrainer {
   /// Writes the seed, the generation, the normalizer and the strategy's state, to the bit. The
   /// weights and the Trainer are saved apart.
   void save(std::ostream& out) const;
-  /// Reads that back, dropping any open generation. If it throws, nothing has changed.
+  /// Reads what save wrote, dropping any open generation. If it throws, nothing has changed.
   void populate(std::istream& in);
+  /// Shares each generation among the ranks of a job. Programs call mpi::distribute instead.
+  void distribute(std::shared_ptr<detail::Communicator> communicator, bool splits_sums);
 
  private:
-  friend class detail::SharedSearch;
+  // The core, in es_trainer.cc. A driver opens a generation, scores it, and calls finish.
 
-  /// Opens the current generation anew. False if the search has stopped.
-  bool open(Goal goal, bool takes_digest = false);
-  /// Closes the open generation, without counting it, if `score` throws.
-  void abandon_if_throws(FunctionRef<void()> score);
+  /// Runs a generation in which `score` sets `fitness_`. If that throws, the generation is dropped
+  /// and not counted.
+  ESStats drive(Goal goal, Step step, FunctionRef<void()> score);
+  /// Opens the current generation anew, for ask or for a driver. False if the search has stopped.
+  bool open(Goal goal, bool by_ask);
   /// Closes the open generation and counts it. Both locks are held.
   void close();
+  bool is_open(const Candidate& candidate) const;
   void check_step(Step step) const;
   /// Whether the weights differ from those on which the open generation was drawn.
-  bool weights_moved() const;
-  ESStats run(FunctionRef<Expression(ComputationGraph&)> objective, Goal goal, Step step);
-  /// Those that this process scores.
-  detail::Members own_members() const;
-  /// Like finish, where `gathered` says that this rank has the results of all.
-  ESStats conclude(Step step, bool gathered);
-  bool is_open(const Candidate& candidate) const;
-  void summarize();
+  bool weights_changed() const;
+  static void require_same_weights(const char* op, bool same);
   uint64_t generation_seed(uint64_t use) const;
+  void summarize();
+
+  // What ranks exchange, in es_ranks.cc.
+
+  /// The members that a rank scores, in whole pairs. It may have none.
+  detail::Members share_of(unsigned rank) const;
+  /// This rank's share, or if that is empty the first pair, so that all ranks run the same code.
+  detail::Members own_members() const;
+  /// Checks that the ranks agree, and gives all of them the results that `transfer` lists.
+  void gather(detail::Communicator::Transfer transfer);
+  /// Gathers what each rank was told of its share.
+  void gather_shares();
+  void describe(detail::Fingerprint& fingerprint) const;
+
+  /// The driver in minimize.cc.
+  ESStats optimize(FunctionRef<Expression(ComputationGraph&)> objective, Goal goal, Step step);
 
   ParameterCollection model_;
   std::weak_ptr<Trainer> trainer_;
@@ -147,34 +165,35 @@ class ESTrainer {
   StrategyTraits traits_;
   std::map<uint64_t, std::vector<float>> column_weights_;
   std::unique_ptr<detail::Search> search_;
-  /// Null unless mpi::distribute has set it.
-  std::unique_ptr<detail::SharedSearch> ranks_;
+  std::shared_ptr<detail::Simulator> simulator_;
   ObservationNormalizer normalizer_;
   uint64_t generation_ = 0;
   /// The directions of all earlier generations, whose populations may have had other sizes.
   uint64_t drawn_ = 0;
+  /// No candidate has had this generation, or a later one.
+  uint64_t first_unopened_ = 0;
+  size_t late_ = 0;
+
+  std::shared_ptr<detail::Communicator> communicator_ = detail::single_rank();
+  bool splits_sums_ = false;
+  /// How many generations the ranks have gathered.
+  uint64_t gathers_ = 0;
 
   /// Shared by those who read the population, and held alone to change it.
   mutable std::shared_mutex population_mutex_;
   /// Taken second. Opening and closing a generation needs both.
   std::mutex results_mutex_;
-  bool open_ = false;
-  /// No candidate has had this generation, or a later one.
-  uint64_t first_unopened_ = 0;
-  /// Of the weights, when the generation was opened. Only ask takes the digest.
-  uint64_t version_ = 0;
-  std::optional<uint64_t> digest_;
-  Goal goal_ = Goal::kMinimize;
-  ESStats stats_;
-  size_t late_ = 0;
-  std::vector<double> fitness_;
-  std::vector<uint8_t> told_;
 
-  // Kept between generations for their memory.
-  std::vector<double> graph_values_, finite_values_;
-  ObservationNormalizer merged_;
-  std::vector<Rollout> rollouts_;
-  std::vector<std::exception_ptr> slice_errors_;
+  // Of the open generation.
+  bool open_ = false;
+  bool gathered_ = false;
+  Goal goal_ = Goal::kMinimize;
+  /// Of the weights, when it was opened. Only ask takes the checksum.
+  uint64_t version_ = 0;
+  std::optional<uint64_t> checksum_;
+  ESStats stats_;
+  std::vector<double> fitness_, finite_values_;
+  std::vector<uint8_t> told_;
 };
 
 }  // namespace dynet

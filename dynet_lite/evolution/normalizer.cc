@@ -72,16 +72,15 @@ void ObservationNormalizer::normalize(Span<float> observation, float* out) const
 }
 
 void ObservationNormalizer::transfer_state(StateArchive& archive) {
-  // Through a copy, so that a state that is cut short changes nothing.
   ObservationNormalizer copy = *this;
-  uint64_t size = mean_.size();
-  archive(size);
-  if (size != mean_.size()) {
-    copy.clear();
-    copy.adopt_size(size);
-  }
-  archive(copy.count_, copy.mean_, copy.squares_);
+  copy.transfer_in_place(archive);
   if (archive.reads()) *this = std::move(copy);
+}
+
+void ObservationNormalizer::transfer_in_place(StateArchive& archive) {
+  archive.transfer_size(mean_, kMaxSize);
+  squares_.resize(mean_.size());
+  archive(count_, mean_, squares_);
 }
 
 }  // namespace dynet

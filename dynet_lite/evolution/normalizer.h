@@ -9,35 +9,33 @@
 
 namespace dynet {
 
-namespace detail {
-class SharedSearch;
-}
-
 /// The running mean and variance of each number of an observation, as in ARS.
 class ObservationNormalizer {
  public:
-  /// The first observation fixes their size. One that is not finite is skipped.
+  /// Adds an observation, unless it is not finite. The first one fixes the size of all.
   void observe(Span<float> observation);
   /// Adds all that another has observed.
   void merge(const ObservationNormalizer& other);
   /// Forgets all observations, and their size.
   void clear();
 
-  /// Writes (x - mean) / deviation. A number that has not yet varied is only centered, and before
-  /// any observation all pass unchanged.
+  /// Writes (observation - mean) / deviation. A number that has not yet varied is only centered,
+  /// and before any observation all pass unchanged.
   void normalize(Span<float> observation, float* out) const;
 
-  /// Of all the observations so far.
+  /// The number of observations so far.
   uint64_t count() const { return count_; }
+  /// The mean of each number of the observations so far.
   const std::vector<double>& mean() const { return mean_; }
+  /// The variance of number `index` of the observations so far.
   double variance(size_t index) const { return squares_.at(index) / count_; }
 
-  /// Saves or restores those.
+  /// Saves or loads the statistics. A load that fails changes nothing.
   void transfer_state(StateArchive& archive);
+  /// Saves or loads the statistics with no copy, so a load that fails leaves them damaged.
+  void transfer_in_place(StateArchive& archive);
 
  private:
-  friend class detail::SharedSearch;
-
   void adopt_size(size_t size);
 
   uint64_t count_ = 0;

@@ -4,11 +4,12 @@
 
 #include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/ops/population.h"
-#include "dynet_lite/train/communicator.h"
 
 namespace dynet {
 
-void Rollout::begin(ComputationGraph& graph, size_t first, size_t size, double* rewards) {
+void Rollout::begin(const Context& context, ComputationGraph& graph, size_t first, size_t size,
+                    double* rewards) {
+  context_ = context;
   graph_ = &graph;
   first_ = first;
   rewards_ = rewards;
@@ -36,7 +37,8 @@ MemberInput Rollout::add_input(const Dim& dim, unsigned members_per_value) {
 MemberInput Rollout::input(const Dim& dim) { return add_input(dim, 1); }
 
 MemberInput Rollout::pair_input(const Dim& dim) {
-  detail::require(mirrored_, "pair_input: this strategy draws no mirrored pairs; use input");
+  detail::require(context_.mirrored,
+                  "pair_input: this strategy draws no mirrored pairs; use input");
   return add_input(dim, 2);
 }
 
@@ -54,14 +56,15 @@ Expression Rollout::lookup(const LookupParameter& table, const unsigned* rows) {
 }
 
 Expression Rollout::pair_lookup(const LookupParameter& table, const unsigned* rows) {
-  detail::require(mirrored_, "pair_lookup: this strategy draws no mirrored pairs; use lookup");
+  detail::require(context_.mirrored,
+                  "pair_lookup: this strategy draws no mirrored pairs; use lookup");
   return detail::member_lookup("pair_lookup", *graph_, table, rows, 2);
 }
 
 MemberValues Rollout::forward(const Expression& output) {
   detail::require(output.pg == graph_,
                   "Rollout::forward: the output is not of this rollout; build it in graph()");
-  if (job_ != nullptr) job_->offer_tasks();
+  context_.communicator->offer_tasks();
   for (size_t member = 0; raw_observations_ != nullptr && member < size(); ++member) {
     if (!running(member)) continue;
     // Each example of a minibatch is an observation.
@@ -69,7 +72,7 @@ MemberValues Rollout::forward(const Expression& output) {
     for (size_t i = member * normalized_.size; i < (member + 1) * normalized_.size; i += length) {
       const Span<float> observation(raw_observations_ + i, length);
       observed_.observe(observation);
-      normalizer_->normalize(observation, normalized_.values + i);
+      context_.normalizer->normalize(observation, normalized_.values + i);
     }
   }
   graph_->invalidate();

@@ -5,19 +5,17 @@
 #include <vector>
 
 #include "dynet_lite/evolution/normalizer.h"
-#include "dynet_lite/expr.h"
+#include "dynet_lite/ops/all.h"
+#include "dynet_lite/train/communicator.h"
 
 namespace dynet {
-
-namespace detail {
-class Communicator;
-}
 
 /// An input of a Rollout's graph with a value for each member, or for each pair. It starts at 0.
 struct MemberInput {
   /// Where to write the value of a member or pair, before each forward.
   float* operator[](size_t index) const { return values + index * size; }
 
+  /// The input, as a node of the graph.
   Expression expression;
   float* values;
   /// The numbers in one value.
@@ -26,6 +24,7 @@ struct MemberInput {
 
 /// The value of an expression for each member of a Rollout. It lasts until the next forward.
 struct MemberValues {
+  /// The `size` numbers of a member.
   const float* operator[](size_t member) const { return values + member * size; }
 
   const float* values;
@@ -37,44 +36,59 @@ struct MemberValues {
 /// slice, and 2i and 2i + 1 are a mirrored pair.
 class Rollout {
  public:
+  /// The graph whose parameters have a value for each member of the slice.
   ComputationGraph& graph() const { return *graph_; }
+  /// The number of members in the slice.
   size_t size() const { return running_.size(); }
-  /// The place of member 0 in the whole population.
+  /// The index of member 0 in the whole population.
   size_t first() const { return first_; }
-  /// New each generation and the same in every slice: seed the episodes with it, and all members
-  /// face the same ones.
-  uint64_t seed() const { return seed_; }
+  /// A seed that is new each generation and the same in every slice. Seed the episodes with it, and
+  /// all members face the same ones.
+  uint64_t seed() const { return context_.seed; }
 
   /// An input with a value of `dim` for each member.
   MemberInput input(const Dim& dim);
-  /// One with a value for each mirrored pair.
+  /// An input with a value of `dim` for each mirrored pair.
   MemberInput pair_input(const Dim& dim);
-  /// Like input, but the graph sees it through the trainer's normalizer. What running members
-  /// observe joins its statistics when the generation ends. There is at most one.
+  /// An input of `dim` for each member, which the graph sees through ESTrainer::normalizer. What
+  /// running members observe joins its statistics when the generation ends. There is at most one.
   MemberInput normalized_input(const Dim& dim);
   /// Row rows[i] of a table for member i, read at each forward. The table holds data, which then
   /// stays on its device; it must not be among the parameters that are searched.
   Expression lookup(const LookupParameter& table, const unsigned* rows);
-  /// Likewise with a row for each mirrored pair.
+  /// Row rows[i] of a table of data, which is not searched, for pair i, read at each forward.
   Expression pair_lookup(const LookupParameter& table, const unsigned* rows);
 
-  /// Runs the graph on the inputs as they are now.
+  /// Runs the graph on the inputs as they are now, and returns each member's value of `output`.
   MemberValues forward(const Expression& output);
-  /// Another value of the latest forward.
+  /// Each member's value of another expression, in the latest forward.
   MemberValues values(const Expression& expression) const;
 
-  /// The reward to maximise, which starts at 0. Set it to NaN if the member's episode fails.
+  /// A member's reward, to maximise. It starts at 0; set it to NaN if the episode fails.
   double& reward(size_t member) { return rewards_[checked("reward", member)]; }
   /// Records that a member's episode is over.
   void finish(size_t member);
+  /// Whether a member's episode goes on.
   bool running(size_t member) const { return running_[checked("running", member)] != 0; }
+  /// Whether any member's episode goes on.
   bool any_running() const { return running_count_ > 0; }
 
- private:
-  friend class ESTrainer;
-  friend class detail::SharedSearch;
+ protected:
+  /// What the slices of a generation have in common.
+  struct Context {
+    uint64_t seed;
+    bool mirrored;
+    const ObservationNormalizer* normalizer;
+    detail::Communicator* communicator;
+  };
 
-  void begin(ComputationGraph& graph, size_t first, size_t size, double* rewards);
+  /// Starts new episodes for `size` members, of which member 0 is `first` in the population.
+  void begin(const Context& context, ComputationGraph& graph, size_t first, size_t size,
+             double* rewards);
+
+  ObservationNormalizer observed_;
+
+ private:
   size_t checked(const char* op, size_t member) const {
     if (member >= size()) reject_member(op, member);
     return member;
@@ -83,21 +97,15 @@ class Rollout {
   float* add_buffer(size_t size);
   MemberInput add_input(const Dim& dim, unsigned members_per_value);
 
+  Context context_{};
   ComputationGraph* graph_ = nullptr;
-  /// Not null if other ranks may want slices that this one has not begun.
-  detail::Communicator* job_ = nullptr;
   size_t first_ = 0;
-  uint64_t seed_ = 0;
-  bool mirrored_ = true;
   double* rewards_ = nullptr;
   std::vector<uint8_t> running_;
   size_t running_count_ = 0;
   /// Kept from one generation to the next.
   std::vector<std::vector<float>> buffers_;
   size_t buffers_used_ = 0;
-
-  const ObservationNormalizer* normalizer_ = nullptr;
-  ObservationNormalizer observed_;
   const float* raw_observations_ = nullptr;
   MemberInput normalized_{};
 };

@@ -1,6 +1,8 @@
 // Readers of the formats that a release wrote and that the library no longer writes. They must
 // never change. A checkpoint still has its first format, which checkpoint.cc lists.
 
+#include "dynet_lite/train/released_formats.h"
+
 #include <cstdint>
 
 #include "dynet_lite/devices/tensor_tools.h"
@@ -79,6 +81,15 @@ void Trainer::read_state_version_1(StateArchive& archive) {
     if (!is_blank && updates >= 0 && updates <= 0x1p53)
       state.steps = static_cast<uint64_t>(updates);
   }
+}
+
+void detail::read_es_header_version_1(StateArchive& archive, std::string& strategy,
+                                      uint64_t& weights, uint64_t& seed, uint64_t& generation) {
+  char name[kEsNameLength + 1] = {};
+  archive.array(name, sizeof name);
+  name[kEsNameLength] = 0;
+  strategy = name;
+  archive(weights, seed, generation);
 }
 
 }  // namespace dynet

@@ -71,6 +71,8 @@ TEST(Config, AnErrorNamesTheKeyAndWhatIsAllowed) {
   EXPECT_ERROR(parse(R"({"rank": 1, "rank": 2})"), "\"rank\" comes twice");
   EXPECT_ERROR(parse("{\n\"rank\": 1,\n}"), "not valid JSON", "line 3");
   EXPECT_ERROR(parse("[]"), "object");
+  EXPECT_ERROR(parse(R"({"sigma": [1, {"rank": 2}], "seed": 3})"), "sigma is an array");
+  EXPECT_ERROR(parse(R"({"columns.by_run": 0.5})"), "is unknown");
   EXPECT_ERROR(parse(std::string(10000, '[')), "nests deeper");
   EXPECT_ERROR(parse(std::string(100000, ' ')), "longer than");
   EXPECT_ERROR(parse(std::string("{\0}\0", 4)), "UTF-16");

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <fstream>
 #include <limits>
@@ -6,7 +7,7 @@
 
 #include <gmock/gmock.h>
 
-#include "dynet_lite/evolution/cma_rules.h"
+#include "dynet_lite/evolution/strategies/cma_rules.h"
 #include "dynet_lite/train/checkpoint.h"
 #include "evolution/fixtures.h"
 #include "support/errors.h"
@@ -209,7 +210,8 @@ TEST(SavedState, ABadOneIsRefusedAndChangesNothing) {
   EXPECT_ERROR(load(target.es, saved.str()), "83 weights", "76");
 }
 
-TEST(SavedState, EveryVersionStillLoads) {
+TEST(SavedState, EveryVersionStillLoadsAndResumes) {
+  std::vector<Point> resumed;
   for (const std::string name : {"/es_state_v1.bin", "/es_state_v2.bin"}) {
     Session session({.population = 8, .strategy = sep_cma_es()});
     std::ifstream in(TEST_DATA_DIR + name, std::ios::binary);
@@ -217,7 +219,14 @@ TEST(SavedState, EveryVersionStillLoads) {
     EXPECT_EQ(session.es.generation(), 3);
     EXPECT_EQ(session.es.options().seed, 1);
     EXPECT_EQ(session.es.normalizer().count(), 3 * 30);
+    const ESStats stats = session.es.simulate(episodes_of(session.network));
+    EXPECT_EQ(stats.generation, 3);
+    // The largest of the scales in the file, times the default sigma.
+    EXPECT_NEAR(stats.sigma, 0.02 * 0.956662, 1e-7);
+    resumed.push_back(weights_of(session.network.model));
   }
+  EXPECT_EQ(resumed[0], resumed[1]) << "both files hold one state";
+  EXPECT_NE(resumed[0], weights_of(Network().model));
 }
 
 TEST(SavedState, ASmallerPopulationResumesWithNewNoise) {
@@ -354,7 +363,7 @@ TEST(SepCmaEs, ItsRatesDoNotOverflow) {
   for (const double n : {5e4, 1e5}) {
     detail::CmaRules rules;
     rules.start(static_cast<size_t>(n), true);
-    rules.weigh(results);
+    rules.set_weights(results);
     // For large n and one parent, 2 / n^2 and 0.5 / n^2, each times n / 3.
     EXPECT_NEAR(rules.rank_one_rate * n, 2.0 / 3, 1e-3);
     EXPECT_NEAR(rules.rank_mu_rate * n, 0.5 / 3, 1e-3);
@@ -558,6 +567,70 @@ TEST(OwnStrategy, RunsOnGraphs) {
   ComputationGraph cg;
   EXPECT_NEAR(as_scalar(cg.forward(sum_batches(network.loss(cg)))), stats.best, 1e-5);
   EXPECT_LT(stats.best, stats.mean);
+}
+
+/// The cross-entropy method: it moves to the mean of the best members, and to their variance.
+class CrossEntropy : public Strategy {
+ public:
+  explicit CrossEntropy(size_t elites) : elites_(elites) {}
+
+  StrategyTraits traits() const override {
+    return {.name = "cross_entropy", .mirrored = false, .yields_gradient = false};
+  }
+
+  void start(size_t weights, size_t /*population*/) override {
+    scales_.assign(weights, 1.F);
+    mean_.resize(weights);
+    mean_square_.resize(weights);
+  }
+
+  // A member is the weights plus sigma * scales_ * its noise.
+  Span<float> noise_scales() const override { return scales_; }
+
+  void learn(Generation& generation) override {
+    const Span<unsigned> best_first = generation.results().order();
+    const size_t count = std::min(elites_, best_first.size());
+    factors_.assign(generation.directions(), 0.F);
+    for (size_t i = 0; i < count; ++i) factors_[best_first[i]] = 1.F / count;
+    generation.sum_noise(factors_, mean_.data(), factors_, mean_square_.data());
+
+    for (size_t i = 0; i < mean_.size(); ++i) mean_[i] *= generation.sigma() * scales_[i];
+    generation.move(mean_);
+    for (size_t i = 0; i < scales_.size(); ++i)
+      scales_[i] *= std::sqrt(0.7F + 0.3F * mean_square_[i]);
+  }
+
+  void transfer_state(StateArchive& archive) override { archive(scales_); }
+
+ private:
+  size_t elites_;
+  std::vector<float> scales_, factors_, mean_, mean_square_;
+};
+
+TEST(OwnStrategy, LearnsItsSigmasAndResumesFromACheckpoint) {
+  const ESOptions options{
+      .population = 32, .sigma = 0.5F, .strategy = strategy_of<CrossEntropy>(8), .seed = 1};
+  EXPECT_LE(minimize_function(sphere, {1, -1, 1}, options, {.target = 1e-8}).value, 1e-8);
+
+  const ScratchFolder folder;
+  Session whole(options);
+  whole.run(2);
+  whole.checkpoint().save(folder.path("run"));
+  whole.run(2);
+  Session resumed(options);
+  resumed.checkpoint().load(folder.path("run"));
+  resumed.run(2);
+  EXPECT_EQ(weights_of(resumed.network.model), weights_of(whole.network.model));
+}
+
+TEST(OwnStrategy, NeedsAScaleForEachWeight) {
+  struct TooFewScales : Greedy {
+    Span<float> noise_scales() const override { return scales; }
+    Point scales{1, 2};
+  };
+  Network network;
+  EXPECT_ERROR(ESTrainer(network.model, {.strategy = strategy_of<TooFewScales>()}).ask(),
+               "gave 2 numbers", "give 83");
 }
 
 }  // namespace

@@ -6,3 +6,9 @@ if(DYNET_LITE_EXAMPLES)
                          PROPERTIES PASS_REGULAR_EXPRESSION "fresh episodes, which meets")
   endforeach()
 endif()
+
+if(NOT DYNET_LITE_SANITIZE)  # It replaces the allocator, as a sanitizer does.
+  add_executable(evolution_no_memory evolution/programs/no_memory.cc)
+  target_link_libraries(evolution_no_memory PRIVATE test_main)
+  add_test(NAME evolution.NoMemory COMMAND evolution_no_memory --gtest_brief=1)
+endif()

@@ -1,0 +1,134 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "dynet_lite/devices/util/keyed_word.h"
+#include "dynet_lite/evolution/options/options.h"
+#include "dynet_lite/evolution/search/column_masks.h"
+#include "dynet_lite/evolution/search/direction_sums.h"
+#include "dynet_lite/evolution/search/parameter_usage.h"
+#include "dynet_lite/params/perturbation.h"
+#include "dynet_lite/train/communicator.h"
+#include "dynet_lite/train/trainer.h"
+
+namespace dynet::detail {
+
+/// The independent uses of a search's seed. That for graphs gives all the graphs of a generation
+/// the same dropout masks, wherever they run.
+enum SeedUse : uint8_t { kDirectionSeed, kColumnSeed, kGraphSeed, kEpisodeSeed, kRestartSeed };
+
+/// A strategy at work on a fixed set of parameters. The strategy sees it as the current Generation,
+/// and graphs see its population through view(). search.cc draws the population, and
+/// search_update.cc learns from it.
+class Search final : public Generation {
+ public:
+  /// The options have their seed and sampler filled in.
+  Search(const ParameterCollection& model, const ESOptions& options, const ColumnWeights& weights);
+  Search(const Search&) = delete;
+  Search& operator=(const Search&) = delete;
+
+  const SearchSpace& space() const { return space_; }
+  Strategy& strategy() { return *strategy_; }
+  ParameterUsage& usage() { return usage_; }
+  const Perturbation& view() const { return view_; }
+  size_t population() const { return population_; }
+
+  /// Draws the population of a generation, after `drawn` directions of earlier ones. If
+  /// `splits_sums`, each rank will add up only its share of the directions.
+  void begin(uint64_t generation, uint64_t drawn, float sigma, Communicator& communicator,
+             bool splits_sums);
+  /// Writes a member's weights as a flat vector. Those known to be constants are as stored.
+  void read_member(size_t member, float* flat) const;
+  /// Lets the strategy learn from the members that are `present`. `trainer` will apply the
+  /// gradient; null stands for any trainer.
+  void learn(Span<double> fitness, Span<uint8_t> present, const Trainer* trainer);
+
+  size_t directions() const override { return keys_.size(); }
+  float sigma() const override { return view_.sigma; }
+  void noise(size_t direction, uint64_t first, size_t count, float* out) const override;
+  void take_gradient(float* out) override;
+  const RankedFitness& results() const override { return results_; }
+  Span<float> utilities() const override { return utilities_; }
+  Span<float> advantages(float scale) override;
+  void sum_noise(Span<float> factors, float* sum, Span<float> square_factors,
+                 float* square_sum) override;
+  void ascend_along(Span<float> factors) override;
+  void ascend(Span<float> gradient) override;
+  void move(Span<float> step) override;
+
+ private:
+  using Learns = ParameterUsage::Learns;
+
+  struct View final : Perturbation {
+    explicit View(const Search& owner) : search(owner) {}
+    std::optional<PerturbedPart> part_of(const ParameterStorageBase& parameter) const override;
+    void note(const ParameterStorageBase& parameter, Reading reading) const override;
+    void note_rows(uint64_t first, Span<uint32_t> rows) const override;
+    void fill(Device& device, size_t direction, uint64_t first, size_t count,
+              float* out) const override {
+      search.fill_directions(device, direction, 1, first, count, out);
+    }
+    void fill_many(Device& device, size_t direction, size_t directions, uint64_t first,
+                   size_t count, float* out) const override {
+      search.fill_directions(device, direction, directions, first, count, out);
+    }
+
+    const Search& search;
+  };
+
+  void read_direction(size_t direction, uint64_t first, size_t count, float* out) const;
+  // These two are DirectionReaders, of the noise and of what the strategy makes of it.
+  void fill_noise(Device& device, size_t direction, size_t many, uint64_t first, size_t count,
+                  float* out) const;
+  void fill_directions(Device& device, size_t direction, size_t many, uint64_t first, size_t count,
+                       float* out) const;
+  void upload_scales();
+
+  /// The factors that this rank sums, with 0 for the others. `copy` is memory for them.
+  Span<float> own_factors(Span<float> factors, std::vector<float>& copy) const;
+  /// Has `add` add to an array for each segment, on its device, or to none if it learns nothing,
+  /// and brings those to the gradient of the weights that learn: summed over the ranks if
+  /// `partial`.
+  void add_to_gradient(bool partial, FunctionRef<void(Span<float*>)> add);
+  /// Throws unless there are `expected` numbers, and a sum of noise that they weigh is finite.
+  void check_factors(const char* op, Span<float> factors, size_t expected) const;
+  /// Throws unless there is a finite number for each weight.
+  void check_flat(const char* op, Span<float> flat) const;
+  void check_numbers(const char* op, size_t count, size_t expected, bool in_range) const;
+
+  const ESOptions options_;
+  std::unique_ptr<Strategy> strategy_;
+  StrategyTraits traits_;
+  SearchSpace space_;
+  ParameterUsage usage_{space_};
+  size_t population_;
+  ColumnMasks masks_;
+  DirectionSums sums_{space_};
+  View view_{*this};
+  /// The sampler's key for each direction.
+  std::vector<uint64_t> keys_;
+  /// Whether those are consecutive streams of unmasked normal noise, which a GPU can make itself.
+  bool has_streams_;
+  /// For each segment on a GPU, its part of Strategy::noise_scales.
+  std::vector<Buffer> scales_;
+
+  // Of the current generation.
+  Communicator* communicator_ = nullptr;
+  bool splits_sums_ = false;
+  const Trainer* trainer_ = nullptr;
+  RankedFitness results_;
+  std::vector<float> utilities_;
+  bool has_raw_utilities_ = false;
+
+  // Kept between generations for their memory.
+  std::vector<float> advantages_, own_factors_, own_square_factors_;
+  std::vector<float*> targets_;
+  std::vector<Buffer> staging_;
+  std::vector<DeviceArray> partial_sums_;
+};
+
+}  // namespace dynet::detail
