@@ -1,5 +1,8 @@
 #pragma once
 
+// A built-in functor has the form that functor.h gives, and is a template on the number type T,
+// which is a float or a SIMD vector. A function that takes floats in place of T runs lane by lane.
+
 #include <cstddef>
 #include <type_traits>
 
@@ -15,13 +18,13 @@
 
 namespace dynet::math {
 
-template <class... Functors>
+template <template <class> class... Functors>
 struct FunctorList {
   /// The position of F in the list, or the length of the list if F is not in it.
-  template <class F>
+  template <template <class> class F>
   static constexpr size_t index_of() {
     size_t index = 0;
-    static_cast<void>(((std::is_same_v<F, Functors> || (++index, false)) || ...));
+    static_cast<void>(((std::is_same_v<F<float>, Functors<float>> || (++index, false)) || ...));
     return index;
   }
   static constexpr size_t kSize = sizeof...(Functors);
@@ -41,11 +44,11 @@ using BuiltInFunctors =
 namespace dynet::detail {
 
 /// A built-in functor as data.
-template <class F>
+template <template <class> class F>
 const Functor& functor_of() {
   constexpr size_t kIndex = math::BuiltInFunctors::index_of<F>();
   static_assert(kIndex < math::BuiltInFunctors::kSize, "add the functor to BuiltInFunctors");
-  static constexpr Functor kFunctor = describe_functor<F>(kIndex, nullptr);
+  static constexpr Functor kFunctor = describe_functor<F<float>>(kIndex, nullptr);
   return kFunctor;
 }
 

@@ -5,8 +5,7 @@
 //   value(x)     and  slope(x, y)                          for one argument
 //   value(a, b)  and  slope_a(a, b, y), slope_b(a, b, y)   for two
 //
-// where y is the value. A function that is a template on the number type runs on SIMD vectors; one
-// that takes floats runs lane by lane. The struct may have one float member, which each node sets.
+// where y is the value. The struct may have one float member, which each node sets.
 // `static constexpr bool linear = true` says that the slopes read none of their arguments.
 
 #include <cstddef>

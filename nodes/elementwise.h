@@ -43,11 +43,11 @@ class ElementwiseOp : public Op {
   uint8_t read(uint8_t argument) { return add(Instruction::read(argument)); }
   uint8_t read(uint8_t argument, const Layout& layout);
   uint8_t draw(uint8_t argument) { return add(Instruction::noise(argument)); }
-  template <class F>
+  template <template <class> class F>
   uint8_t apply(uint8_t x, float constant = 0.F) {
     return add(Instruction::apply(functor_of<F>(), x, x, constant));
   }
-  template <class F>
+  template <template <class> class F>
   uint8_t combine(uint8_t a, uint8_t b) {
     return add(Instruction::apply(functor_of<F>(), a, b));
   }

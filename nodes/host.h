@@ -31,8 +31,34 @@ class WorkingMemory {
 class HostOp : public Op {
  public:
   HostOp() { needs_host = true; }
-  void forward(Call& call) const final;
-  void backward(Call& call) const final;
+
+  void forward(Call& call) const final {
+    const size_t last = arity() - 1;
+    const float* a = call.x(0);
+    const float* b = call.x(last);
+    call.device.fill(call.out, call.copies * size(), 0.F);
+    for (size_t n = 0; n < call.copies * dim().bd; ++n) {
+      compute({{a + offset_in(0, n), b + offset_in(last, n)}, nullptr, nullptr},
+              call.out + n * dim().batch_size());
+    }
+  }
+
+  void backward(Call& call) const final {
+    const size_t last = arity() - 1;
+    const float* a = call.x(0);
+    const float* b = call.x(last);
+    const float* y = call.y();
+    const float* dy = call.dy();
+    for (size_t i = 0; i < arity(); ++i) {
+      if (!call.wants(i)) continue;
+      float* dx = call.dx_to_add_to(i, call.copies * x_size(i));
+      for (size_t n = 0; n < call.copies * dim().bd; ++n) {
+        const size_t result = n * dim().batch_size();
+        add_gradient({{a + offset_in(0, n), b + offset_in(last, n)}, y + result, dy + result}, i,
+                     dx + offset_in(i, n));
+      }
+    }
+  }
 
  protected:
   struct Example {
@@ -49,28 +75,9 @@ class HostOp : public Op {
 
  private:
   /// Where the part of argument `i` lies that serves the n-th example of a call.
-  size_t offset_in(size_t i, size_t n) const;
-};
-
-/// Projects each column onto the probability simplex (Martins and Astudillo, 2016).
-class SparsemaxOp final : public HostOp {
- public:
-  Dim dim_forward(Span<Dim> xs) override { return xs[0]; }
-
- private:
-  void compute(const Example& example, float* y) const override;
-  void add_gradient(const Example& example, size_t i, float* dx) const override;
-};
-
-/// The distribution nearest to the softmax of each column of argument 0 that stays below the bounds
-/// in argument 1 (Martins and Kreutzer, 2017).
-class ConstrainedSoftmaxOp final : public HostOp {
- public:
-  Dim dim_forward(Span<Dim> xs) override;
-
- private:
-  void compute(const Example& example, float* y) const override;
-  void add_gradient(const Example& example, size_t i, float* dx) const override;
+  size_t offset_in(size_t i, size_t n) const {
+    return (x_dim(i).bd == dim().bd ? n : n / dim().bd) * x_dim(i).batch_size();
+  }
 };
 
 /// The inverse of a square matrix, or the logarithm of its determinant.

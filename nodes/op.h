@@ -65,11 +65,20 @@ class Op {
   /// else, and may work out what forward and backward will need.
   virtual Dim dim_forward(Span<Dim> xs) = 0;
   /// Writes call.out.
-  virtual void forward(Call& call) const;
+  virtual void forward(Call& /*call*/) const {
+    refuse<std::logic_error>("it has nothing to compute");
+  }
   /// Writes call.dx(i) for each argument that the call wants.
-  virtual void backward(Call& call) const;
+  virtual void backward(Call& /*call*/) const { refuse<std::logic_error>("it has no gradient"); }
+
   /// How a node prints, given the function that added it and the names of its arguments.
-  virtual std::string as_string(const char* function, Span<std::string> arguments) const;
+  virtual std::string as_string(const char* function, Span<std::string> arguments) const {
+    std::string text = join(function, '(');
+    for (size_t i = 0; i < arguments.size(); ++i)
+      text.append(i > 0 ? ", " : "").append(arguments[i]);
+    return text + ')';
+  }
+
   /// Of forward, for one copy; for the profile.
   virtual double flops() const { return 0; }
 
@@ -129,11 +138,27 @@ class Op {
   ~Op() = default;
 
   /// Takes an argument 0 of any type, and gives the result that type. Call it in dim_forward.
-  void keep_type();
+  void keep_type() {
+    type = argument_types[0] = arguments[0]->type;
+    index_limit = arguments[0]->index_limit;
+  }
+
   /// The minibatch of the result: that of every argument whose own is not 1.
-  unsigned common_batch(Span<Dim> xs) const;
+  unsigned common_batch(Span<Dim> xs) const {
+    const Dim* batched = xs.data();
+    for (const Dim& x : xs) {
+      if (batched->bd == 1) batched = &x;
+      check(x.bd == 1 || x.bd == batched->bd, "the minibatches of ", *batched, " and ", x,
+            " differ; make them equal, or one of them 1");
+    }
+    return batched->bd;
+  }
+
   /// That the indices in argument `i` fit an axis of that extent.
-  void check_indices(size_t i, unsigned extent) const;
+  void check_indices(size_t i, unsigned extent) const {
+    check(arguments[i]->index_limit <= extent, "its indices were checked against size ",
+          arguments[i]->index_limit, " but the size is now ", extent, "; build the graph again");
+  }
 };
 
 }  // namespace dynet::detail

@@ -16,7 +16,15 @@ class NoiseOp final : public ElementwiseOp {
     if (use == Use::kAlone) argument_types[0] = DType::kAny;
     argument_types[1] = DType::kDraw;
   }
-  Dim dim_forward(Span<Dim> xs) override;
+
+  Dim dim_forward(Span<Dim> xs) override {
+    const Dim result = collapsed(xs[0], tied_);
+    loop(result.size());
+    const uint8_t noise = draw(1);
+    if (use_ == Use::kAdded) combine<math::Add>(read(0), noise);
+    if (use_ == Use::kMultiplied) combine<math::Multiply>(read(0), noise);
+    return result;
+  }
 
  private:
   Use use_;
@@ -32,7 +40,13 @@ class ColumnNoiseOp final : public ElementwiseOp {
     argument_types[0] = DType::kAny;
     argument_types[1] = DType::kDraw;
   }
-  Dim dim_forward(Span<Dim> xs) override;
+
+  Dim dim_forward(Span<Dim> xs) override {
+    const Dim result({rows_}, xs[0].bd);
+    loop(checked_size(result));
+    draw(1);
+    return result;
+  }
 
  private:
   unsigned rows_;

@@ -2,11 +2,11 @@
 
 // Ops that move elements by indices, which are their last argument.
 
-#include "dynet_lite/nodes/op.h"
+#include <mutex>
 
-namespace dynet {
-struct LookupParameterStorage;
-}
+#include "dynet_lite/devices/arrays.h"
+#include "dynet_lite/nodes/op.h"
+#include "dynet_lite/params/storage.h"
 
 namespace dynet::detail {
 
@@ -22,14 +22,63 @@ class SelectOp final : public Op {
   SelectOp(unsigned axis, Indices indices) : axis_(axis), indices_(indices) {
     argument_types[1] = DType::kIndex;
   }
-  Dim dim_forward(Span<Dim> xs) override;
-  void forward(Call& call) const override;
-  void backward(Call& call) const override;
+
+  Dim dim_forward(Span<Dim> xs) override {
+    if (axis_ != kBatchAxis) check_axis(xs[0], axis_);
+    check_indices(1, AroundAxis(xs[0], axis_).extent);
+    if (indices_ == Indices::kPerElement) {
+      const Dim others = with_extent(xs[0], axis_, 1);
+      check(same_axes(others, with_extent(xs[1], axis_, 1)) && xs[0].bd == xs[1].bd, "the indices ",
+            xs[1], " do not match ", xs[0], "; give one for each element of ", others);
+      return xs[1];
+    }
+    check(indices_ == Indices::kList || xs[1].batch_size() == 1, "the indices ", xs[1],
+          " are lists; give one, or one for each example");
+    check(axis_ != kBatchAxis || xs[1].bd == 1, "the indices ", xs[1],
+          " have a minibatch; reshape them to one list");
+    Dim result = indices_ == Indices::kOne ? without_axis(xs[0], axis_)
+                                           : with_extent(xs[0], axis_, xs[1].batch_size());
+    if (axis_ == kBatchAxis) return result;
+    check(xs[0].bd == xs[1].bd || xs[0].bd == 1 || xs[1].bd == 1, "there are ", xs[1].bd,
+          " indices for ", xs[0], "; give one, or one for each example");
+    result.bd = common_batch(xs);
+    return result;
+  }
+
+  void forward(Call& call) const override {
+    const float* x = call.x(0);
+    for_each_selection(call, [&](const Selection& selection, size_t source, size_t picked) {
+      call.device.select(selection, x + source, call.out + picked);
+    });
+  }
+
+  void backward(Call& call) const override {
+    float* dx = call.dx_to_add_to(0, call.copies * x_size(0));
+    for_each_selection(call, [&](const Selection& selection, size_t source, size_t picked) {
+      call.device.add_selected(selection, call.dy() + picked, dx + source);
+    });
+  }
 
  private:
   /// Calls visit(selection, offset in the source, offset in the result).
   template <class Visit>
-  void for_each_selection(Call& call, const Visit& visit) const;
+  void for_each_selection(Call& call, const Visit& visit) const {
+    const AroundAxis x(x_dim(0), axis_);
+    const Dim& indices = x_dim(1);
+    const bool per_element = indices_ == Indices::kPerElement;
+    const size_t picks = per_element ? indices[axis_] : indices.batch_size();
+    Selection selection{x.inner, x.extent, picks, x.outer, call.indices(1), x.outer, per_element};
+    if (indices.bd <= x_dim(0).bd) {
+      selection.outer *= call.copies;
+      selection.group /= indices.bd;
+      return visit(selection, 0, 0);
+    }
+    // One example serves every list of indices.
+    for (size_t example = 0; example < call.copies * indices.bd; ++example) {
+      visit(selection, example / indices.bd * x_size(0), example * dim().batch_size());
+      selection.indices += picks;
+    }
+  }
 
   unsigned axis_;
   Indices indices_;
@@ -44,8 +93,26 @@ class OneHotOp final : public Op {
     argument_types[0] = DType::kAny;
     argument_types[1] = DType::kIndex;
   }
-  Dim dim_forward(Span<Dim> xs) override;
-  void forward(Call& call) const override;
+
+  Dim dim_forward(Span<Dim> xs) override {
+    check_indices(1, xs[0][axis_]);
+    return axis_ < xs[0].nd ? with_extent(xs[1], axis_, xs[0][axis_]) : xs[1];
+  }
+
+  void forward(Call& call) const override {
+    const AroundAxis indices(x_dim(1), axis_);
+    const Selection selection{indices.inner,
+                              dim()[axis_],
+                              indices.extent,
+                              indices.outer * call.copies,
+                              call.indices(1),
+                              1,
+                              true};
+    float* ones = call.scratch.floats(call.copies * x_size(1));
+    call.device.fill(ones, call.copies * x_size(1), 1.F);
+    call.device.fill(call.out, call.copies * size(), 0.F);
+    call.device.add_selected(selection, ones, call.out);
+  }
 
  private:
   unsigned axis_;
@@ -56,14 +123,47 @@ class OneHotOp final : public Op {
 class LookupOp final : public Op {
  public:
   /// The id tells the table from an earlier one at the same address.
-  LookupOp(LookupParameterStorage* table, uint64_t id, bool trainable);
-  Dim dim_forward(Span<Dim> xs) override;
-  void forward(Call& call) const override;
-  void backward(Call& call) const override;
-  std::string as_string(const char* function, Span<std::string> arguments) const override;
+  LookupOp(LookupParameterStorage* table, uint64_t /*id*/, bool trainable) : table_(table) {
+    parameter = table;
+    device = table->device;
+    trains = trainable;
+    argument_types[0] = DType::kIndex;
+  }
+
+  Dim dim_forward(Span<Dim> xs) override {
+    Dim result = with_extent(table_->dim, kBatchAxis, xs[0].bd);
+    if (xs[0].batch_size() == 1) return result;
+    check(result.nd + xs[0].nd <= DYNET_MAX_TENSOR_DIM, "rows of ", table_->dim, " at the indices ",
+          xs[0], " make too many axes; reshape the indices to fewer");
+    for (unsigned axis = 0; axis < xs[0].nd; ++axis) result.add_dim(xs[0][axis]);
+    return result;
+  }
+
+  void forward(Call& call) const override {
+    table_->mark_read(trains);
+    call.device.select(selection(call), table_->all_values.v, call.out);
+    if (table_->pending_decay == 1) return;
+    scale(call.device, call.out, table_->pending_decay, call.out, call.copies * size());
+  }
+
+  void backward(Call& call) const override {
+    const Selection rows = selection(call);
+    const float* dy = call.dy();
+    const uint32_t* indices = call.host_indices(0);
+    const std::lock_guard lock(table_->gradient_mutex);
+    call.device.add_selected(rows, dy, table_->all_grads.v);
+    for (size_t i = 0; i < rows.picks; ++i) table_->non_zero_grads.insert(indices[i]);
+  }
+
+  std::string as_string(const char* function, Span<std::string> arguments) const override {
+    return Op::as_string(function, {table_->name, arguments[0]});
+  }
 
  private:
-  Selection selection(Call& call) const;
+  Selection selection(Call& call) const {
+    return {
+        table_->dim.size(), table_->values.size(), call.copies * x_size(0), 1, call.indices(0), 1};
+  }
 
   LookupParameterStorage* table_;
 };

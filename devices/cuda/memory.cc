@@ -89,9 +89,9 @@ void CudaDevice::copy(void* to, const void* from, size_t bytes) {
   } else {
     const std::lock_guard lock(target->mutex_);
     if (Region::of(to_bytes, bytes).overlaps(Region::of(from_bytes, bytes))) {
-      auto* const detour = target->queue_.scratch<std::byte>(bytes);
-      add_copy(target->queue_, detour, from, bytes);
-      from = detour;
+      auto* const staging = target->queue_.scratch<std::byte>(bytes);
+      add_copy(target->queue_, staging, from, bytes);
+      from = staging;
     }
     add_copy(target->queue_, to, from, bytes);
   }

@@ -4,12 +4,9 @@
 
 namespace dynet::math {
 
+template <class T>
 struct Tanh {
-  template <class T>
-  DYNET_FORMULA static T value(T x) {
-    return tanh(x);
-  }
-  template <class T>
+  DYNET_FORMULA static T value(T x) { return tanh(x); }
   DYNET_FORMULA static T slope(T x, T y) {
     const T quick = 1.F - y * y;
     if (!any_below(quick, kCancelled)) return quick;
@@ -18,12 +15,9 @@ struct Tanh {
   }
 };
 
+template <class T>
 struct Logistic {
-  template <class T>
-  DYNET_FORMULA static T value(T x) {
-    return logistic(x);
-  }
-  template <class T>
+  DYNET_FORMULA static T value(T x) { return logistic(x); }
   DYNET_FORMULA static T slope(T x, T y) {
     const T rest = 1.F - y;
     if (!any_below(rest, kCancelled)) return y * rest;
@@ -31,60 +25,43 @@ struct Logistic {
   }
 };
 
+template <class T>
 struct LogSigmoid {
-  template <class T>
-  DYNET_FORMULA static T value(T x) {
-    return min(x, T(0.F)) - log1p(exp(-abs(x)));
-  }
-  template <class T>
-  DYNET_FORMULA static T slope(T x, T /*y*/) {
-    return logistic(-x);
-  }
+  DYNET_FORMULA static T value(T x) { return min(x, T(0.F)) - log1p(exp(-abs(x))); }
+  DYNET_FORMULA static T slope(T x, T /*y*/) { return logistic(-x); }
 };
 
+template <class T>
 struct Rectify {
-  template <class T>
-  DYNET_FORMULA static T value(T x) {
-    return max(x, T(0.F));
-  }
-  template <class T>
-  DYNET_FORMULA static T slope(T /*x*/, T y) {
-    return select(y > 0.F, T(1.F), T(0.F));
-  }
+  DYNET_FORMULA static T value(T x) { return max(x, T(0.F)); }
+  DYNET_FORMULA static T slope(T /*x*/, T y) { return select(y > 0.F, T(1.F), T(0.F)); }
 };
 
+template <class T>
 struct Elu {
   float alpha;
-  template <class T>
-  DYNET_FORMULA T value(T x) const {
-    return select(x > 0.F, x, alpha * expm1(min(x, T(0.F))));
-  }
-  template <class T>
-  DYNET_FORMULA T slope(T x, T /*y*/) const {
-    return select(x > 0.F, T(1.F), alpha * exp(x));
-  }
+  DYNET_FORMULA T value(T x) const { return select(x > 0.F, x, alpha * expm1(min(x, T(0.F)))); }
+  DYNET_FORMULA T slope(T x, T /*y*/) const { return select(x > 0.F, T(1.F), alpha * exp(x)); }
 };
 
+template <class T>
 struct Silu {
   float beta;
-  template <class T>
   DYNET_FORMULA T value(T x) const {
     const T gate = logistic(beta * x);
     return select(gate == 0.F, gate, x * gate);
   }
-  template <class T>
   DYNET_FORMULA T slope(T x, T y) const {
     const T gate = logistic(beta * x);
     return select(gate == 1.F, gate, gate + beta * y * (1.F - gate));
   }
 };
 
+template <class T>
 struct Softsign {
-  template <class T>
   DYNET_FORMULA static T value(T x) {
     return select(abs(x) == kInfinity, sign(x), x / (1.F + abs(x)));
   }
-  template <class T>
   DYNET_FORMULA static T slope(T x, T /*y*/) {
     const T shrink = 1.F / (1.F + abs(x));
     return shrink * shrink;

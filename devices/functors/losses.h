@@ -6,43 +6,32 @@
 namespace dynet::math {
 
 /// Of a difference: half its square up to the cutoff, and a straight line from there.
+template <class T>
 struct Huber {
   float cutoff;
-  template <class T>
   DYNET_FORMULA T value(T x) const {
     const T inside = min(abs(x), T(cutoff));
     return inside * (abs(x) - 0.5F * inside);
   }
-  template <class T>
-  DYNET_FORMULA T slope(T x, T /*y*/) const {
-    return max(min(x, T(cutoff)), T(-cutoff));
-  }
+  DYNET_FORMULA T slope(T x, T /*y*/) const { return max(min(x, T(cutoff)), T(-cutoff)); }
 };
 
 /// Of a probability and its target. The value and the slopes are finite at 0 and at 1.
+template <class T>
 struct BinaryLogLoss {
-  template <class T>
   DYNET_FORMULA static T value(T p, T target) {
     return (target - 1.F) * log_of_rest(p) - target * log_of(p);
   }
-  template <class T>
   DYNET_FORMULA static T slope_a(T p, T target, T /*y*/) {
     const T rest = select(p == 1.F, T(std::numeric_limits<float>::epsilon()), 1.F - p);
     return (1.F - target) / rest - target / max(p, T(kSmallestNormal));
   }
-  template <class T>
-  DYNET_FORMULA static T slope_b(T p, T /*target*/, T /*y*/) {
-    return log_of_rest(p) - log_of(p);
-  }
+  DYNET_FORMULA static T slope_b(T p, T /*target*/, T /*y*/) { return log_of_rest(p) - log_of(p); }
 
  private:
   static constexpr float kLogOfSmallestNormal = -87.3365448F;
 
-  template <class T>
-  DYNET_FORMULA static T log_of(T p) {
-    return max(log(p), T(kLogOfSmallestNormal));
-  }
-  template <class T>
+  DYNET_FORMULA static T log_of(T p) { return max(log(p), T(kLogOfSmallestNormal)); }
   DYNET_FORMULA static T log_of_rest(T p) {
     return select(p < 1.F, log1p(-p), select(p == 1.F, T(kLogOfSmallestNormal), T(kNotANumber)));
   }
@@ -50,6 +39,7 @@ struct BinaryLogLoss {
 
 /// Of the logarithm of a mean, and a count. It works in doubles, since at a large count its terms
 /// are far larger than their sum.
+template <class T>
 struct PoissonLoss {
   DYNET_FORMULA static float value(float x, float count) {
     if (x == kInfinity) return x;

@@ -5,55 +5,35 @@
 namespace dynet::math {
 
 /// x where the mask is not 0, else `other`. Unlike a product, it also hides an infinite x.
+template <class T>
 struct Masked {
   float other;
-  template <class T>
-  DYNET_FORMULA T value(T x, T mask) const {
-    return select(mask == 0.F, T(other), x);
-  }
-  template <class T>
+  DYNET_FORMULA T value(T x, T mask) const { return select(mask == 0.F, T(other), x); }
   DYNET_FORMULA static T slope_a(T /*x*/, T mask, T /*y*/) {
     return select(mask == 0.F, T(0.F), T(1.F));
   }
-  template <class T>
-  DYNET_FORMULA static T slope_b(T /*x*/, T /*mask*/, T /*y*/) {
-    return T(0.F);
-  }
+  DYNET_FORMULA static T slope_b(T /*x*/, T /*mask*/, T /*y*/) { return T(0.F); }
 };
 
 /// The mark of a choice, or NaN if the best score is NaN or below `least`. It has no gradient.
+template <class T>
 struct ValidChoice {
   static constexpr bool linear = true;
   float least;
-  template <class T>
   DYNET_FORMULA T value(T mark, T best) const {
     return select(best >= least, mark, T(kNotANumber));
   }
-  template <class T>
-  DYNET_FORMULA static T slope_a(T /*mark*/, T /*best*/, T /*y*/) {
-    return T(0.F);
-  }
-  template <class T>
-  DYNET_FORMULA static T slope_b(T /*mark*/, T /*best*/, T /*y*/) {
-    return T(0.F);
-  }
+  DYNET_FORMULA static T slope_a(T /*mark*/, T /*best*/, T /*y*/) { return T(0.F); }
+  DYNET_FORMULA static T slope_b(T /*mark*/, T /*best*/, T /*y*/) { return T(0.F); }
 };
 
 /// The value of `hard`, with the gradient going to `soft`.
+template <class T>
 struct StraightThrough {
   static constexpr bool linear = true;
-  template <class T>
-  DYNET_FORMULA static T value(T hard, T /*soft*/) {
-    return hard;
-  }
-  template <class T>
-  DYNET_FORMULA static T slope_a(T /*hard*/, T /*soft*/, T /*y*/) {
-    return T(0.F);
-  }
-  template <class T>
-  DYNET_FORMULA static T slope_b(T /*hard*/, T /*soft*/, T /*y*/) {
-    return T(1.F);
-  }
+  DYNET_FORMULA static T value(T hard, T /*soft*/) { return hard; }
+  DYNET_FORMULA static T slope_a(T /*hard*/, T /*soft*/, T /*y*/) { return T(0.F); }
+  DYNET_FORMULA static T slope_b(T /*hard*/, T /*soft*/, T /*y*/) { return T(1.F); }
 };
 
 }  // namespace dynet::math

@@ -4,61 +4,42 @@
 
 namespace dynet::math {
 
+template <class T>
 struct Square {
-  template <class T>
-  DYNET_FORMULA static T value(T x) {
-    return x * x;
-  }
-  template <class T>
-  DYNET_FORMULA static T slope(T x, T /*y*/) {
-    return x + x;
-  }
+  DYNET_FORMULA static T value(T x) { return x * x; }
+  DYNET_FORMULA static T slope(T x, T /*y*/) { return x + x; }
 };
 
+template <class T>
 struct Cube {
-  template <class T>
-  DYNET_FORMULA static T value(T x) {
-    return x * x * x;
-  }
-  template <class T>
-  DYNET_FORMULA static T slope(T x, T /*y*/) {
-    return 3.F * x * x;
-  }
+  DYNET_FORMULA static T value(T x) { return x * x * x; }
+  DYNET_FORMULA static T slope(T x, T /*y*/) { return 3.F * x * x; }
 };
 
+template <class T>
 struct Sqrt {
-  template <class T>
-  DYNET_FORMULA static T value(T x) {
-    return sqrt(x);
-  }
-  template <class T>
-  DYNET_FORMULA static T slope(T /*x*/, T y) {
-    return 0.5F / y;
-  }
+  DYNET_FORMULA static T value(T x) { return sqrt(x); }
+  DYNET_FORMULA static T slope(T /*x*/, T y) { return 0.5F / y; }
 };
 
 /// The square root that ends a norm. Its slope at 0 is 0, which is a subgradient of the norm.
-struct SafeSqrt : Sqrt {
-  template <class T>
-  DYNET_FORMULA static T slope(T /*x*/, T y) {
-    return select(y == 0.F, T(0.F), 0.5F / y);
-  }
+template <class T>
+struct SafeSqrt : Sqrt<T> {
+  DYNET_FORMULA static T slope(T /*x*/, T y) { return select(y == 0.F, T(0.F), 0.5F / y); }
 };
 
 /// The power of two at or below x, which must not be negative, within 2^-80 and 2^80.
+template <class T>
 struct PowerOfTwo {
   static constexpr bool linear = true;
-  template <class T>
   DYNET_FORMULA static T value(T x) {
     constexpr uint32_t kExponentBits = 0x7F800000U;
     return from_bits(bits_of(min(max(x, T(0x1p-80F)), T(0x1p80F))) & kExponentBits);
   }
-  template <class T>
-  DYNET_FORMULA static T slope(T /*x*/, T /*y*/) {
-    return T(0.F);
-  }
+  DYNET_FORMULA static T slope(T /*x*/, T /*y*/) { return T(0.F); }
 };
 
+template <class T>
 struct Pow {
   DYNET_FORMULA static float value(float a, float b) { return std::pow(a, b); }
   DYNET_FORMULA static float slope_a(float a, float b, float /*y*/) {
@@ -70,32 +51,23 @@ struct Pow {
 };
 
 /// For an order of 1 or more.
+template <class T>
 struct IntegerPower {
   float order;
   DYNET_FORMULA float value(float x) const { return std::pow(x, order); }
   DYNET_FORMULA float slope(float x, float /*y*/) const { return order * std::pow(x, order - 1); }
 };
 
+template <class T>
 struct Exp {
-  template <class T>
-  DYNET_FORMULA static T value(T x) {
-    return exp(x);
-  }
-  template <class T>
-  DYNET_FORMULA static T slope(T /*x*/, T y) {
-    return y;
-  }
+  DYNET_FORMULA static T value(T x) { return exp(x); }
+  DYNET_FORMULA static T slope(T /*x*/, T y) { return y; }
 };
 
+template <class T>
 struct Log {
-  template <class T>
-  DYNET_FORMULA static T value(T x) {
-    return log(x);
-  }
-  template <class T>
-  DYNET_FORMULA static T slope(T x, T /*y*/) {
-    return 1.F / x;
-  }
+  DYNET_FORMULA static T value(T x) { return log(x); }
+  DYNET_FORMULA static T slope(T x, T /*y*/) { return 1.F / x; }
 };
 
 }  // namespace dynet::math

@@ -5,32 +5,25 @@
 namespace dynet::math {
 
 /// The gradient passes straight through; an op that wants none adds nobackprop.
-class StepFunction {
- public:
+template <class T>
+struct StepFunction {
   static constexpr bool linear = true;
-  template <class T>
-  DYNET_FORMULA static T slope(T /*x*/, T /*y*/) {
-    return T(1.F);
-  }
+  DYNET_FORMULA static T slope(T /*x*/, T /*y*/) { return T(1.F); }
 };
 
-struct Floor : StepFunction {
-  template <class T>
-  DYNET_FORMULA static T value(T x) {
-    return floor(x);
-  }
+template <class T>
+struct Floor : StepFunction<T> {
+  DYNET_FORMULA static T value(T x) { return floor(x); }
 };
 
-struct Ceil : StepFunction {
-  template <class T>
-  DYNET_FORMULA static T value(T x) {
-    return -floor(-x);
-  }
+template <class T>
+struct Ceil : StepFunction<T> {
+  DYNET_FORMULA static T value(T x) { return -floor(-x); }
 };
 
 /// Halves round away from zero.
-struct Round : StepFunction {
-  template <class T>
+template <class T>
+struct Round : StepFunction<T> {
   DYNET_FORMULA static T value(T x) {
     const T whole = floor(abs(x));
     return with_sign_of(select(abs(x) - whole >= 0.5F, whole + 1.F, whole), x);

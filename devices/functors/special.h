@@ -4,9 +4,9 @@
 
 namespace dynet::math {
 
+template <class T>
 struct Erf {
   DYNET_FORMULA static float value(float x) { return std::erf(x); }
-  template <class T>
   DYNET_FORMULA static T slope(T x, T /*y*/) {
     constexpr float kTwoOverRootPi = 1.12837917F;
     return kTwoOverRootPi * exp(-x * x);
@@ -39,6 +39,7 @@ DYNET_FORMULA double log_gamma(double x) {
 #endif
 }
 
+template <class T>
 struct Lgamma {
   DYNET_FORMULA static float value(float x) { return static_cast<float>(log_gamma(x)); }
   DYNET_FORMULA static float slope(float x, float /*y*/) { return static_cast<float>(digamma(x)); }

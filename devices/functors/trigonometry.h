@@ -4,77 +4,70 @@
 
 namespace dynet::math {
 
+template <class T>
 struct Sin {
   DYNET_FORMULA static float value(float x) { return std::sin(x); }
   DYNET_FORMULA static float slope(float x, float /*y*/) { return std::cos(x); }
 };
 
+template <class T>
 struct Cos {
   DYNET_FORMULA static float value(float x) { return std::cos(x); }
   DYNET_FORMULA static float slope(float x, float /*y*/) { return -std::sin(x); }
 };
 
+template <class T>
 struct Tan {
   DYNET_FORMULA static float value(float x) { return std::tan(x); }
-  template <class T>
-  DYNET_FORMULA static T slope(T /*x*/, T y) {
-    return 1.F + y * y;
-  }
+  DYNET_FORMULA static T slope(T /*x*/, T y) { return 1.F + y * y; }
 };
 
+template <class T>
 struct Asin {
   DYNET_FORMULA static float value(float x) { return std::asin(x); }
-  template <class T>
-  DYNET_FORMULA static T slope(T x, T /*y*/) {
-    return 1.F / sqrt((1.F - x) * (1.F + x));
-  }
+  DYNET_FORMULA static T slope(T x, T /*y*/) { return 1.F / sqrt((1.F - x) * (1.F + x)); }
 };
 
+template <class T>
 struct Acos {
   DYNET_FORMULA static float value(float x) { return std::acos(x); }
-  template <class T>
-  DYNET_FORMULA static T slope(T x, T /*y*/) {
-    return -1.F / sqrt((1.F - x) * (1.F + x));
-  }
+  DYNET_FORMULA static T slope(T x, T /*y*/) { return -1.F / sqrt((1.F - x) * (1.F + x)); }
 };
 
+template <class T>
 struct Atan {
   DYNET_FORMULA static float value(float x) { return std::atan(x); }
-  template <class T>
-  DYNET_FORMULA static T slope(T x, T /*y*/) {
-    return 1.F / (1.F + x * x);
-  }
+  DYNET_FORMULA static T slope(T x, T /*y*/) { return 1.F / (1.F + x * x); }
 };
 
+template <class T>
 struct Sinh {
   DYNET_FORMULA static float value(float x) { return std::sinh(x); }
   DYNET_FORMULA static float slope(float x, float /*y*/) { return std::cosh(x); }
 };
 
+template <class T>
 struct Cosh {
   DYNET_FORMULA static float value(float x) { return std::cosh(x); }
   DYNET_FORMULA static float slope(float x, float /*y*/) { return std::sinh(x); }
 };
 
+template <class T>
 struct Asinh {
   DYNET_FORMULA static float value(float x) { return std::asinh(x); }
   DYNET_FORMULA static float slope(float x, float /*y*/) { return 1.F / std::hypot(x, 1.F); }
 };
 
+template <class T>
 struct Acosh {
   DYNET_FORMULA static float value(float x) { return std::acosh(x); }
-  template <class T>
-  DYNET_FORMULA static T slope(T x, T /*y*/) {
-    return 1.F / (sqrt(x - 1.F) * sqrt(x + 1.F));
-  }
+  DYNET_FORMULA static T slope(T x, T /*y*/) { return 1.F / (sqrt(x - 1.F) * sqrt(x + 1.F)); }
 };
 
+template <class T>
 struct Atanh {
   DYNET_FORMULA static float value(float x) { return std::atanh(x); }
-  template <class T>
-  DYNET_FORMULA static T slope(T x, T /*y*/) {
-    return 1.F / ((1.F - x) * (1.F + x));
-  }
+  DYNET_FORMULA static T slope(T x, T /*y*/) { return 1.F / ((1.F - x) * (1.F + x)); }
 };
 
 }  // namespace dynet::math

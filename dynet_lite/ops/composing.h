@@ -13,13 +13,13 @@
 namespace dynet::detail {
 
 /// Applies a built-in functor to each element of one argument, or of two that broadcast.
-template <class F>
+template <template <class> class F>
 Expression map(const Arguments& arguments, float constant = 0.F) {
   return map(functor_of<F>(), arguments.xs, constant, arguments.function);
 }
 
 /// Applies a built-in functor to two arguments of one shape: only the minibatch broadcasts.
-template <class F>
+template <template <class> class F>
 Expression map_alike(const Expression& x, const Expression& y) {
   return add<MapAlikeOp>({x, y}, &functor_of<F>());
 }

@@ -9,7 +9,7 @@ using namespace detail;
 
 namespace {
 
-template <class F>
+template <template <class> class F>
 Expression step_function(const Arguments& x, GradientMode gradient_mode) {
   return compose(x, [&] {
     const Expression y = map<F>(x);

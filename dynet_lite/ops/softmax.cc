@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "dynet_lite/nodes/host.h"
 #include "dynet_lite/nodes/joins.h"
 #include "dynet_lite/nodes/selection.h"
+#include "dynet_lite/nodes/simplex.h"
 #include "dynet_lite/nodes/softmax.h"
 #include "dynet_lite/ops/composing.h"
 

@@ -1,7 +1,6 @@
 // An image at a time: its patches are laid out as a matrix {positions, taps} that stays in cache,
 // and multiplied by the filter, which is a matrix {taps, features} as it lies.
 
-#include "dynet_lite/devices/cpu/kernels/gemm.h"
 #include "dynet_lite/devices/cpu/kernels/simd_device.h"
 #include "dynet_lite/devices/cpu/kernels/transpose.h"
 #include "dynet_lite/devices/cpu/kernels/vectors.h"

@@ -1,8 +1,6 @@
 // Chooses how to cut a matrix product into register tiles and among threads. Packing a factor costs
 // as much as several columns of arithmetic, so each kind of skinny product has a way without it.
 
-#include "dynet_lite/devices/cpu/kernels/gemm.h"
-
 #include "dynet_lite/devices/cpu/kernels/gemm_parts.h"
 #include "dynet_lite/devices/cpu/kernels/simd_device.h"
 #include "dynet_lite/devices/cpu/kernels/transpose.h"

@@ -3,7 +3,7 @@
 // What the ways of cutting a product into tiles have in common.
 
 #include "dynet_lite/devices/cpu/kernels/gemm_tiles.h"
-#include "dynet_lite/devices/cpu/kernels/program.h"
+#include "dynet_lite/devices/cpu/kernels/simd_device.h"
 #include "dynet_lite/devices/primitives.h"
 
 namespace dynet::cpu::DYNET_ISA {

@@ -1,5 +1,3 @@
-#include "dynet_lite/devices/cpu/kernels/noise.h"
-
 #include "dynet_lite/devices/cpu/kernels/simd_device.h"
 #include "dynet_lite/devices/cpu/kernels/vectors.h"
 #include "dynet_lite/devices/noise/philox.h"

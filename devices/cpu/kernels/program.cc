@@ -1,7 +1,3 @@
-#include "dynet_lite/devices/cpu/kernels/program.h"
-
-#include "dynet_lite/devices/cpu/kernels/functor_loops.h"
-#include "dynet_lite/devices/cpu/kernels/noise.h"
 #include "dynet_lite/devices/cpu/kernels/simd_device.h"
 #include "dynet_lite/devices/cpu/kernels/strided.h"
 
@@ -91,7 +87,7 @@ class Interpreter {
     const Instruction& instruction = program_.instructions[i];
     float* out = place_for(i, tile);
     for (size_t copy = 0; copy < tile.copies; ++copy) {
-      detail::Draw noise;
+      Draw noise;
       __builtin_memcpy(static_cast<void*>(&noise), operand_at(instruction, tile.copy + copy),
                        sizeof noise);
       noise_run(out + copy * tile.length, tile.length, noise.distribution, noise.key, tile.begin);

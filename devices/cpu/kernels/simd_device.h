@@ -1,6 +1,9 @@
 #pragma once
 
 #include "dynet_lite/devices/cpu/host_memory.h"
+#include "dynet_lite/devices/functor.h"
+#include "dynet_lite/devices/noise/noise.h"
+#include "dynet_lite/devices/program.h"
 #include "dynet_lite/devices/threads.h"
 
 namespace dynet::cpu::DYNET_ISA {
@@ -33,5 +36,17 @@ class SimdDevice final : public HostMemoryDevice {
   double squared_gradient_norm(const UpdateTarget& target) override;
   void update(const UpdateStep& step, const UpdateTarget& target) override;
 };
+
+// What one kernel asks of another. These run on the calling thread.
+
+/// Device::multiply, for a batch of one.
+void multiply_here(const Product& product);
+/// Device::fill_noise.
+void noise_run(float* to, size_t count, const Distribution& distribution, const NoiseKey& key,
+               uint64_t first);
+/// Runs steps `begin` to `end`, counted through all copies, of a program without sums.
+void run_part(const Program& program, size_t begin, size_t end);
+/// The vector loops of the built-in functors, by Functor::index.
+extern const FunctorLoops* const kFunctorLoops;
 
 }  // namespace dynet::cpu::DYNET_ISA

@@ -119,7 +119,7 @@ DYNET_FORMULA Quad apply_functor(const DeviceInstruction& step, const Quad& cons
   return apply_part<FunctorPart::kSlopeB, F>(constant, a, b, y);
 }
 
-template <class... Functors>
+template <template <class> class... Functors>
 DYNET_FORMULA Quad apply_any(math::FunctorList<Functors...> /*list*/, const DeviceInstruction& step,
                              const Steps& at, const Quad& a, const Quad& b, const Quad& y) {
   Quad constant;
@@ -129,9 +129,9 @@ DYNET_FORMULA Quad apply_any(math::FunctorList<Functors...> /*list*/, const Devi
   const uint32_t wanted = step.functor;
   uint32_t index = 0;
   Quad result{};
-  static_cast<void>(
-      ((index++ == wanted && (result = apply_functor<Functors>(step, constant, a, b, y), true)) ||
-       ...));
+  static_cast<void>(((index++ == wanted &&
+                      (result = apply_functor<Functors<float>>(step, constant, a, b, y), true)) ||
+                     ...));
   return result;
 }
 

@@ -83,7 +83,7 @@ TEST_F(Gpu, NoiseHasTheCpusBitsFromAnyStartAndInPrograms) {
   });
 }
 
-template <class... Functors>
+template <template <class> class... Functors>
 std::vector<Functor> all_of(math::FunctorList<Functors...> /*list*/) {
   return {functor_of<Functors>()...};
 }
