@@ -5,7 +5,7 @@ set(public_headers ${headers})
 set(internal_headers
     "^devices/(cpu|cuda|functors|system)/" "^nodes/" "/engine/" "/distributed/(mpi_communicator|network)"
     "^params/files/" "^params/formats/(model_reader|pending|printable|safetensors_|text_|weights)"
-    "/(checkpoint_frame|composing|flush_output|memory_archive|released_formats|support)\\.h"
+    "/(checkpoint_file|composing|flush_output|memory_archive|released_formats|support)\\.h"
     "/evolution/(search/|strategies/(cma_rules|vector_ops))")
 foreach(pattern IN LISTS internal_headers)
   list(FILTER public_headers EXCLUDE REGEX ${pattern})

@@ -32,7 +32,8 @@ class Serialized {
   State* state_;
 };
 
-/// The state must outlive the checkpoint.
+/// An item for Checkpoint::add that saves and loads `state` through Boost.Serialization. The state
+/// must outlive the checkpoint.
 template <class State>
 Serialized<State> serialized(State& state) {
   return Serialized<State>(state);

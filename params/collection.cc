@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <type_traits>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -11,8 +12,7 @@ namespace dynet {
 
 using detail::require;
 
-void (*detail::initializer_hook)(const ParameterInit&, Tensor&) =
-    [](const ParameterInit& init, Tensor& weights) { init.initialize_params(weights); };
+void (*detail::initializer_hook)(FunctionRef<void()>) = [](FunctionRef<void()> run) { run(); };
 
 namespace {
 
@@ -102,7 +102,9 @@ struct ParameterCollection::State : ParameterCollectionStorage,
     const Names::Choice choice = root().parameter_names.choose(full_name);
     auto storage = std::make_shared<Storage>(shape..., choice.name, device);
     Tensor weights = storage->whole_values();
-    detail::initializer_hook(init, weights);
+    constexpr bool is_table = std::is_same_v<Storage, LookupParameterStorage>;
+    detail::initializer_hook(
+        [&] { is_table ? init.initialize_table(weights) : init.initialize_params(weights); });
     for (State* state = this; state != nullptr; state = state->parent.get()) {
       make_room_for_one(state->all_params);
       make_room_for_one(state->*list);
@@ -209,7 +211,7 @@ LookupParameter ParameterCollection::add_lookup_parameters(unsigned rows, const 
                                                            const std::string& name,
                                                            Device* device) {
   return state().add(&State::lookup_params, state().full_name_of("add_lookup_parameters", name),
-                     device, detail::TableInit(init), rows, dim);
+                     device, init, rows, dim);
 }
 
 LookupParameter ParameterCollection::add_lookup_parameters(unsigned rows, const Dim& dim,

@@ -5,12 +5,14 @@
 #include <vector>
 
 #include "dynet_lite/devices/tensor.h"
+#include "dynet_lite/devices/util/function_ref.h"
 
 namespace dynet {
 
 /// A way to give a parameter its first values. Subclass it for your own.
 struct ParameterInit {
   virtual ~ParameterInit() = default;
+  /// Fills `values`, which has the parameter's shape and lies on its device.
   virtual void initialize_params(Tensor& values) const = 0;
   /// Fills a table, whose last axis counts its rows. By default it is a tensor like any other.
   virtual void initialize_table(Tensor& values) const { initialize_params(values); }
@@ -25,7 +27,7 @@ struct ParameterInitNormal : ParameterInit {
   float mean_, variance_;
 };
 
-/// The part of that normal distribution which lies within two standard deviations of the mean.
+/// Normal with a mean and a variance, redrawn beyond two standard deviations from the mean.
 struct ParameterInitTruncatedNormal : ParameterInit {
   ParameterInitTruncatedNormal(float mean = 0.F, float variance = 1.F)
       : mean_(mean), variance_(variance) {}
@@ -114,18 +116,8 @@ struct ParameterInitFromVector : ParameterInit {
 
 namespace detail {
 
-/// What runs the initializer of each new parameter. A wrapper may choose the random numbers for it.
-extern void (*initializer_hook)(const ParameterInit& init, Tensor& weights);
-
-/// Has an initializer fill a table.
-class TableInit : public ParameterInit {
- public:
-  explicit TableInit(const ParameterInit& init) : init_(init) {}
-  void initialize_params(Tensor& values) const override { init_.initialize_table(values); }
-
- private:
-  const ParameterInit& init_;
-};
+/// Calls `initialize` for each new parameter. A replacement may choose the random numbers for it.
+extern void (*initializer_hook)(FunctionRef<void()> initialize);
 
 }  // namespace detail
 }  // namespace dynet

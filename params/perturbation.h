@@ -14,8 +14,8 @@ struct PerturbedPart {
   /// The index of its first number.
   uint64_t first;
   /// 0: one number a weight, in storage order. Otherwise the weights are a matrix {m,n} (for a
-  /// table, m is the size of a row) and the numbers are A {m,rank}, then B {n,rank}, which stand
-  /// for A * B' / sqrt(rank).
+  /// table, m is the size of a row) and the numbers are A {m,rank}, then B {n,rank}, and the
+  /// noise is A * B' / sqrt(rank).
   unsigned rank;
 };
 
@@ -37,7 +37,7 @@ class Perturbation {
   /// Writes numbers `first` to `first + count` of a direction, to the memory of `device`.
   virtual void fill(Device& device, size_t direction, uint64_t first, size_t count,
                     float* out) const = 0;
-  /// Likewise for `directions` consecutive ones, side by side.
+  /// Writes numbers `first` to `first + count` of `directions` consecutive ones, side by side.
   virtual void fill_many(Device& device, size_t direction, size_t directions, uint64_t first,
                          size_t count, float* out) const {
     for (size_t i = 0; i < directions; ++i)

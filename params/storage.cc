@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "dynet_lite/devices/arrays.h"
 #include "dynet_lite/devices/device_manager.h"
 #include "dynet_lite/devices/tensor_tools.h"
 #include "dynet_lite/devices/util/error.h"
@@ -83,8 +84,8 @@ void ParameterStorageBase::scale_parameters(float factor) {
 }
 
 void ParameterStorageBase::scale_gradient(float factor) {
-  Tensor gradient = whole_gradient();
-  TensorTools::scale(gradient, factor, 0);
+  for_each_gradient_run(
+      [&](float* run, size_t count) { detail::scale(*device, run, factor, run, count); });
 }
 
 void ParameterStorageBase::zero() {
@@ -171,22 +172,10 @@ LookupParameterStorage::LookupParameterStorage(unsigned rows, const Dim& row_dim
       non_zero_grads(rows) {}
 
 void LookupParameterStorage::clear() {
-  if (all_updated) {
-    TensorTools::zero(all_grads);
-  } else {
-    for (const unsigned row : non_zero_grads) device->fill(grads.view(row).v, dim.size(), 0);
-  }
+  for_each_gradient_run([&](float* run, size_t count) { device->fill(run, count, 0); });
   non_zero_grads.clear();
   nonzero_grad = all_updated = false;
   gradient_fault = GradientFault::kNone;
-}
-
-void LookupParameterStorage::scale_gradient(float factor) {
-  if (all_updated) return ParameterStorageBase::scale_gradient(factor);
-  for (const unsigned row : non_zero_grads) {
-    Tensor gradient = grads.view(row);
-    TensorTools::scale(gradient, factor, 0);
-  }
 }
 
 void LookupParameterStorage::require_row(const char* op, unsigned row, size_t count) const {

@@ -37,30 +37,36 @@ struct ParameterStorageBase {
   ParameterStorageBase& operator=(const ParameterStorageBase&) = delete;
   virtual ~ParameterStorageBase();
 
-  /// Multiply the weights, and the gradient.
+  /// Multiplies the weights by `factor`.
   void scale_parameters(float factor);
-  virtual void scale_gradient(float factor);
+  /// Multiplies the gradient by `factor`.
+  void scale_gradient(float factor);
   /// Sets the weights and the gradient to 0.
   void zero();
   /// Sets the gradient to 0.
   virtual void clear() = 0;
-  /// Adds to the whole gradient.
+  /// Adds a tensor with as many elements as the weights to the gradient.
   void accumulate_grad(const Tensor& gradient);
-  /// The sum of the squares of the weights, and of the gradient.
+  /// Writes the sum of the squares of the weights.
   void squared_l2norm(float* result) const;
+  /// Writes the sum of the squares of the gradient.
   void g_squared_l2norm(float* result) const;
   /// The sum of the squares of the weights, which may be too large for a float.
   double squared_weight_norm() const;
-  /// `updated`, `nonzero_grad`, and the number of weights.
+  /// Whether trainers change the weights.
   bool is_updated() const { return updated; }
+  /// Whether anything was added to the gradient since it was last cleared.
   bool has_grad() const { return nonzero_grad; }
+  /// The number of weights.
   size_t size() const { return whole_dim().size(); }
 
-  /// All the weights as stored, and all of the gradient. A table's rows are the last axis.
+  /// All the weights as stored. A table's rows are the last axis.
   Tensor whole_values() const { return {whole_dim_, weights_.floats(), device, DeviceMempool::PS}; }
+  /// All of the gradient, in the shape of whole_values().
   Tensor whole_gradient() const {
     return {whole_dim_, gradient_.floats(), device, DeviceMempool::PS};
   }
+  /// The shape of all the weights. A table's rows are the last axis.
   const Dim& whole_dim() const { return whole_dim_; }
   /// Records that any element of the gradient may be nonzero.
   virtual void mark_whole_gradient() { nonzero_grad = true; }
@@ -75,6 +81,14 @@ struct ParameterStorageBase {
   }
   /// The weights and the part of the gradient that may be nonzero.
   virtual detail::UpdateTarget touched_part() const;
+  /// Calls visit(floats, count) for each run of the gradient that may be nonzero.
+  template <class Visit>
+  void for_each_gradient_run(const Visit& visit) const {
+    const detail::UpdateTarget part = touched_part();
+    for (size_t i = 0; i < part.row_count; ++i)
+      visit(part.gradient + (part.rows != nullptr ? part.rows[i] : i) * part.row_size,
+            part.row_size);
+  }
   /// Records that the true weights were written, so that no graph mixes the old with the new.
   void mark_weights_changed(uint64_t time = ++detail::weight_clock) {
     version_.store(time, std::memory_order_relaxed);
@@ -107,7 +121,7 @@ struct ParameterStorageBase {
   float pending_decay = 1;
   /// A handle to the root collection, or null once that is gone.
   ParameterCollection* owner = nullptr;
-  /// That of the collection it was added to.
+  /// The weight decay of the collection that it was added to.
   std::shared_ptr<const L2WeightDecay> weight_decay;
   /// Where the weights and the gradient lie.
   Device* device;
@@ -137,9 +151,11 @@ struct ParameterStorage final : ParameterStorageBase {
   ParameterStorage(const Dim& shape, std::string full_name, Device* where);
 
   void clear() override;
-  /// Set the weights: to those of `source`, to within the bounds, or in column-major order.
+  /// Takes the weights of a parameter of the same shape.
   void copy(const ParameterStorage& source) { blend(source, 1); }
+  /// Clamps each weight to the range from `left` to `right`.
   void clip(float left, float right);
+  /// Sets all the weights, in column-major order.
   void set_value(const std::vector<float>& weights);
 
   /// The shape, the weights and their gradient.
@@ -153,13 +169,12 @@ struct LookupParameterStorage final : ParameterStorageBase {
   LookupParameterStorage(unsigned rows, const Dim& row_dim, std::string full_name, Device* where);
 
   void clear() override;
-  void scale_gradient(float factor) override;
   /// Takes the weights of a table of the same shape.
   void copy(const LookupParameterStorage& source) { blend(source, 1); }
   /// Sets the weights of one row.
   void initialize(unsigned row, const std::vector<float>& weights);
   using ParameterStorageBase::accumulate_grad;
-  /// Adds to the gradient of one row.
+  /// Adds a tensor of the shape of a row to the gradient of that row.
   void accumulate_grad(unsigned row, const Tensor& gradient);
   void mark_whole_gradient() override { nonzero_grad = all_updated = true; }
   detail::UpdateTarget touched_part() const override;

@@ -17,8 +17,8 @@
 #include "dynet_lite/devices/tensor_tools.h"
 #include "dynet_lite/devices/threads.h"
 #include "dynet_lite/devices/util/error.h"
+#include "dynet_lite/devices/util/flush_output.h"
 #include "dynet_lite/runtime/init.h"
-#include "dynet_lite/train/flush_output.h"
 
 namespace dynet::detail {
 namespace {

@@ -2,6 +2,7 @@
 // the same bits. Here one rank adds each block, in the order of the ranks, and the rest copy it.
 
 #include <algorithm>
+#include <utility>
 
 #include "dynet_lite/devices/tensor_tools.h"
 #include "dynet_lite/devices/util/float_mode.h"
@@ -9,30 +10,6 @@
 
 namespace dynet::detail {
 namespace {
-
-/// Walks along arrays as if they were one.
-class Cursor {
- public:
-  explicit Cursor(Span<DeviceArray> arrays) : array_(arrays.data()) {}
-
-  /// Calls visit(piece, place among the `count`) for the pieces of the next `count` floats.
-  template <class Visit>
-  void advance(size_t count, const Visit& visit) {
-    for (size_t done = 0; done < count;) {
-      const size_t length = std::min(count - done, array_->count - offset_);
-      visit(DeviceArray{array_->device, array_->values + offset_, length}, done);
-      done += length;
-      offset_ += length;
-      if (offset_ < array_->count) continue;
-      ++array_;
-      offset_ = 0;
-    }
-  }
-
- private:
-  const DeviceArray* array_;
-  size_t offset_ = 0;
-};
 
 Tensor on_host(float* values, size_t count) {
   return {Dim({static_cast<unsigned>(count)}), values, nullptr, DeviceMempool::NONE};
@@ -51,18 +28,18 @@ void MpiCommunicator::all_reduce(Span<DeviceArray> arrays, Reduction reduction) 
     // With room for the last block to be as long as the others.
     bucket_.resize(std::max(bucket_.size(), std::min(total, capacity) + size()));
     blocks_.resize(bucket_.size());
-    Cursor reading(arrays);
-    Cursor writing(arrays);
-    for (size_t done = 0; done < total; done += capacity) {
-      const size_t count = std::min(capacity, total - done);
-      reading.advance(count, [&](const DeviceArray& piece, size_t place) {
-        piece.device->copy(&bucket_[place], piece.values, piece.count * sizeof(float));
-      });
-      reduce_bucket(count, reduction);
-      writing.advance(count, [&](const DeviceArray& piece, size_t place) {
-        piece.device->copy(piece.values, &bucket_[place], piece.count * sizeof(float));
-      });
+    size_t filled = 0;
+    for (const auto& [device, values, count] : arrays) {
+      for (size_t done = 0; done < count;) {
+        const size_t length = std::min(count - done, capacity - filled);
+        device->copy(&bucket_[filled], values + done, length * sizeof(float));
+        pieces_.push_back({device, values + done, length});
+        done += length;
+        filled += length;
+        if (filled == capacity) reduce_bucket(std::exchange(filled, 0), reduction);
+      }
     }
+    if (filled > 0) reduce_bucket(filled, reduction);
   });
 }
 
@@ -86,6 +63,13 @@ void MpiCommunicator::reduce_bucket(size_t count, Reduction reduction) {
   }
   network_->all_gather(bucket_.data(), sizes_, offsets_);
   bytes_received += 2 * (size() - 1) * block_bytes;
+
+  const float* next = bucket_.data();
+  for (const DeviceArray& piece : pieces_) {
+    piece.device->copy(piece.values, next, piece.count * sizeof(float));
+    next += piece.count;
+  }
+  pieces_.clear();
 }
 
 }  // namespace dynet::detail

@@ -7,7 +7,7 @@
 #include <cstdlib>
 
 #include "dynet_lite/devices/util/error.h"
-#include "dynet_lite/train/flush_output.h"
+#include "dynet_lite/devices/util/flush_output.h"
 
 namespace dynet::detail {
 namespace {

@@ -75,6 +75,8 @@ class MpiCommunicator final : public Communicator {
   std::string message_bytes_;
   std::vector<int> sizes_, offsets_;
   std::vector<float> bucket_, blocks_;
+  /// Where the numbers in `bucket_` came from.
+  std::vector<DeviceArray> pieces_;
 };
 
 }  // namespace dynet::detail

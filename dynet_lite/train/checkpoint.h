@@ -14,6 +14,10 @@
 
 namespace dynet {
 
+namespace detail {
+class CheckpointFile;
+}
+
 /// Everything that a run needs to go on exactly where it stopped: the named items and the
 /// random state.
 ///
@@ -24,7 +28,7 @@ namespace dynet {
 ///   checkpoint.save(path);
 class Checkpoint {
  public:
-  /// An item is a ParameterCollection, or any object with save(std::ostream&) and
+  /// Adds a named item: a ParameterCollection, or any object with save(std::ostream&) and
   /// populate(std::istream&), such as a trainer or what serialized.h makes of your own state.
   /// An object that is not a temporary must outlive the checkpoint.
   template <class Item>
@@ -42,7 +46,7 @@ class Checkpoint {
     return *this;
   }
 
-  /// Replaces the file in one step: whenever the process dies, it is the old one or the new one.
+  /// Writes the items. Whenever the process dies, the file is the old one or the new one, whole.
   /// In an MPI job every rank calls save, and load; rank 0 writes.
   void save(const std::string& path) const;
   /// Restores the items that were added; the file may hold more. Gradients become 0. The random
@@ -61,7 +65,6 @@ class Checkpoint {
     /// Whether a populate that fails is known to change nothing.
     bool all_or_nothing;
   };
-  class Payload;
 
   template <class Pointer>
   void add_object(const std::string& name, Pointer object, bool all_or_nothing) {
@@ -70,10 +73,9 @@ class Checkpoint {
   }
   std::set<std::string> unused_name(const std::string& name) const;
   bool resumes_a_run() const { return models_.empty() || !objects_.empty(); }
-  void populate_objects(const Payload& payload);
+  void populate_objects(const detail::CheckpointFile& file);
   void write(const std::string& path, const std::string& rank_states) const;
-  /// Returns the ranks' own random states, if the file has them.
-  std::string read(const std::string& path);
+  void restore(const detail::CheckpointFile& file, const std::string& path);
 
   std::set<std::string> names_;
   std::vector<NamedModel> models_;

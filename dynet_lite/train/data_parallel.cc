@@ -38,7 +38,11 @@ class GradientAllReduce final : public UpdateHook {
     communicator_->all_gather("a trainer's update", transfer, describe);
     ++steps_;
     gradients_.clear();
-    for (const Trainable& each : trainables) list_gradient(each);
+    for (const Trainable& each : trainables) {
+      each.storage->for_each_gradient_run([&](float* run, size_t count) {
+        gradients_.push_back({each.storage->device, run, count});
+      });
+    }
     communicator_->all_reduce(gradients_, reduction_);
   }
 
@@ -71,15 +75,6 @@ class GradientAllReduce final : public UpdateHook {
     for (const unsigned row : rows_) table.non_zero_grads.insert(row);
     table.all_updated |= whole;
     table.nonzero_grad |= !rows_.empty();
-  }
-
-  void list_gradient(const Trainable& trainable) {
-    const UpdateTarget part = trainable.storage->touched_part();
-    for (size_t i = 0; i < part.row_count; ++i) {
-      const size_t row = part.rows != nullptr ? part.rows[i] : i;
-      gradients_.push_back(
-          {trainable.storage->device, part.gradient + row * part.row_size, part.row_size});
-    }
   }
 
   ParameterCollection model_;

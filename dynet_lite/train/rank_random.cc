@@ -54,9 +54,9 @@ void use_rank_random() {
   if (std::exchange(states.own_is_current, true)) return;
   set_own_state(std::exchange(states.other, RandomState::current()), states.next_thread);
   states.common = &states.other;
-  initializer_hook = [](const ParameterInit& init, Tensor& weights) {
+  initializer_hook = [](FunctionRef<void()> initialize) {
     const CommonRandomScope common;
-    init.initialize_params(weights);
+    initialize();
   };
 }
 
@@ -84,10 +84,10 @@ std::string gather_rank_random(Communicator& communicator, const char* call) {
   return uses_rank_random() ? item : "";
 }
 
-void restore_rank_random(const Communicator& communicator, const std::string& item,
+void restore_rank_random(const Communicator& communicator, std::string_view item,
                          uint64_t common_seed) {
   if (communicator.size() == 1) return;
-  std::istringstream in(item);
+  std::istringstream in{std::string(item)};
   in.imbue(std::locale::classic());
   in.exceptions(std::ios::badbit);
   unsigned ranks = 0;

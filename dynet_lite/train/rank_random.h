@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 #include "dynet_lite/devices/noise/random_state.h"
 #include "dynet_lite/train/communicator.h"
@@ -24,7 +25,7 @@ void end_rank_random();
 std::string gather_rank_random(Communicator& communicator, const char* call);
 /// Takes this rank's own state from such an item. Unless the item is of as many ranks, the state
 /// starts afresh from `common_seed`.
-void restore_rank_random(const Communicator& communicator, const std::string& item,
+void restore_rank_random(const Communicator& communicator, std::string_view item,
                          uint64_t common_seed);
 
 /// While it lasts, the calling thread draws from the common state.

@@ -17,7 +17,7 @@
 #include "dynet_lite/params/formats/safetensors.h"
 #include "dynet_lite/runtime/init.h"
 #include "dynet_lite/serialized.h"
-#include "dynet_lite/train/checkpoint_frame.h"
+#include "dynet_lite/train/checkpoint_file.h"
 #include "dynet_lite/train/trainers.h"
 #include "support/errors.h"
 #include "support/files.h"

@@ -13,7 +13,7 @@
 #include "dynet_lite/params/formats/safetensors.h"
 #include "dynet_lite/text/embeddings.h"
 #include "dynet_lite/train/checkpoint.h"
-#include "dynet_lite/train/checkpoint_frame.h"
+#include "dynet_lite/train/checkpoint_file.h"
 #include "resources/process.h"
 #include "support/errors.h"
 #include "support/files.h"
