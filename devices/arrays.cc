@@ -15,10 +15,8 @@ void copy_between(Device& to_device, float* to, Device& from_device, const float
 }
 
 void scale(Device& device, const float* from, float factor, float* to, size_t count) {
-  const Functor& times = functor_of<math::Scale>();
   Program program(count, 1);
-  const uint8_t x = program.read(program.add_operand(from, count));
-  program.write(program.add_operand(to, count), program.apply(times, x, x, factor), false);
+  program.store(to, program.map(functor_of<math::Scale>(), program.load(from), factor));
   device.run(program);
 }
 

@@ -14,7 +14,6 @@ struct Distribution;
 struct NoiseKey;
 struct Program;
 struct Update;
-struct UpdateStep;
 struct UpdateTarget;
 }  // namespace detail
 
@@ -37,13 +36,9 @@ class Device {
   virtual void copy(void* to, const void* from, size_t bytes) = 0;
 
   virtual void fill(float* to, size_t count, float value) = 0;
-  /// Elements first to first + count of the key's noise.
+  /// Elements first to first + count of the key's stream and of the next ones, side by side.
   virtual void fill_noise(float* to, size_t count, const detail::Distribution& distribution,
-                          const detail::NoiseKey& key, uint64_t first) = 0;
-  /// Those elements of the key's stream and of the next ones, side by side, which a GPU takes in
-  /// one launch.
-  virtual void fill_noise_streams(float* to, size_t count, const detail::Distribution& distribution,
-                                  const detail::NoiseKey& key, uint64_t first, size_t streams);
+                          const detail::NoiseKey& key, uint64_t first, size_t streams) = 0;
 
   virtual void move(const detail::Runs& runs) = 0;
   /// Packs blocks side by side. The list is in host memory.
@@ -78,15 +73,13 @@ class Device {
   virtual void max_pool_gradient(const detail::Window& window, const float* x, const float* dy,
                                  detail::Output dx) = 0;
 
-  /// The sum of the squares of the target's gradient.
-  virtual double squared_gradient_norm(const detail::UpdateTarget& target) = 0;
-  /// One optimizer step, in one pass: scales the gradient, applies the rule, decays the weights and
-  /// clears the gradient.
-  virtual void update(const detail::UpdateStep& step, const detail::UpdateTarget& target) = 0;
-  /// Norms and steps for many targets that do not overlap, which a GPU takes in one launch. The
-  /// lists and the sums, one a target, are in host memory.
-  virtual void squared_gradient_norms(Span<detail::UpdateTarget> targets, double* sums);
-  virtual void update_all(Span<detail::Update> updates);
+  /// The sum of the squares of each target's gradient. The list and the sums are in host memory.
+  virtual void squared_gradient_norms(Span<detail::UpdateTarget> targets, double* sums) = 0;
+  /// The sum of the squares of one target's gradient.
+  double squared_gradient_norm(const detail::UpdateTarget& target);
+  /// Optimizer steps on targets that do not overlap, each in one pass: it scales the gradient,
+  /// applies the rule, decays the weights and clears the gradient. The list is in host memory.
+  virtual void update(Span<detail::Update> updates) = 0;
 
   /// Its number and its kind.
   const int device_id;

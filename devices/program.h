@@ -79,6 +79,15 @@ struct Program {
     add({Opcode::kWrite, operand, value, 0, 0, 0, accumulate || layout != nullptr, 0.F, {layout}});
   }
 
+  // The same steps on dense arrays of `steps` elements, and for a functor of one argument.
+  uint8_t load(const float* array) { return read(add_operand(array, steps)); }
+  uint8_t map(const Functor& f, uint8_t x, float constant = 0.F) {
+    return apply(f, x, x, constant);
+  }
+  void store(float* array, uint8_t value, bool accumulate = false) {
+    write(add_operand(array, steps), value, accumulate);
+  }
+
   Program(size_t loop_steps, size_t copy_count) : steps(loop_steps), copies(copy_count) {}
 
   size_t steps;

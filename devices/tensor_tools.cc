@@ -104,24 +104,17 @@ void detail::randomize(const char* op, const Tensor& x, const Distribution& dist
   in_op(op, [&] { distribution.validate(); });
   const size_t size = size_of(op, x);
   const FloatModeScope float_mode;
-  device_of(x).fill_noise(x.v, size, distribution, next_noise_key(), 0);
+  device_of(x).fill_noise(x.v, size, distribution, next_noise_key(), 0, 1);
 }
 
 void detail::mix(const Tensor& to, float kept, const Tensor& from, float added) {
   const Functor& scale = functor_of<math::Scale>();
-  const Functor& add = functor_of<math::Add>();
-  const size_t size = to.d.size();
   Buffer staging;
-  Program program(size, 1);
-  const uint8_t target = program.add_operand(to.v, size);
-  const uint8_t source =
-      program.read(program.add_operand(values_on(device_of(to), from, staging), size));
-  uint8_t result = program.apply(scale, source, source, added);
-  if (kept != 0) {  // What is not kept may be NaN.
-    const uint8_t old = program.read(target);
-    result = program.apply(add, program.apply(scale, old, old, kept), result);
-  }
-  program.write(target, result, false);
+  Program program(to.d.size(), 1);
+  uint8_t sum = program.map(scale, program.load(values_on(device_of(to), from, staging)), added);
+  if (kept != 0)  // What is not kept may be NaN.
+    sum = program.apply(functor_of<math::Add>(), program.map(scale, program.load(to.v), kept), sum);
+  program.store(to.v, sum);
   device_of(to).run(program);
 }
 
@@ -147,13 +140,9 @@ void TensorTools::clip(Tensor& x, float left, float right) {
 }
 
 void TensorTools::scale(Tensor& x, float a, float b) {
-  const detail::Functor& shift = detail::functor_of<math::Shift>();
-  detail::scale(device_of(x), x.v, a, x.v, size_of("scale", x));
-  if (b == 0) return;
-  Program program(x.d.size(), 1);
-  const uint8_t operand = program.add_operand(x.v, program.steps);
-  const uint8_t value = program.read(operand);
-  program.write(operand, program.apply(shift, value, value, b), false);
+  Program program(size_of("scale", x), 1);
+  const uint8_t scaled = program.map(detail::functor_of<math::Scale>(), program.load(x.v), a);
+  program.store(x.v, b == 0 ? scaled : program.map(detail::functor_of<math::Shift>(), scaled, b));
   device_of(x).run(program);
 }
 

@@ -42,6 +42,17 @@ struct Shape {
   Device* device;
 };
 
+/// The minibatch of a result: that of every argument whose own is not 1. Throws if those differ.
+inline unsigned common_batch(Span<Dim> xs) {
+  const Dim* batched = xs.data();
+  for (const Dim& x : xs) {
+    if (batched->bd == 1) batched = &x;
+    check(x.bd == 1 || x.bd == batched->bd, "the minibatches of ", *batched, " and ", x,
+          " differ; make them equal, or one of them 1");
+  }
+  return batched->bd;
+}
+
 /// Tells one node from another among an op's settings; see Op::shared_arguments.
 using NodeIdentity = uint64_t;
 
@@ -141,17 +152,6 @@ class Op {
   void keep_type() {
     type = argument_types[0] = arguments[0]->type;
     index_limit = arguments[0]->index_limit;
-  }
-
-  /// The minibatch of the result: that of every argument whose own is not 1.
-  unsigned common_batch(Span<Dim> xs) const {
-    const Dim* batched = xs.data();
-    for (const Dim& x : xs) {
-      if (batched->bd == 1) batched = &x;
-      check(x.bd == 1 || x.bd == batched->bd, "the minibatches of ", *batched, " and ", x,
-            " differ; make them equal, or one of them 1");
-    }
-    return batched->bd;
   }
 
   /// That the indices in argument `i` fit an axis of that extent.

@@ -45,7 +45,7 @@ void multiply_whole_directions(Call& call, uint64_t first, const Product& all,
     part.b.v += group * all.b.batch_stride;
     part.c += group * all.m * all.n;
     if (all.addend != nullptr) part.addend += group * all.m;
-    call.population->fill_many(group, part.batch, first, numbers, tile);
+    call.population->fill(group, part.batch, first, numbers, tile);
     nodes.multiply(call.device, part);
   }
 }
@@ -68,7 +68,7 @@ void multiply_full_rank(Call& call, uint64_t first, Product& all, const NodeProd
     if (all.addend != nullptr) part.addend = all.addend + group * all.m;
     for (size_t k = 0; k < all.k; k += depth) {
       part.k = std::min(depth, all.k - k);
-      population.fill(group, first + k * all.m, part.k * all.m, tile);
+      population.fill(group, 1, first + k * all.m, part.k * all.m, tile);
       nodes.multiply(call.device, part);
       part.b.v += part.k;
       part.addend = part.c;
@@ -180,12 +180,11 @@ void PerturbedRowsOp::forward(Call& call) const {
     float* place = offsets + list * groups * size() + i % picks * length;
     float* made = picks > 1 ? apart : place;
     if (part.rank == 0) {
-      population.fill_many(group, groups, part.first + rows[i] * length, length, made);
+      population.fill(group, groups, part.first + rows[i] * length, length, made);
     } else {
       const uint64_t first_of_b = part.first + a_size + rows[i];
       for (size_t r = 0; r < part.rank; ++r)
-        population.fill_many(group, groups, first_of_b + r * table_rows_, 1,
-                             rows_of_b + r * groups);
+        population.fill(group, groups, first_of_b + r * table_rows_, 1, rows_of_b + r * groups);
       const Factor a{factors + group * a_size, length, false, a_size};
       const Factor b{rows_of_b, groups, true, 1};
       call.device.multiply({length, 1, part.rank, a, b, made, nullptr, 0, groups});

@@ -47,20 +47,15 @@ class Population {
   /// On the device: sigma or minus sigma, for each member.
   const float* signed_sigmas() const { return signed_sigmas_; }
 
-  /// Numbers `first` to `first + count` of a group's direction.
-  void fill(size_t group, uint64_t first, size_t count, float* out) const {
-    const size_t member = members_.first + group * group_size_;
-    perturbation_->fill(device_, member / perturbation_->members_per_direction(), first, count,
-                        out);
-  }
-
-  /// Those of `many` groups from that one on, side by side.
-  void fill_many(size_t group, size_t many, uint64_t first, size_t count, float* out) const {
-    if (group_size_ == perturbation_->members_per_direction()) {
-      return perturbation_->fill_many(device_, members_.first / group_size_ + group, many, first,
-                                      count, out);
+  /// Numbers `first` to `first + count` of the directions of `many` groups from that one on.
+  void fill(size_t group, size_t many, uint64_t first, size_t count, float* out) const {
+    const size_t per_direction = perturbation_->members_per_direction();
+    // The members of a split pair are two groups with one direction.
+    const size_t run = group_size_ == per_direction ? many : 1;
+    for (size_t i = 0; i < many; i += run) {
+      const size_t member = members_.first + (group + i) * group_size_;
+      perturbation_->fill(device_, member / per_direction, run, first, count, out + i * count);
     }
-    for (size_t i = 0; i < many; ++i) fill(group + i, first, count, out + i * count);
   }
 
   /// Those of every group side by side, if they are few or were asked for before and fit in the
@@ -84,7 +79,7 @@ class Population {
  private:
   const float* fill_all(uint64_t first, size_t count, Arena& arena) const {
     float* numbers = arena.floats(groups() * count);
-    fill_many(0, groups(), first, count, numbers);
+    fill(0, groups(), first, count, numbers);
     return numbers;
   }
 

@@ -21,9 +21,7 @@ inline Dim product_dim(const Dim& a, const Dim& b) {
            reshapes ? join("reshape x to ", Dim({a.cols()}))
                     : "both must be matrices or vectors, with as many columns in W as rows in x");
   }
-  check(a.bd == b.bd || a.bd == 1 || b.bd == 1, "the minibatches of ", a, " and ", b,
-        " differ; make them equal, or one of them 1");
-  const unsigned batch = std::max(a.bd, b.bd);
+  const unsigned batch = a.bd == b.bd ? a.bd : common_batch({a, b});
   return b.nd <= 1 ? Dim({a.rows()}, batch) : Dim({a.rows(), b.cols()}, batch);
 }
 

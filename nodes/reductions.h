@@ -130,12 +130,9 @@ class RankOp final : public Op {
 
   void forward(Call& call) const override {
     const AroundAxis x(x_dim(0), axis_);
-    const Ranking ranking{x.inner,
-                          x.extent,
-                          k_,
-                          x.outer * call.copies,
-                          order_ == Order::kSmallestFirst,
-                          order_ == Order::kLargestByPosition};
+    Ranking ranking{x.inner, x.extent, k_, x.outer * call.copies};
+    ranking.smallest = order_ == Order::kSmallestFirst;
+    ranking.by_position = order_ == Order::kLargestByPosition;
     call.device.rank(ranking, call.x(0), call.out_indices());
   }
 

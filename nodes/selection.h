@@ -100,14 +100,9 @@ class OneHotOp final : public Op {
   }
 
   void forward(Call& call) const override {
-    const AroundAxis indices(x_dim(1), axis_);
-    const Selection selection{indices.inner,
-                              dim()[axis_],
-                              indices.extent,
-                              indices.outer * call.copies,
-                              call.indices(1),
-                              1,
-                              true};
+    const AroundAxis x(x_dim(1), axis_);
+    const size_t extent = dim()[axis_], outer = x.outer * call.copies;
+    const Selection selection{x.inner, extent, x.extent, outer, call.indices(1), 1, true};
     float* ones = call.scratch.floats(call.copies * x_size(1));
     call.device.fill(ones, call.copies * x_size(1), 1.F);
     call.device.fill(call.out, call.copies * size(), 0.F);

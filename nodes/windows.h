@@ -81,7 +81,7 @@ class ConvolutionOp final : public Op {
     const Dim output = with_extent(dim(), kBatchAxis, dim().bd * call.copies / filters);
     const Layout by_feature = Layout::broadcast({1, 1, dim()[2]}, output);
     Program sum(output.size(), filters);
-    const uint8_t dy = sum.read(sum.add_operand(call.dy(), output.size()));
+    const uint8_t dy = sum.load(call.dy());
     sum.write(sum.add_operand(call.dx_to_add_to(2, filters * x_size(2)), x_size(2)), dy, true,
               &by_feature);
     call.device.run(sum);

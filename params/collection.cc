@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <type_traits>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -102,9 +101,8 @@ struct ParameterCollection::State : ParameterCollectionStorage,
     const Names::Choice choice = root().parameter_names.choose(full_name);
     auto storage = std::make_shared<Storage>(shape..., choice.name, device);
     Tensor weights = storage->whole_values();
-    constexpr bool is_table = std::is_same_v<Storage, LookupParameterStorage>;
     detail::initializer_hook(
-        [&] { is_table ? init.initialize_table(weights) : init.initialize_params(weights); });
+        [&] { storage->table ? init.initialize_table(weights) : init.initialize_params(weights); });
     for (State* state = this; state != nullptr; state = state->parent.get()) {
       make_room_for_one(state->all_params);
       make_room_for_one(state->*list);

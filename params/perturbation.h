@@ -34,15 +34,10 @@ class Perturbation {
   /// table whose part begins at `first`.
   virtual void note(const ParameterStorageBase& /*parameter*/, Reading /*reading*/) const {}
   virtual void note_rows(uint64_t /*first*/, Span<uint32_t> /*rows*/) const {}
-  /// Writes numbers `first` to `first + count` of a direction, to the memory of `device`.
-  virtual void fill(Device& device, size_t direction, uint64_t first, size_t count,
-                    float* out) const = 0;
-  /// Writes numbers `first` to `first + count` of `directions` consecutive ones, side by side.
-  virtual void fill_many(Device& device, size_t direction, size_t directions, uint64_t first,
-                         size_t count, float* out) const {
-    for (size_t i = 0; i < directions; ++i)
-      fill(device, direction + i, first, count, out + i * count);
-  }
+  /// Writes numbers `first` to `first + count` of `directions` consecutive directions, side by
+  /// side, to the memory of `device`.
+  virtual void fill(Device& device, size_t direction, size_t directions, uint64_t first,
+                    size_t count, float* out) const = 0;
 
   /// If mirrored, members 2d and 2d + 1 add and subtract direction d.
   size_t members_per_direction() const { return mirrored ? 2 : 1; }

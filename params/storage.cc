@@ -169,7 +169,9 @@ LookupParameterStorage::LookupParameterStorage(unsigned rows, const Dim& row_dim
       dim(row_dim),
       values(all_values),
       grads(all_grads),
-      non_zero_grads(rows) {}
+      non_zero_grads(rows) {
+  table = this;
+}
 
 void LookupParameterStorage::clear() {
   for_each_gradient_run([&](float* run, size_t count) { device->fill(run, count, 0); });

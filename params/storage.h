@@ -17,6 +17,7 @@
 namespace dynet {
 
 class ParameterCollection;
+struct LookupParameterStorage;
 
 namespace detail {
 
@@ -123,6 +124,8 @@ struct ParameterStorageBase {
   ParameterCollection* owner = nullptr;
   /// The weight decay of the collection that it was added to.
   std::shared_ptr<const L2WeightDecay> weight_decay;
+  /// This storage if it is a lookup table, or else null.
+  LookupParameterStorage* table = nullptr;
   /// Where the weights and the gradient lie.
   Device* device;
   /// Whether forked processes share the weights. Each has its own gradient.

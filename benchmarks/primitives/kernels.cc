@@ -18,7 +18,7 @@ using namespace dynet::detail;
 
 Buffer normals(size_t count) {
   Buffer buffer(host_device(), count * sizeof(float));
-  host_device().fill_noise(buffer.floats(), count, Distribution::normal(0, 1), {1, count}, 0);
+  host_device().fill_noise(buffer.floats(), count, Distribution::normal(0, 1), {1, count}, 0, 1);
   return buffer;
 }
 
@@ -34,7 +34,7 @@ void noise(benchmark::State& state, Distribution distribution) {
   const size_t count = 4096;
   const Buffer out = normals(count);
   time(state, count, [&](auto& device) {
-    device.fill_noise(out.floats(), count, distribution, {1, 2}, 0);
+    device.fill_noise(out.floats(), count, distribution, {1, 2}, 0, 1);
   });
 }
 BENCHMARK_CAPTURE(noise, normal, Distribution::normal(0, 1));
@@ -72,7 +72,7 @@ void adam(benchmark::State& state) {
   float* first = arrays.floats();
   const UpdateTarget target{first, first + count, {first + 2 * count, first + 3 * count}, count};
   const UpdateStep step{UpdateRule::kAdam, 0.001F, 1, 1, 1, 0.9F, 0.999F, 1e-8F};
-  time(state, count, [&](auto& device) { device.update(step, target); });
+  time(state, count, [&](auto& device) { device.update({Update{step, target}}); });
 }
 BENCHMARK(adam)->Arg(2000)->Arg(400000);
 

@@ -16,6 +16,7 @@
 #include "dynet_lite/devices/threads.h"
 #include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/devices/util/float_mode.h"
+#include "dynet_lite/devices/util/scope_exit.h"
 
 namespace dynet::detail {
 namespace {
@@ -202,9 +203,7 @@ Pool& pool_of(unsigned threads) {
   return *pool;
 }
 
-struct PoolRelease {
-  ~PoolRelease() { pool_busy.store(false, std::memory_order_release); }
-};
+void release_pool() { pool_busy.store(false, std::memory_order_release); }
 
 }  // namespace
 
@@ -234,7 +233,7 @@ void run_tasks(size_t count, TaskFunction task, const void* context) {
     for (size_t i = 0; i < count; ++i) task(context, i);
     return;
   }
-  const PoolRelease release;
+  const ScopeExit release(release_pool);
   pool_of(threads).run(count, task, context);
 }
 
@@ -244,7 +243,7 @@ void run_ranges(size_t count, size_t parts, RangeFunction task, const void* cont
   if (parts == thread_count() && count >= kFewestItems * parts &&
       !pool_busy.exchange(true, std::memory_order_acquire)) {
     const FloatModeScope mode;
-    const PoolRelease release;
+    const ScopeExit release(release_pool);
     return pool_of(parts).run_shares(count, task, context);
   }
   parallel_for(parts, [=](size_t i) { task(context, count * i / parts, count * (i + 1) / parts); });

@@ -38,14 +38,8 @@ std::optional<Gemm> Gemm::of(const detail::Product& p) {
   const auto a = matrix_of(p.a, p.m, p.k);
   const auto b = matrix_of(p.b, p.k, p.n);
   if (!a || !b || std::max({p.m, p.n, p.k, p.batch}) > INT_MAX) return std::nullopt;
-  return Gemm{static_cast<int>(p.m),
-              static_cast<int>(p.n),
-              static_cast<int>(p.k),
-              static_cast<int>(p.batch),
-              *a,
-              *b,
-              p.c,
-              p.addend != nullptr};
+  const int m = p.m, n = p.n, k = p.k, batch = p.batch;
+  return Gemm{m, n, k, batch, *a, *b, p.c, p.addend != nullptr};
 }
 
 Blas::Blas(int gpu, cudaStream_t stream, void* workspace) : gpu_(gpu) {

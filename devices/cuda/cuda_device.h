@@ -18,9 +18,7 @@ class CudaDevice final : public Device {
   void copy(void* to, const void* from, size_t bytes) override;
   void fill(float* to, size_t count, float value) override;
   void fill_noise(float* to, size_t count, const Distribution& distribution, const NoiseKey& key,
-                  uint64_t first) override;
-  void fill_noise_streams(float* to, size_t count, const Distribution& distribution,
-                          const NoiseKey& key, uint64_t first, size_t streams) override;
+                  uint64_t first, size_t streams) override;
   void move(const Runs& runs) override;
   void gather(Span<const float*> blocks, size_t length, float* packed) override;
   void scatter(const float* packed, size_t length, Span<Block> blocks) override;
@@ -37,10 +35,8 @@ class CudaDevice final : public Device {
                          float* dfilter) override;
   void max_pool(const Window& window, const float* x, float* y) override;
   void max_pool_gradient(const Window& window, const float* x, const float* dy, Output dx) override;
-  double squared_gradient_norm(const UpdateTarget& target) override;
-  void update(const UpdateStep& step, const UpdateTarget& target) override;
   void squared_gradient_norms(Span<UpdateTarget> targets, double* sums) override;
-  void update_all(Span<Update> updates) override;
+  void update(Span<Update> updates) override;
 
  private:
   /// A block of a scatter, and its place in the list.

@@ -102,12 +102,7 @@ void CudaDevice::fill(float* to, size_t count, float value) {
 }
 
 void CudaDevice::fill_noise(float* to, size_t count, const Distribution& distribution,
-                            const NoiseKey& key, uint64_t first) {
-  fill_noise_streams(to, count, distribution, key, first, 1);
-}
-
-void CudaDevice::fill_noise_streams(float* to, size_t count, const Distribution& distribution,
-                                    const NoiseKey& key, uint64_t first, size_t streams) {
+                            const NoiseKey& key, uint64_t first, size_t streams) {
   add(FillNoise{to, count, distribution, key, first, streams}, {Region::of(to, count * streams)});
 }
 

@@ -107,6 +107,7 @@ void CudaDevice::convolve(const Convolution& c, float* y) {
   const Patches s(c);
   const std::lock_guard lock(mutex_);
   auto* const patches = queue_.scratch<float>(s.at_once * s.positions * s.taps);
+  const Factor filter{c.filter, s.taps};
   if (c.bias != nullptr) {
     queue_.add(Spread{y, c.bias, 1, s.positions, c.features * c.window.images, c.features});
   }
@@ -114,14 +115,8 @@ void CudaDevice::convolve(const Convolution& c, float* y) {
     float* const out = y + first * s.result;
     const Factor each{patches, s.positions, false, s.positions * s.taps};
     queue_.add(ExtractPatches{group, c.x + first * s.image, patches});
-    add_product(queue_, {s.positions,
-                         c.features,
-                         s.taps,
-                         each,
-                         {c.filter, s.taps},
-                         out,
-                         c.bias != nullptr ? out : nullptr,
-                         s.positions,
+    const float* addend = c.bias != nullptr ? out : nullptr;
+    add_product(queue_, {s.positions, c.features, s.taps, each, filter, out, addend, s.positions,
                          group.images});
   });
 }
@@ -135,14 +130,8 @@ void CudaDevice::convolve_gradient(const Convolution& c, const float* dy, float*
   s.for_each_group(c.window, [&](size_t first, const Window& group) {
     const Factor output{dy + first * s.result, s.positions, false, s.result};
     if (dx != nullptr) {
-      add_product(queue_, {s.positions,
-                           s.taps,
-                           c.features,
-                           output,
-                           {c.filter, s.taps, true},
-                           patches,
-                           nullptr,
-                           0,
+      const Factor filter{c.filter, s.taps, true};
+      add_product(queue_, {s.positions, s.taps, c.features, output, filter, patches, nullptr, 0,
                            group.images});
       queue_.add(AddPatches{group, patches, dx + first * s.image});
     }
@@ -195,12 +184,6 @@ void CudaDevice::softmax_gradient(const Softmax& softmax, const float* dy, Outpu
   add(SoftmaxGradient{{softmax}, dy, dx});
 }
 
-double CudaDevice::squared_gradient_norm(const UpdateTarget& target) {
-  double sum = 0;
-  squared_gradient_norms({target}, &sum);
-  return sum;
-}
-
 void CudaDevice::squared_gradient_norms(Span<UpdateTarget> targets, double* sums) {
   const std::lock_guard lock(mutex_);
   size_t blocks = 0;
@@ -224,11 +207,7 @@ void CudaDevice::squared_gradient_norms(Span<UpdateTarget> targets, double* sums
   }
 }
 
-void CudaDevice::update(const UpdateStep& step, const UpdateTarget& target) {
-  update_all({Update{step, target}});
-}
-
-void CudaDevice::update_all(Span<Update> updates) {
+void CudaDevice::update(Span<Update> updates) {
   const std::lock_guard lock(mutex_);
   size_t blocks = 0;
   for (const Update& update : updates) {

@@ -151,7 +151,7 @@ class PassWriter {
       target.add_loop(parts, 0);
       const ProgramOperand& operand = program_.operands[write.operand];
       Program total(outputs * parts, program_.copies);
-      const uint8_t partial_sum = total.read(total.add_operand(partial_sums, total.steps));
+      const uint8_t partial_sum = total.load(partial_sums);
       total.write(total.add_operand(operand.v, operand.size), partial_sum, true, &target);
       PassWriter(queue_, total).add_all();
       written_in_launch_.set();
@@ -236,14 +236,8 @@ void CudaDevice::run(const Program& program) {
   const Instruction* instructions = program.instructions;
   if (is_only_noise(program)) {
     const ProgramOperand& draws = program.operands[instructions[0].operand];
-    return add(FillNoise{program.operands[instructions[1].operand].v,
-                         program.steps,
-                         {},
-                         {},
-                         0,
-                         program.copies,
-                         draws.v,
-                         draws.size});
+    float* out = program.operands[instructions[1].operand].v;
+    return add(FillNoise{out, program.steps, {}, {}, 0, program.copies, draws.v, draws.size});
   }
   const std::lock_guard lock(mutex_);
   PassWriter(queue_, program).add_all();

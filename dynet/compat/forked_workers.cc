@@ -18,6 +18,7 @@
 #include "dynet_lite/devices/threads.h"
 #include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/devices/util/flush_output.h"
+#include "dynet_lite/devices/util/scope_exit.h"
 #include "dynet_lite/runtime/init.h"
 
 namespace dynet::detail {
@@ -103,13 +104,8 @@ void ForkedWorkers::with_lock(const std::function<void()>& action) {
     require<std::runtime_error>(!queue_->worker_died, kDeath);
     std::this_thread::yield();
   }
-  try {
-    action();
-  } catch (...) {
-    queue_->locked = false;
-    throw;
-  }
-  queue_->locked = false;
+  const ScopeExit unlock([&] { queue_->locked = false; });
+  action();
 }
 
 std::vector<std::string> ForkedWorkers::run(Span<unsigned> items, bool learn) {

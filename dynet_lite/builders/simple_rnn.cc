@@ -1,6 +1,7 @@
 #include "dynet_lite/builders/simple_rnn.h"
 
 #include "dynet_lite/builders/support.h"
+#include "dynet_lite/devices/util/scope_exit.h"
 
 namespace dynet {
 namespace {
@@ -23,14 +24,8 @@ Expression SimpleRNNBuilder::add_auxiliary_input(const Expression& x, const Expr
                   "add_auxiliary_input: the builder has no weights for it; make it with "
                   "support_lags = true");
   auxiliary_ = aux;
-  try {
-    const Expression output = add_input(x);
-    auxiliary_ = {};
-    return output;
-  } catch (...) {
-    auxiliary_ = {};
-    throw;
-  }
+  const detail::ScopeExit forget([&] { auxiliary_ = {}; });
+  return add_input(x);
 }
 
 SimpleRNNBuilder::State SimpleRNNBuilder::step(unsigned layer, const Expression& x,

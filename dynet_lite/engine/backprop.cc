@@ -199,14 +199,10 @@ bool Backprop::start(NodeId root) {
   }
   // Reading the loss would wait for the device. Instead its gradient is 1 + 0 tanh(loss), which is
   // NaN if the loss is, so that the update finds out.
-  const Functor& tanh = functor_of<math::Tanh>();
-  const Functor& times = functor_of<math::Scale>();
-  const Functor& plus = functor_of<math::Shift>();
   Program program(count, 1);
-  uint8_t x = program.read(program.add_operand(loss, count));
-  x = program.apply(tanh, x, x);
-  x = program.apply(times, x, x, 0.F);
-  program.write(program.add_operand(claim(root).v, count), program.apply(plus, x, x, 1.F), false);
+  const uint8_t bounded = program.map(functor_of<math::Tanh>(), program.load(loss));
+  const uint8_t zero = program.map(functor_of<math::Scale>(), bounded, 0.F);
+  program.store(claim(root).v, program.map(functor_of<math::Shift>(), zero, 1.F));
   device.run(program);
   return false;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "dynet_lite/devices/util/float_mode.h"
+#include "dynet_lite/devices/util/scope_exit.h"
 #include "dynet_lite/engine/workspace_pool.h"
 
 namespace dynet::detail {
@@ -166,13 +167,8 @@ void Interpreter::evaluate_members(NodeId scalar, double* fitness) {
   const Plan& plan = plan_forward(scalar + 1);
   values_.run(plan, scalar + 1, Evaluator::Nodes::kCommon);
   // The varying nodes have no values here, so the graph must not count them as computed.
-  try {
-    slices_.run(values_, plan, scalar, fitness);
-  } catch (...) {
-    values_.revert(begin);
-    throw;
-  }
-  values_.revert(begin);
+  const ScopeExit forget([&] { values_.revert(begin); });
+  slices_.run(values_, plan, scalar, fitness);
 }
 
 void Interpreter::backward(NodeId root, bool full) {

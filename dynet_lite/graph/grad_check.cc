@@ -6,6 +6,7 @@
 #include <limits>
 #include <numeric>
 
+#include "dynet_lite/devices/util/scope_exit.h"
 #include "dynet_lite/graph/building.h"
 
 namespace dynet {
@@ -14,26 +15,16 @@ using namespace detail;
 
 namespace {
 
-/// While it lives, each random node that has drawn its noise draws the same again.
-class KeptNoise {
- public:
-  KeptNoise(const Tape& tape, NodeId end) {
-    for (NodeId node = 0; node < end; ++node) {
-      if (tape.op(node).kind != Op::Kind::kLeaf || tape.op(node).type != DType::kDraw) continue;
-      auto* source = static_cast<DrawOp::Source*>(const_cast<void*>(tape.node(node).source));
-      if (!source->keeps_key) sources_.push_back(source);
-    }
-    for (DrawOp::Source* source : sources_) source->keeps_key = true;
+/// The sources of the random nodes below `end` that take a new key at each forward.
+std::vector<DrawOp::Source*> fresh_draws(const Tape& tape, NodeId end) {
+  std::vector<DrawOp::Source*> sources;
+  for (NodeId node = 0; node < end; ++node) {
+    if (tape.op(node).kind != Op::Kind::kLeaf || tape.op(node).type != DType::kDraw) continue;
+    auto* source = static_cast<DrawOp::Source*>(const_cast<void*>(tape.node(node).source));
+    if (!source->keeps_key) sources.push_back(source);
   }
-  KeptNoise(const KeptNoise&) = delete;
-  KeptNoise& operator=(const KeptNoise&) = delete;
-  ~KeptNoise() {
-    for (DrawOp::Source* source : sources_) source->keeps_key = false;
-  }
-
- private:
-  std::vector<DrawOp::Source*> sources_;
-};
+  return sources;
+}
 
 /// One weight, which is put back when this goes.
 class Weight {
@@ -66,7 +57,7 @@ class Checker {
       : loss_(loss), verbosity_(verbosity), unmoved_(compute_loss()) {}
 
   bool check(ParameterStorageBase& parameter) const {
-    const auto* table = dynamic_cast<const LookupParameterStorage*>(&parameter);
+    const LookupParameterStorage* table = parameter.table;
     const std::vector<float> gradient = as_vector(parameter.whole_gradient());
     if (table == nullptr || table->all_updated)
       return check(parameter, gradient, 0, gradient.size());
@@ -142,7 +133,11 @@ bool check_grad(ParameterCollection& model, const Expression& loss, int verbosit
   require(loss.dim().batch_size() == 1, "check_grad: the loss ", loss.dim(),
           " is not a scalar; apply sum_elems to it");
   const NodeId last = interpreter.evaluator().evaluated() - 1;
-  const KeptNoise noise(workspace.tape, last + 1);
+  const std::vector<DrawOp::Source*> draws = fresh_draws(workspace.tape, last + 1);
+  for (DrawOp::Source* source : draws) source->keeps_key = true;
+  const ScopeExit release_keys([&] {
+    for (DrawOp::Source* source : draws) source->keeps_key = false;
+  });
   const Checker checker(loss, verbosity);
   model.reset_gradient();
   loss.pg->backward(loss);

@@ -69,13 +69,6 @@ unsigned vector_length(const Expression& x) {
   return dim.rows();
 }
 
-void check_batches(const Expression& x, const Expression& y) {
-  const Dim& a = x.dim();
-  const Dim& b = y.dim();
-  check(a.bd == b.bd || a.bd == 1 || b.bd == 1, "the minibatches of ", a, " and ", b,
-        " differ; make them equal, or one of them 1");
-}
-
 std::pair<Expression, Expression> top_of_columns(const Expression& x) {
   const Expression place = add<RankOp>(x, 0U, 1U, RankOp::Order::kLargestFirst);
   return {place, nobackprop(add<SelectOp>({x, place}, 0U, SelectOp::Indices::kPerElement))};

@@ -60,7 +60,9 @@ Expression with_batch(const Expression& x, const Expression& like);
 unsigned vector_length(const Expression& x);
 /// Throws unless the minibatches of `x` and `y` fit together. It is for an op that would otherwise
 /// find out in an inner step, whose shapes the user never saw.
-void check_batches(const Expression& x, const Expression& y);
+inline void check_batches(const Expression& x, const Expression& y) {
+  common_batch({x.dim(), y.dim()});
+}
 
 /// What a vector of indices stands for: one for each example, or one list for all examples.
 enum class IndexShape { kPerExample, kList };

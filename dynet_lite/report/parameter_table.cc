@@ -39,7 +39,7 @@ Row row_of(const ParameterStorageBase& parameter) {
     squares += (weight - mean) * (weight - mean);
     largest = std::isnan(weight) ? weight : std::max(largest, std::abs(weight));
   }
-  const auto* table = dynamic_cast<const LookupParameterStorage*>(&parameter);
+  const LookupParameterStorage* table = parameter.table;
   return {detail::printable(parameter.name),
           table ? join(table->values.size(), " x ", table->dim) : join(parameter.whole_dim()),
           join(weights.size()),

@@ -51,13 +51,9 @@ void Trainer::list_parameters(Trainables& list, bool with_frozen) {
   list.clear();
   for (size_t i = 0, tables = 0; i < count; ++i) {
     ParameterStorageBase* parameter = storage.all_params[i].get();
-    LookupParameterStorage* table = nullptr;
-    size_t index = i - tables;
-    if (tables < storage.lookup_params.size() && storage.lookup_params[tables].get() == parameter) {
-      index = tables++;
-      table = storage.lookup_params[index].get();
-    }
-    if (with_frozen || parameter->updated) list.push_back({parameter, table, index, &states_[i]});
+    const size_t index = parameter->table != nullptr ? tables++ : i - tables;
+    if (with_frozen || parameter->updated)
+      list.push_back({parameter, parameter->table, index, &states_[i]});
   }
 }
 

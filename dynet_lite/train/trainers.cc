@@ -104,7 +104,7 @@ void DeviceTrainer::update_rule(real gscale, const std::vector<Tensor*>& values)
   for (size_t i = 0; i < kept.size() && kept[i].parameters != nullptr; ++i) {
     target.states[i] = values.at(2 + i)->v;
   }
-  device_of(*values[0]).update(step, target);
+  device_of(*values[0]).update({Update{step, target}});
 }
 
 void DeviceTrainer::update_all(real gscale, const Trainables& trainables) {
@@ -142,7 +142,7 @@ void DeviceTrainer::update_all(real gscale, const Trainables& trainables) {
     }
   }
   for_each_device(trainables, [&](Device& device, size_t first, size_t count) {
-    device.update_all({&updates_[first], count});
+    device.update({&updates_[first], count});
   });
   for (const auto& [storage, table, index, state] : trainables) {
     storage->nonzero_grad = false;

@@ -20,14 +20,10 @@ constexpr const char* kKindNames[] = {"None", "Cumulative", "Exponential"};
 /// mean += share * (weights - mean), a form in which steady weights leave no rounding to add up.
 void move_toward(const Tensor& mean, const ParameterStorageBase& parameter, float share) {
   const detail::Functor& scale = detail::functor_of<math::Scale>();
-  const detail::Functor& subtract = detail::functor_of<math::Subtract>();
-  const size_t size = parameter.size();
-  detail::Program program(size, 1);
-  const uint8_t target = program.add_operand(mean.v, size);
-  uint8_t x = program.read(program.add_operand(parameter.whole_values().v, size));
-  x = program.apply(scale, x, x, parameter.pending_decay);
-  x = program.apply(subtract, x, program.read(target));
-  program.write(target, program.apply(scale, x, x, share), true);
+  detail::Program program(parameter.size(), 1);
+  uint8_t x = program.map(scale, program.load(parameter.whole_values().v), parameter.pending_decay);
+  x = program.apply(detail::functor_of<math::Subtract>(), x, program.load(mean.v));
+  program.store(mean.v, program.map(scale, x, share), /*accumulate=*/true);
   parameter.device->run(program);
 }
 

@@ -27,7 +27,7 @@ using Shape = std::vector<uint64_t>;
 
 /// Whether the file has its last axis first. A table of scalars is stored as the vector that it is.
 bool rows_first(const ParameterStorageBase& parameter) {
-  return is_table(parameter) && parameter.whole_dim().nd > 1;
+  return parameter.table != nullptr && parameter.whole_dim().nd > 1;
 }
 
 /// One item for each axis of a Dim, in the order of the file's axes.

@@ -73,7 +73,7 @@ void read_in_order(const InputFile& file, const Records& records, const std::str
   auto next = by_position.begin();
   for (size_t i = 0; i < loaded.size(); ++i) {
     const ParameterStorageBase& parameter = *model.get_storage().all_params[i];
-    if (is_table(parameter) != tables) continue;
+    if ((parameter.table != nullptr) != tables) continue;
     if (next == by_position.end()) {
       file.fail("there is nothing for ", parameter.name, ": the file has ", by_position.size(), ' ',
                 text_format::tag(tables), prefix.empty() ? "" : " under the key " + prefix,

@@ -96,9 +96,9 @@ class TextFileSaver::Writer {
   void write_record(std::string name, const ParameterStorageBase& parameter) {
     std::ranges::replace_if(name, breaks_header, '-');
     const bool gradient = parameter.has_grad();
-    file_.write(join(text_format::tag(is_table(parameter)), ' ', name, ' ', parameter.whole_dim(),
-                     ' ', text_format::body_size(parameter.size(), gradient), ' ',
-                     gradient ? text_format::kGradient : text_format::kNoGradient, '\n'));
+    file_.write(join(text_format::tag(parameter.table != nullptr), ' ', name, ' ',
+                     parameter.whole_dim(), ' ', text_format::body_size(parameter.size(), gradient),
+                     ' ', gradient ? text_format::kGradient : text_format::kNoGradient, '\n'));
     write_numbers(file_, true_weights(parameter));
     if (gradient) write_numbers(file_, as_vector(parameter.whole_gradient()));
     if (missing_ && missing_->contains(name)) missing_->erase(missing_->find(name));

@@ -20,10 +20,6 @@ struct LoadedWeights {
   std::vector<float> gradient;
 };
 
-inline bool is_table(const ParameterStorageBase& parameter) {
-  return dynamic_cast<const LookupParameterStorage*>(&parameter) != nullptr;
-}
-
 /// The weights, with any pending decay applied.
 std::vector<float> true_weights(const ParameterStorageBase& parameter);
 

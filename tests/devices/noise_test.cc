@@ -30,7 +30,7 @@ Words philox(Words counter, uint32_t key_low, uint32_t key_high) {
 std::vector<float> draw(Distribution distribution, size_t count, NoiseKey key = kKey,
                         uint64_t first = 0) {
   std::vector<float> samples(count);
-  host_device().fill_noise(samples.data(), count, distribution, key, first);
+  host_device().fill_noise(samples.data(), count, distribution, key, first, 1);
   return samples;
 }
 

@@ -54,11 +54,12 @@ class WavyPerturbation : public detail::Perturbation {
     const auto found = parts_.find(&parameter);
     return found != parts_.end() ? std::optional(found->second) : std::nullopt;
   }
-  void fill(Device& device, size_t direction, uint64_t first, size_t count,
+  void fill(Device& device, size_t direction, size_t directions, uint64_t first, size_t count,
             float* out) const override {
-    std::vector<float> numbers(count);
-    for (size_t i = 0; i < count; ++i) numbers[i] = number(direction, first + i);
-    device.copy(out, numbers.data(), count * sizeof(float));
+    std::vector<float> numbers(directions * count);
+    for (size_t i = 0; i < numbers.size(); ++i)
+      numbers[i] = number(direction + i / count, first + i % count);
+    device.copy(out, numbers.data(), numbers.size() * sizeof(float));
   }
 
   /// Adds a member's offsets to the stored weights.

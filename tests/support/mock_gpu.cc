@@ -128,13 +128,8 @@ void MockGpu::copy(void* to, const void* from, size_t bytes) {
 void MockGpu::fill(float* to, size_t count, float value) { launch().fill(real(to), count, value); }
 
 void MockGpu::fill_noise(float* to, size_t count, const Distribution& distribution,
-                         const NoiseKey& key, uint64_t first) {
-  launch().fill_noise(real(to), count, distribution, key, first);
-}
-
-void MockGpu::fill_noise_streams(float* to, size_t count, const Distribution& distribution,
-                                 const NoiseKey& key, uint64_t first, size_t streams) {
-  launch().fill_noise_streams(real(to), count, distribution, key, first, streams);
+                         const NoiseKey& key, uint64_t first, size_t streams) {
+  launch().fill_noise(real(to), count, distribution, key, first, streams);
 }
 
 void MockGpu::move(const Runs& runs) {
@@ -220,12 +215,6 @@ void MockGpu::max_pool_gradient(const Window& window, const float* x, const floa
   launch().max_pool_gradient(window, real(x), real(dy), real(dx));
 }
 
-double MockGpu::squared_gradient_norm(const UpdateTarget& target) {
-  double sum = 0;
-  squared_gradient_norms({&target, 1}, &sum);
-  return sum;
-}
-
 void MockGpu::squared_gradient_norms(Span<UpdateTarget> targets, double* sums) {
   ++counts.reads;
   Device& host = launch();
@@ -233,8 +222,9 @@ void MockGpu::squared_gradient_norms(Span<UpdateTarget> targets, double* sums) {
     sums[i] = host.squared_gradient_norm(real(targets[i]));
 }
 
-void MockGpu::update(const UpdateStep& step, const UpdateTarget& target) {
-  launch().update(step, real(target));
+void MockGpu::update(Span<Update> updates) {
+  Device& host = launch();
+  for (const auto& [step, target] : updates) host.update({Update{step, real(target)}});
 }
 
 }  // namespace dynet::test

@@ -19,9 +19,7 @@ class MockGpu final : public Device {
   void copy(void* to, const void* from, size_t bytes) override;
   void fill(float* to, size_t count, float value) override;
   void fill_noise(float* to, size_t count, const detail::Distribution& distribution,
-                  const detail::NoiseKey& key, uint64_t first) override;
-  void fill_noise_streams(float* to, size_t count, const detail::Distribution& distribution,
-                          const detail::NoiseKey& key, uint64_t first, size_t streams) override;
+                  const detail::NoiseKey& key, uint64_t first, size_t streams) override;
   void move(const detail::Runs& runs) override;
   void gather(Span<const float*> blocks, size_t length, float* packed) override;
   void scatter(const float* packed, size_t length, Span<detail::Block> blocks) override;
@@ -41,9 +39,8 @@ class MockGpu final : public Device {
   void max_pool(const detail::Window& window, const float* x, float* y) override;
   void max_pool_gradient(const detail::Window& window, const float* x, const float* dy,
                          detail::Output dx) override;
-  double squared_gradient_norm(const detail::UpdateTarget& target) override;
   void squared_gradient_norms(Span<detail::UpdateTarget> targets, double* sums) override;
-  void update(const detail::UpdateStep& step, const detail::UpdateTarget& target) override;
+  void update(Span<detail::Update> updates) override;
 
   /// What a real GPU would pay for.
   struct Counts {

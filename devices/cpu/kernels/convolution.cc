@@ -172,14 +172,8 @@ void SimdDevice::convolve(const Convolution& c, float* y) {
                  c.bias != nullptr ? c.bias[feature] : 0.F);
       }
       extract_patches(c, s, i, patches);
-      multiply_here({s.positions,
-                     s.features,
-                     s.taps,
-                     {patches, s.positions},
-                     {c.filter, s.taps},
-                     out,
-                     out,
-                     s.positions});
+      const Factor rows{patches, s.positions}, filter{c.filter, s.taps};
+      multiply_here({s.positions, s.features, s.taps, rows, filter, out, out, s.positions});
     }
   });
 }

@@ -105,10 +105,12 @@ void noise_run(float* to, size_t count, const Distribution& distribution, const 
 }
 
 void SimdDevice::fill_noise(float* to, size_t count, const Distribution& distribution,
-                            const NoiseKey& key, uint64_t first) {
-  parallel_ranges(count, kElementsPerThread / 2, [&](size_t begin, size_t end) {
-    noise_run(to + begin, end - begin, distribution, key, first + begin);
-  });
+                            const NoiseKey& key, uint64_t first, size_t streams) {
+  for (size_t i = 0; i < streams; ++i, to += count) {
+    parallel_ranges(count, kElementsPerThread / 2, [&](size_t begin, size_t end) {
+      noise_run(to + begin, end - begin, distribution, {key.seed, key.stream + i}, first + begin);
+    });
+  }
 }
 
 }  // namespace dynet::cpu::DYNET_ISA

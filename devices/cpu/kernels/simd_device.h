@@ -15,7 +15,7 @@ class SimdDevice final : public HostMemoryDevice {
  public:
   void fill(float* to, size_t count, float value) override;
   void fill_noise(float* to, size_t count, const Distribution& distribution, const NoiseKey& key,
-                  uint64_t first) override;
+                  uint64_t first, size_t streams) override;
   void move(const Runs& runs) override;
   void gather(Span<const float*> blocks, size_t length, float* packed) override;
   void scatter(const float* packed, size_t length, Span<Block> blocks) override;
@@ -33,15 +33,15 @@ class SimdDevice final : public HostMemoryDevice {
                          float* dfilter) override;
   void max_pool(const Window& window, const float* x, float* y) override;
   void max_pool_gradient(const Window& window, const float* x, const float* dy, Output dx) override;
-  double squared_gradient_norm(const UpdateTarget& target) override;
-  void update(const UpdateStep& step, const UpdateTarget& target) override;
+  void squared_gradient_norms(Span<UpdateTarget> targets, double* sums) override;
+  void update(Span<Update> updates) override;
 };
 
 // What one kernel asks of another. These run on the calling thread.
 
 /// Device::multiply, for a batch of one.
 void multiply_here(const Product& product);
-/// Device::fill_noise.
+/// Device::fill_noise, for one stream.
 void noise_run(float* to, size_t count, const Distribution& distribution, const NoiseKey& key,
                uint64_t first);
 /// Runs steps `begin` to `end`, counted through all copies, of a program without sums.

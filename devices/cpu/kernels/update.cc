@@ -67,9 +67,7 @@ void update_run(const UpdateStep step, const UpdateTarget target, size_t offset,
   });
 }
 
-}  // namespace
-
-double SimdDevice::squared_gradient_norm(const UpdateTarget& target) {
+double squared_norm(const UpdateTarget& target) {
   const Pieces pieces(target);
   if (pieces.count() == 1) return squared_norm(target.gradient + pieces.offset(0), target.row_size);
   auto* sums =
@@ -84,7 +82,7 @@ double SimdDevice::squared_gradient_norm(const UpdateTarget& target) {
   return total;
 }
 
-void SimdDevice::update(const UpdateStep& step, const UpdateTarget& target) {
+void update_target(const UpdateStep& step, const UpdateTarget& target) {
   const Pieces pieces(target);
   math::visit_rule(step.rule, [&]<class Rule>(Rule /*rule*/) {
     parallel_ranges(pieces.count(), pieces.per_thread(), [&](size_t begin, size_t end) {
@@ -96,6 +94,16 @@ void SimdDevice::update(const UpdateStep& step, const UpdateTarget& target) {
       }
     });
   });
+}
+
+}  // namespace
+
+void SimdDevice::squared_gradient_norms(Span<UpdateTarget> targets, double* sums) {
+  for (const UpdateTarget& target : targets) *sums++ = squared_norm(target);
+}
+
+void SimdDevice::update(Span<Update> updates) {
+  for (const Update& update : updates) update_target(update.step, update.target);
 }
 
 }  // namespace dynet::cpu::DYNET_ISA

@@ -13,7 +13,7 @@ namespace {
 void fill_normal(const SamplingConfig& config, uint64_t stream, uint64_t first, size_t count,
                  float* noise) {
   detail::host_device().fill_noise(noise, count, detail::Distribution::normal(0, config.std),
-                                   {config.seed, stream}, first);
+                                   {config.seed, stream}, first, 1);
 }
 
 }  // namespace

@@ -9,7 +9,7 @@ ParameterUsage::ParameterUsage(const SearchSpace& space)
   size_t count = space.segments().size() * kReadings;
   for (const Segment& segment : space.segments()) {
     first_row_.push_back(count);
-    if (segment.is_table) count += segment.columns;
+    if (segment.storage->table != nullptr) count += segment.columns;
   }
   flags_ = std::vector<std::atomic<bool>>(count);
 }

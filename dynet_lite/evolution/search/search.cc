@@ -104,8 +104,8 @@ void Search::fill_noise(Device& device, size_t direction, size_t many, uint64_t 
     return fill_from_host(device, many, count, out,
                           [&](size_t i, float* to) { noise(direction + i, first, count, to); });
   }
-  device.fill_noise_streams(out, count, Distribution::normal(0, 1),
-                            {options_.sampler->config().seed, keys_.at(direction)}, first, many);
+  device.fill_noise(out, count, Distribution::normal(0, 1),
+                    {options_.sampler->config().seed, keys_.at(direction)}, first, many);
 }
 
 void Search::fill_directions(Device& device, size_t direction, size_t many, uint64_t first,

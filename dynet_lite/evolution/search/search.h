@@ -68,12 +68,8 @@ class Search final : public Generation {
     std::optional<PerturbedPart> part_of(const ParameterStorageBase& parameter) const override;
     void note(const ParameterStorageBase& parameter, Reading reading) const override;
     void note_rows(uint64_t first, Span<uint32_t> rows) const override;
-    void fill(Device& device, size_t direction, uint64_t first, size_t count,
+    void fill(Device& device, size_t direction, size_t directions, uint64_t first, size_t count,
               float* out) const override {
-      search.fill_directions(device, direction, 1, first, count, out);
-    }
-    void fill_many(Device& device, size_t direction, size_t directions, uint64_t first,
-                   size_t count, float* out) const override {
       search.fill_directions(device, direction, directions, first, count, out);
     }
 

@@ -16,14 +16,14 @@ namespace {
 /// The generator makes this many numbers at a time.
 constexpr size_t kNoiseGroup = 64;
 
-/// Calls visit(storage, whether it is a table) on each updated parameter.
+/// Calls visit(storage) on each updated parameter.
 template <class Visit>
 void for_each_updated(const ParameterCollection& model, const Visit& visit) {
   for (const auto& storage : model.parameters_list()) {
-    if (storage->updated) visit(storage, false);
+    if (storage->updated) visit(storage);
   }
   for (const auto& storage : model.lookup_parameters_list()) {
-    if (storage->updated) visit(storage, true);
+    if (storage->updated) visit(storage);
   }
 }
 
@@ -31,21 +31,20 @@ void for_each_updated(const ParameterCollection& model, const Visit& visit) {
 
 size_t columns_of(const ParameterStorageBase& parameter) {
   const Dim& dim = parameter.whole_dim();
-  const bool table = dynamic_cast<const LookupParameterStorage*>(&parameter) != nullptr;
-  return table || dim.nd >= 2 ? dim[dim.nd - 1] : 1;
+  return parameter.table != nullptr || dim.nd >= 2 ? dim[dim.nd - 1] : 1;
 }
 
 SearchSpace::SearchSpace(const ParameterCollection& model, unsigned rank, bool aligned) {
-  for_each_updated(model, [&](const auto& storage, bool table) {
+  for_each_updated(model, [&](const auto& storage) {
     const Dim& dim = storage->whole_dim();
     const size_t columns = columns_of(*storage);
     const size_t rows = dim.size() / columns;
-    const bool low_rank = (table || dim.nd == 2) && (rows + columns) * rank < rows * columns;
+    const bool is_matrix = storage->table != nullptr || dim.nd == 2;
+    const bool low_rank = is_matrix && (rows + columns) * rank < rows * columns;
     if (aligned) noise_size_ = (noise_size_ + kNoiseGroup - 1) / kNoiseGroup * kNoiseGroup;
     const size_t index = segments_.size();
     index_by_id_[storage->id] = index;
-    segments_.push_back(
-        {storage, rows, columns, low_rank ? rank : 0, index, size_, noise_size_, table});
+    segments_.push_back({storage, rows, columns, low_rank ? rank : 0, index, size_, noise_size_});
     size_ += segments_.back().size();
     noise_size_ += segments_.back().noise_size();
   });
@@ -55,7 +54,7 @@ SearchSpace::SearchSpace(const ParameterCollection& model, unsigned rank, bool a
 bool SearchSpace::matches(const ParameterCollection& model) const {
   size_t count = 0;
   bool same = true;
-  for_each_updated(model, [&](const auto& storage, bool /*table*/) {
+  for_each_updated(model, [&](const auto& storage) {
     same = same && count < segments_.size() && segments_[count].storage == storage;
     ++count;
   });

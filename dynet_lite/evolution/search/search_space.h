@@ -25,7 +25,6 @@ struct Segment {
   /// Where it stands among the segments, in the flat vector of weights, and in a direction.
   size_t index, offset;
   uint64_t first;
-  bool is_table;
 };
 
 /// The last axis of a matrix or a table, and 1 for a vector.

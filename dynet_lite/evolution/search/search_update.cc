@@ -156,7 +156,7 @@ void Search::add_to_gradient(bool partial, FunctionRef<void(Span<float*>)> add) 
       segment.storage->accumulate_grad(vector_view(sum, segment.size(), &segment.device()));
       continue;
     }
-    auto& table = static_cast<LookupParameterStorage&>(*segment.storage);
+    LookupParameterStorage& table = *segment.storage->table;
     for (unsigned row = 0; row < segment.columns; ++row) {
       if (usage_.has_row(segment, row))
         table.accumulate_grad(row,

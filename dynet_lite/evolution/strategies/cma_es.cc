@@ -38,12 +38,9 @@ class CmaEs : public Strategy {
     for (size_t d = 0; d < generation.directions(); ++d) {
       generation.noise(d, 0, size_, &noise_[d * size_]);
     }
-    detail::host_device().multiply({size_,
-                                    generation.directions(),
-                                    size_,
-                                    {root_.data(), size_},
-                                    {noise_.data(), size_},
-                                    steps_.data()});
+    const detail::Factor root{root_.data(), size_}, noise{noise_.data(), size_};
+    detail::host_device().multiply(
+        {size_, generation.directions(), size_, root, noise, steps_.data()});
   }
 
   void direction(const Generation& /*generation*/, size_t index, uint64_t first, size_t count,

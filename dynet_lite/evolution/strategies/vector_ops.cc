@@ -20,16 +20,14 @@ void multiply_vectors(float* x, const float* y, size_t count) {
 
 void multiply_columns(Device& device, float* matrix, const float* column, size_t rows,
                       size_t columns) {
-  const Functor& multiply = functor_of<math::Multiply>();
   Layout repeated;
   repeated.add_loop(rows, 1);
   repeated.add_loop(columns, 0);
   Program program(rows * columns, 1);
-  const uint8_t operand = program.add_operand(matrix, program.steps);
-  const uint8_t left = program.read(operand);
+  const uint8_t left = program.load(matrix);
   const uint8_t right =
       program.read(program.add_operand(column, rows), columns > 1 ? &repeated : nullptr);
-  program.write(operand, program.apply(multiply, left, right), false);
+  program.store(matrix, program.apply(functor_of<math::Multiply>(), left, right));
   device.run(program);
 }
 

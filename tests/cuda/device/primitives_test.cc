@@ -44,7 +44,7 @@ TEST_F(Gpu, NoiseHasThePinnedBits) {
     Arrays arrays(gpu_device(0));
     float* samples = arrays.put(Floats(100001));
     arrays.device.fill_noise(samples, 100001, distribution,
-                             {0x0123456789ABCDEF, 0xFEDCBA9876543210}, 0);
+                             {0x0123456789ABCDEF, 0xFEDCBA9876543210}, 0, 1);
     uint64_t hash = 0xCBF29CE484222325;
     for (const float x : arrays.get(samples, 100001))
       hash = (hash ^ std::bit_cast<uint32_t>(x)) * 0x100000001B3;
@@ -63,9 +63,8 @@ TEST_F(Gpu, NoiseHasTheCpusBitsFromAnyStartAndInPrograms) {
     const size_t copies = between(1, 3);
     const NoiseKey key{between(0, ~0U) << 20, 0xFFFFFFFF};
     const uint64_t first = coin() ? between(0, 200) : (uint64_t{1} << 34) - between(0, 200);
-    device.fill_noise(arrays.put(Floats(count)), count, distribution, key, first);
-    device.fill_noise_streams(arrays.put(Floats(copies * count)), count, distribution, key, first,
-                              copies);
+    device.fill_noise(arrays.put(Floats(count)), count, distribution, key, first, 1);
+    device.fill_noise(arrays.put(Floats(copies * count)), count, distribution, key, first, copies);
 
     Program program(count, copies);
     // The draws lie one float past an aligned address, as they may among a graph's values.
@@ -337,7 +336,7 @@ TEST_F(Gpu, UpdatesWholeParametersAndSparseRows) {
     std::vector<double> norms(targets.size());
     device.squared_gradient_norms(targets, norms.data());
     arrays.put(Floats(norms.begin(), norms.end()));
-    device.update_all(updates);
+    device.update(updates);
   });
 }
 
@@ -356,7 +355,7 @@ TEST_F(Gpu, ListsMayBeLongerThanTheStagingMemory) {
     device.scatter(gradient, 1, targets);
     const UpdateTarget target{weights, gradient, {}, 1, kCount, rows.data()};
     arrays.put(Floats{static_cast<float>(device.squared_gradient_norm(target))});
-    device.update({.rate = 1}, target);
+    device.update({Update{{.rate = 1}, target}});
   });
 }
 

@@ -72,7 +72,7 @@ TEST_F(SimulatedGpu, AllParametersTakeOneLaunchForTheirNormsAndOneToUpdate) {
   }
   double norms[30];
   gpu.squared_gradient_norms(targets, norms);
-  gpu.update_all(updates);
+  gpu.update(updates);
   EXPECT_EQ(counts.waits, 1U);
   arrays.get(x, 1);
   EXPECT_EQ(counts.kernels, 2U);
