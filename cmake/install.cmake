@@ -3,9 +3,12 @@ include(CMakePackageConfigHelpers)
 
 set(public_headers ${headers})
 set(internal_headers
-    "^devices/(cpu|cuda|functors|system)/" "^nodes/" "/engine/" "/distributed/(mpi_communicator|network)"
-    "^params/files/" "^params/formats/(model_reader|pending|printable|safetensors_|text_|weights)"
-    "/(checkpoint_file|composing|flush_output|memory_archive|released_formats|support)\\.h"
+    "^devices/(cpu|cuda|functors|math|system)/" "^nodes/" "/engine/" "^params/files/"
+    "^devices/(arena|arrays|built_in_functors|layout|program|ranking|update_rules|windows)\\.h"
+    "^devices/noise/(philox|transforms)" "/distributed/(mpi_communicator|network)"
+    "^params/formats/(model_reader|pending|printable|safetensors_|text_|weights)"
+    "/(building|composing|flush_output|population|support|user_op)\\.h"
+    "/train/(checkpoint_file|data_parallel|memory_archive|rank_random|released_formats)"
     "/evolution/(search/|strategies/(cma_rules|vector_ops))")
 foreach(pattern IN LISTS internal_headers)
   list(FILTER public_headers EXCLUDE REGEX ${pattern})

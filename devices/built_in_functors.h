@@ -33,11 +33,11 @@ struct FunctorList {
 /// Every device compiles these, and finds one by its position.
 using BuiltInFunctors =
     FunctorList<Abs, Acos, Acosh, Add, Asin, Asinh, Atan, Atanh, BinaryLogLoss, Ceil, Cos, Cosh,
-                Cube, Divide, DivideBy, Elu, Erf, Exp, Floor, Huber, IntegerPower, Lgamma, Log,
-                LogSigmoid, Logistic, Masked, Maximum, Minimum, Multiply, PoissonLoss, Pow,
-                PowerOfTwo, Rectify, Round, SafeSqrt, Scale, ScaleGradient, Shift, Silu, Sin, Sinh,
-                Softsign, Sqrt, Square, StraightThrough, Subtract, SubtractFrom, Tan, Tanh,
-                ValidChoice>;
+                Cube, DecreaseBy, Divide, DivideBy, Elu, Erf, Exp, Floor, Huber, IntegerPower,
+                Lgamma, Log, LogSigmoid, Logistic, Masked, Maximum, Minimum, Multiply, Negate,
+                PoissonLoss, Pow, PowerOfTwo, Rectify, Round, SafeSqrt, Scale, ScaleGradient, Shift,
+                Silu, Sin, Sinh, Softsign, Sqrt, Square, StraightThrough, Subtract, SubtractFrom,
+                Tan, Tanh, ValidChoice>;
 
 }  // namespace dynet::math
 

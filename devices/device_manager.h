@@ -13,9 +13,11 @@ extern Device* default_device;
 /// The devices in use: the GPUs that `initialize` was asked for, and then the CPU.
 class DeviceManager {
  public:
-  /// One device, how many there are, and all of them.
+  /// The device at a position in get_devices().
   Device* get(size_t index) const;
+  /// How many devices are in use, the CPU included.
   size_t num_devices() const { return devices_.size(); }
+  /// The GPUs in use, and then the CPU.
   const std::vector<Device*>& get_devices() const { return devices_; }
   /// The device of that name; the default device for "".
   Device* get_global_device(const std::string& name) const;

@@ -11,10 +11,13 @@ namespace dynet {
 
 /// The shape of a tensor: up to seven axes, and a minibatch. Prints as {3,4X2}.
 struct Dim {
+  /// A shape without axes, which has one element.
   Dim() = default;
+  /// The shape with these extents, and `batch` examples.
   Dim(std::initializer_list<unsigned> axes, unsigned batch = 1) : bd(batch) {
     for (const unsigned extent : axes) add_dim(extent);
   }
+  /// The shape with the extents in a vector, and `batch` examples.
   Dim(const std::vector<long>& axes, unsigned batch = 1);
 
   /// The number of elements, over the whole minibatch.
@@ -27,33 +30,38 @@ struct Dim {
   }
   /// The number of examples in the minibatch.
   unsigned batch_elems() const { return bd; }
-  /// The number of axes, and the extents of the first two.
+  /// The number of axes, not counting the minibatch.
   unsigned ndims() const { return nd; }
+  /// The extent of axis 0.
   unsigned rows() const { return (*this)[0]; }
+  /// The extent of axis 1, which is 1 for a vector.
   unsigned cols() const { return (*this)[1]; }
   /// The extent of an axis; axes past the last have extent 1.
   unsigned operator[](unsigned axis) const { return axis < nd ? d[axis] : 1; }
+  /// The extent of an axis, as dim[axis] gives it.
   unsigned size(unsigned axis) const { return (*this)[axis]; }
-  /// The sum of the extents, and how many of them are not 1.
+  /// The sum of the extents.
   unsigned sum_dims() const;
+  /// How many axes have an extent other than 1.
   unsigned num_nonone_dims() const;
 
-  /// Without trailing axes of extent 1.
+  /// This shape without its trailing axes of extent 1.
   Dim truncate() const;
-  /// With a minibatch of 1.
+  /// The shape of one example.
   Dim single_batch() const;
-  /// With rows and columns swapped.
+  /// This shape of at most two axes, with rows and columns swapped.
   Dim transpose() const;
 
   /// Sets the number of axes; new ones have extent 1.
   void resize(unsigned count);
   /// Sets the extent of an axis. One past the last may only be set to 1.
   void set(unsigned axis, unsigned extent);
-  /// Adds an axis at the end, or before `axis`.
+  /// Adds an axis at the end.
   void add_dim(unsigned extent) {
     if (nd == DYNET_MAX_TENSOR_DIM) reject_axis_count(nd + 1);
     d[nd++] = extent;
   }
+  /// Adds an axis before `axis`.
   void insert_dim(unsigned axis, unsigned extent);
   /// Removes an axis. Removing the only one leaves {1}.
   void delete_dim(unsigned axis);
@@ -74,9 +82,11 @@ struct Dim {
 
 /// Equal shapes have the same axes and the same minibatch.
 bool operator==(const Dim& a, const Dim& b);
+/// Shapes differ if their axes or their minibatches do.
 inline bool operator!=(const Dim& a, const Dim& b) { return !(a == b); }
-/// Prints {3,4X2}, or a list of those.
+/// Prints a shape, as in {3,4X2}.
 std::ostream& operator<<(std::ostream& out, const Dim& dim);
+/// Prints a list of shapes, as in [{3} {3,4X2}].
 std::ostream& operator<<(std::ostream& out, const std::vector<Dim>& dims);
 /// Reads {3,4X2}; sets failbit on anything else.
 std::istream& operator>>(std::istream& in, Dim& dim);

@@ -24,6 +24,7 @@ struct Tensor {
 
   /// The first value of an example; a minibatch of 1 serves every index.
   float* batch_ptr(unsigned example) { return batch_elem(example).v; }
+  /// The first value of an example, to read; a minibatch of 1 serves every index.
   const float* batch_ptr(unsigned example) const { return batch_elem(example).v; }
   /// A view of one example; a minibatch of 1 serves every index.
   Tensor batch_elem(unsigned example) const;

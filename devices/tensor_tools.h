@@ -29,8 +29,9 @@ std::vector<std::ptrdiff_t> as_vector(const IndexTensor& tensor);
 
 /// Operations on tensors outside any graph.
 struct TensorTools {
-  /// Sets every element.
+  /// Sets every element of x to `value`.
   static void constant(Tensor& x, float value);
+  /// Sets every element of x to 0.
   static void zero(Tensor& x);
   /// Makes a square matrix the identity.
   static void identity(Tensor& x);
@@ -41,22 +42,26 @@ struct TensorTools {
   /// 1 where x is below p, else 0. NaN stays NaN.
   static void uniform_to_bernoulli(Tensor& x, float p);
 
-  /// These draw from the calling thread's keyed noise, not from `rndeng`.
+  /// Sets each element to `scale` with probability p, and else to 0, by the thread's keyed noise.
   static void randomize_bernoulli(Tensor& x, real p, real scale = 1.F);
+  /// Fills x with normal numbers from the thread's keyed noise.
   static void randomize_normal(Tensor& x, real mean = 0.F, real stddev = 1.F);
+  /// Fills x with uniform numbers from `left` to below `right`, from the thread's keyed noise.
   static void randomize_uniform(Tensor& x, real left = 0.F, real right = 1.F);
   /// A matrix whose rows or columns, whichever are fewer, are orthonormal, times `scale`.
   static void randomize_orthonormal(Tensor& x, real scale = 1.F);
 
-  /// By position in memory.
+  /// The element at a position in memory.
   static float access_element(const Tensor& x, int index);
-  /// By a coordinate on each axis, as in {row, column}.
+  /// The element at a coordinate on each axis, as in {row, column}.
   static float access_element(const Tensor& x, const Dim& index);
-  /// These two go by position in memory.
+  /// Sets the element at a position in memory.
   static void set_element(const Tensor& x, int index, float value);
+  /// Copies one element between tensors, by positions in memory.
   static void copy_element(const Tensor& from, int from_index, Tensor& to, int to_index);
-  /// Overwrites all the elements. The sizes must agree; the shapes and devices need not.
+  /// Overwrites all the elements, in column-major order. Give exactly as many as x has.
   static void set_elements(const Tensor& x, const std::vector<float>& values);
+  /// Copies all the elements. The sizes must agree; the shapes and devices need not.
   static void copy_elements(Tensor& to, const Tensor& from);
   /// to += from.
   static void accumulate(Tensor& to, const Tensor& from);

@@ -202,6 +202,11 @@ Dim MapAlikeOp::dim_forward(Span<Dim> xs) {
   return MapOp::dim_forward(xs);
 }
 
+std::string MapOp::as_string(const char* function, Span<std::string> arguments) const {
+  if (functor_ != &functor_of<math::SubtractFrom>()) return Op::as_string(function, arguments);
+  return Op::as_string(function, {arguments[1], arguments[0]});  // The number stands first.
+}
+
 uint8_t FusedOp::add_part(const ElementwiseOp& part, size_t first_wire) {
   uint8_t positions[kMaxTerms] = {};
   for (size_t i = 0; i < part.term_count_; ++i) {

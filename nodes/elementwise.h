@@ -75,6 +75,7 @@ class MapOp : public ElementwiseOp {
     argument_types[functor->binary ? 2 : 1] = DType::kScalar;
   }
   Dim dim_forward(Span<Dim> xs) override;
+  std::string as_string(const char* function, Span<std::string> arguments) const override;
 
  private:
   const Functor* functor_;

@@ -67,6 +67,21 @@ struct Scale {
 };
 
 template <class T>
+struct Negate {
+  static constexpr bool linear = true;
+  DYNET_FORMULA static T value(T x) { return -x; }
+  DYNET_FORMULA static T slope(T /*x*/, T /*y*/) { return T(-1.F); }
+};
+
+template <class T>
+struct DecreaseBy {
+  static constexpr bool linear = true;
+  float subtrahend;
+  DYNET_FORMULA T value(T x) const { return x - subtrahend; }
+  DYNET_FORMULA static T slope(T /*x*/, T /*y*/) { return T(1.F); }
+};
+
+template <class T>
 struct SubtractFrom {
   static constexpr bool linear = true;
   float minuend;

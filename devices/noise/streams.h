@@ -15,8 +15,9 @@ struct NoiseState {
   uint64_t draws = 0;
 };
 
-/// Gets and sets the calling thread's state.
+/// Where the calling thread stands in its noise.
 NoiseState noise_state();
+/// Makes the calling thread go on from a state that noise_state() returned.
 void set_noise_state(const NoiseState& state);
 
 /// Restarts the calling thread's noise as thread number `thread` (below 2^20). The thread that set

@@ -9,6 +9,7 @@ namespace dynet {
 
 /// A stopwatch, running from when it is made.
 struct Timing {
+  /// Sets the stopwatch back to 0.
   void start() { start_ = std::chrono::steady_clock::now(); }
   /// The milliseconds since the start. It keeps running.
   double stop() const {
@@ -33,8 +34,9 @@ struct Timer {
 class NamedTimer {
  public:
   ~NamedTimer();
-  /// stop() adds the time since start() to the total of that name.
+  /// Starts the stopwatch of that name.
   void start(const std::string& name) { timers[name].start(); }
+  /// Adds the time since start(name) to the total of that name.
   void stop(const std::string& name) { cumtimes[name] += timers[name].stop(); }
   /// Prints the totals, shortest first, to standard output.
   void show() const;

@@ -35,9 +35,9 @@ Expression colwise_add(const Expression& x, const Expression& bias) {
 
 Expression operator+(const Expression& x, real y) { return map<math::Shift>(x, y); }
 Expression operator+(real x, const Expression& y) { return y + x; }
-Expression operator-(const Expression& x, real y) { return map<math::Shift>(x, -y); }
+Expression operator-(const Expression& x, real y) { return map<math::DecreaseBy>(x, y); }
 Expression operator-(real x, const Expression& y) { return map<math::SubtractFrom>(y, x); }
-Expression operator-(const Expression& x) { return map<math::Scale>(x, -1.F); }
+Expression operator-(const Expression& x) { return map<math::Negate>(x); }
 Expression operator*(const Expression& x, float y) { return map<math::Scale>(x, y); }
 Expression operator*(float x, const Expression& y) { return y * x; }
 Expression operator/(const Expression& x, float y) { return map<math::DivideBy>(x, y); }

@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <memory>
+#include <sstream>
 #include <thread>
 #include <vector>
 
@@ -89,6 +90,15 @@ TEST_F(Graph, RevertRemovesLaterNodesAndKeepsEarlierValues) {
     cg.revert();
   }
   EXPECT_EQ(as_vector(z.value()), drawn);
+}
+
+TEST_F(Graph, SubtractionsPrintAsTheyWereWritten) {
+  const Expression x = ones(cg, {2});
+  sum({x - 2, 3 - x, -x});
+  std::ostringstream dot;
+  cg.print_graphviz(dot);
+  for (const char* text : {"operator-(v0, 2)", "operator-(3, v0)", "operator-(v0)"})
+    EXPECT_THAT(dot.str(), testing::HasSubstr(text));
 }
 
 TEST_F(Graph, AStaleOrForeignExpressionIsAnError) {

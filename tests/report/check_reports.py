@@ -109,7 +109,7 @@ class Graphs(unittest.TestCase):
         self.assertIn("{2X4}", shown)
         # The lookups and the products. All that follows them is fused into the sum.
         self.assertEqual(shown.count("batch of 3"), 2)
-        self.assertEqual(len(re.findall(r"= scale\(.*dashed", read("graph.dot"))), 3)
+        self.assertEqual(len(re.findall(r"= operator-\(v\d+\).*dashed", read("graph.dot"))), 3)
         self.assertIn(AWKWARD, [text.partition(" = ")[2] for text in shown])
 
     def test_empty_and_wide(self):
