@@ -20,9 +20,12 @@ extern ParameterCollection model, encoder, decoder, routing;
 extern AdamTrainer trainer;
 extern ESTrainer es;
 extern ComputationGraph cg, g;
-extern Expression x, loss, left_word, right_word, phrase;
+extern Parameter w;
+extern LookupParameter words;
+extern Expression x, logits, loss, left_word, right_word, phrase;
 extern std::vector<Expression> inputs, outputs;
-extern std::vector<float> drawn, again, weights, start;
+extern std::vector<float> drawn, again, weights, start, images, rewards;
+extern std::vector<unsigned> labels;
 extern unsigned seed;
 
 void train_one_epoch();
