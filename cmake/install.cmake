@@ -4,7 +4,8 @@ include(CMakePackageConfigHelpers)
 set(public_headers ${headers})
 set(internal_headers
     "^devices/(cpu|cuda|functors|math|system)/" "^nodes/" "/engine/" "^params/files/"
-    "^devices/(arena|arrays|built_in_functors|layout|program|ranking|update_rules|windows)\\.h"
+    "^devices/(arena|arrays|built_in_functors|executable|layout|program|ranking)\\.h"
+    "^devices/(recorder|scratch|update_rules|windows)\\.h" "/function/(compiled_graph|subgraph)"
     "^devices/noise/(philox|transforms)" "/distributed/(mpi_communicator|network)"
     "^params/formats/(model_reader|pending|printable|safetensors_|text_|weights)"
     "/(building|composing|flush_output|population|support|user_op)\\.h"

@@ -48,6 +48,13 @@ void Arena::trim() {
   level_ = level;
 }
 
+void Arena::drop_guards() {
+#ifdef DYNET_LITE_GUARD_ARENAS
+  if (device_->type != DeviceType::CPU) return;
+  for (const Buffer& chunk : chunks_) ASAN_UNPOISON_MEMORY_REGION(chunk.data(), chunk.bytes());
+#endif
+}
+
 bool Arena::owns(const void* address) const {
   return std::any_of(chunks_.begin(), chunks_.end(), [&](const Buffer& chunk) {
     return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(chunk.data()) <

@@ -26,6 +26,12 @@ class Arena {
     size_t used = 0;
   };
 
+#ifdef DYNET_LITE_GUARD_ARENAS
+  static constexpr bool kHasGuards = true;
+#else
+  static constexpr bool kHasGuards = false;
+#endif
+
   explicit Arena(Device& device) : device_(&device) {}
 
   /// Anything as long as a cache line starts on one.
@@ -59,7 +65,8 @@ class Arena {
   }
 
   Mark mark() const { return level_; }
-  /// Takes back all that was handed out since the mark. The memory stays readable.
+  /// Takes back all that was handed out since the mark, and the memory stays readable. Or, unless
+  /// `trim` has come between, goes forward to a level that it has had before.
   void rewind(Mark mark) {
     if (used() > peak_) peak_ = used();
     if (mark.chunk != level_.chunk) enter(mark.chunk);
@@ -72,6 +79,8 @@ class Arena {
   size_t take_peak() { return std::max(used(), std::exchange(peak_, 0)); }
   /// Frees the chunks that hold nothing.
   void trim();
+  /// Lets AddressSanitizer pass any use of its memory, which a recording makes without asking.
+  void drop_guards();
   /// Whether an address lies in one of its chunks.
   bool owns(const void* address) const;
 

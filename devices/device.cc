@@ -12,6 +12,14 @@ void Device::multiply_and_run(const detail::Product& product, const detail::Prog
   run(epilogue);
 }
 
+bool Device::lower(const detail::Program& /*program*/, detail::Executable& /*executable*/) {
+  return false;
+}
+
+bool Device::lower(const detail::Product& /*product*/, detail::Executable& /*executable*/) {
+  return false;
+}
+
 double Device::squared_gradient_norm(const detail::UpdateTarget& target) {
   double sum = 0;
   squared_gradient_norms({&target, 1}, &sum);

@@ -10,6 +10,7 @@
 namespace dynet {
 
 namespace detail {
+class Executable;
 struct Distribution;
 struct NoiseKey;
 struct Program;
@@ -80,6 +81,11 @@ class Device {
   /// Optimizer steps on targets that do not overlap, each in one pass: it scales the gradient,
   /// applies the rule, decays the weights and clears the gradient. The list is in host memory.
   virtual void update(Span<detail::Update> updates) = 0;
+
+  /// Appends the kernels that `run` or `multiply` would choose to an executable. Returns false, and
+  /// appends nothing, where choosing them takes no time worth saving.
+  virtual bool lower(const detail::Program& program, detail::Executable& executable);
+  virtual bool lower(const detail::Product& product, detail::Executable& executable);
 
   /// Its number and its kind.
   const int device_id;

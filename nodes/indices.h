@@ -24,7 +24,7 @@ class ChoiceOp final : public Op {
  public:
   explicit ChoiceOp(float least) : least_(least) {
     device = &host_device();
-    crosses_devices = true;
+    crosses_devices = needs_host = true;
   }
 
   Dim dim_forward(Span<Dim> xs) override {
@@ -50,6 +50,7 @@ struct CheckedIndicesOp final : Op {
     type = argument_types[0] = DType::kIndex;
     index_limit = limit;
     device = &host_device();
+    needs_host = true;
   }
 
   Dim dim_forward(Span<Dim> xs) override { return xs[0]; }

@@ -56,6 +56,17 @@ class LeafOp : public Op {
   /// Null for a leaf that only lends its shape.
   virtual const float* load(const Load& load) const = 0;
 
+  /// What a Function needs to know in order to take the leaf out of its graph.
+  struct Traits {
+    /// Whether it is data of the user's, for which an argument may stand.
+    bool is_input = false;
+    /// Whether every load gives the same value.
+    bool is_constant = false;
+    /// The size of the source, if the graph holds that.
+    size_t held_bytes = 0;
+  };
+  virtual Traits traits() const { return {}; }
+
  protected:
   /// A copy of `size()` elements of host memory among the values.
   const float* upload(const Load& load, const void* host) const {
@@ -76,6 +87,9 @@ struct StoredOp final : LeafOp {
     const bool in_place = load.device.type == DeviceType::CPU;
     return in_place ? static_cast<const float*>(load.source) : upload(load, load.source);
   }
+  Traits traits() const override {
+    return {.is_input = true, .is_constant = true, .held_bytes = size() * sizeof(float)};
+  }
 };
 
 /// The source is a float that the graph holds. It is an op's constant.
@@ -85,6 +99,7 @@ struct ScalarOp final : LeafOp {
   const float* load(const Load& load) const override {
     return static_cast<const float*>(load.source);
   }
+  Traits traits() const override { return {.is_constant = true, .held_bytes = sizeof(float)}; }
 };
 
 /// The source is a float that the graph holds. It fills the value.
@@ -96,11 +111,18 @@ struct ConstantOp final : LeafOp {
     load.device.fill(value, size(), *static_cast<const float*>(load.source));
     return value;
   }
+  Traits traits() const override { return {.is_constant = true, .held_bytes = sizeof(float)}; }
+};
+
+/// The source is in the user's memory, and is read at each load.
+struct BoundLeafOp : LeafOp {
+  using LeafOp::LeafOp;
+  Traits traits() const final { return {.is_input = true}; }
 };
 
 /// The source is the user's floats, or for an index the user's unsigned.
-struct BoundOp final : LeafOp {
-  using LeafOp::LeafOp;
+struct BoundOp final : BoundLeafOp {
+  using BoundLeafOp::BoundLeafOp;
 
   const float* load(const Load& load) const override {
     if (type == DType::kIndex)
@@ -110,8 +132,8 @@ struct BoundOp final : LeafOp {
 };
 
 /// The source is the user's std::vector<float>.
-struct BoundVectorOp final : LeafOp {
-  using LeafOp::LeafOp;
+struct BoundVectorOp final : BoundLeafOp {
+  using BoundLeafOp::BoundLeafOp;
 
   const float* load(const Load& load) const override {
     const auto& values = *static_cast<const std::vector<float>*>(load.source);
@@ -122,8 +144,8 @@ struct BoundVectorOp final : LeafOp {
 };
 
 /// The source is the user's std::vector<unsigned>.
-struct BoundIndicesOp final : LeafOp {
-  using LeafOp::LeafOp;
+struct BoundIndicesOp final : BoundLeafOp {
+  using BoundLeafOp::BoundLeafOp;
 
   const float* load(const Load& load) const override {
     const auto& indices = *static_cast<const std::vector<unsigned>*>(load.source);
@@ -135,8 +157,8 @@ struct BoundIndicesOp final : LeafOp {
 };
 
 /// The source is the user's std::vector<std::vector<unsigned>>, with a list for each example.
-struct BoundIndexListsOp final : LeafOp {
-  using LeafOp::LeafOp;
+struct BoundIndexListsOp final : BoundLeafOp {
+  using BoundLeafOp::BoundLeafOp;
 
   const float* load(const Load& load) const override {
     const auto& lists = *static_cast<const std::vector<std::vector<unsigned>>*>(load.source);
@@ -152,6 +174,7 @@ struct BoundIndexListsOp final : LeafOp {
 struct ShapeOp final : LeafOp {
   ShapeOp(const Dim& dim, Device* where) : LeafOp(dim, where, DType::kShape) {}
   const float* load(const Load& /*load*/) const override { return nullptr; }
+  Traits traits() const override { return {.is_constant = true}; }
 };
 
 /// The one way in for a graph's noise. Its source is a DrawOp::Source that the graph holds.
@@ -169,6 +192,7 @@ struct DrawOp final : LeafOp {
     if (!source.keeps_key) source.draw.key = next_noise_key();
     return reinterpret_cast<const float*>(&source.draw);
   }
+  Traits traits() const override { return {.held_bytes = sizeof(Source)}; }
 };
 
 /// A parameter or a whole table, read in place.

@@ -106,6 +106,10 @@ class Op {
   const Dim& x_dim(size_t i) const { return arguments[i]->dim; }
   size_t x_size(size_t i) const { return arguments[i]->size; }
   bool is_parameter() const { return kind == Kind::kLeaf && parameter != nullptr; }
+  /// Whether it does more than call the device's primitives, so that those cannot stand for it.
+  bool is_opaque() const {
+    return (needs_host && kind != Kind::kElementwise) || parameter != nullptr;
+  }
   bool shares(size_t i) const { return i < 8 && (shared_arguments >> i & 1) != 0; }
   bool takes_once(size_t i) const { return i < 8 && (unexpanded_arguments >> i & 1) != 0; }
 
@@ -140,7 +144,8 @@ class Op {
   /// If not 0, the gradients of shared parameters are a product of this many columns a node, and
   /// are worth putting off until many nodes can make one product.
   uint32_t gradient_columns = 0;
-  /// The parameter that a leaf stands for, or that an op reads by itself.
+  /// The parameter that a leaf stands for, or that an op reads by itself. Its gradient is locked
+  /// while backward runs.
   ParameterStorageBase* parameter = nullptr;
   /// Whether `parameter` takes a gradient from this op.
   bool trains = false;

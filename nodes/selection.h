@@ -2,8 +2,6 @@
 
 // Ops that move elements by indices, which are their last argument.
 
-#include <mutex>
-
 #include "dynet_lite/devices/arrays.h"
 #include "dynet_lite/nodes/op.h"
 #include "dynet_lite/params/storage.h"
@@ -143,10 +141,8 @@ class LookupOp final : public Op {
 
   void backward(Call& call) const override {
     const Selection rows = selection(call);
-    const float* dy = call.dy();
     const uint32_t* indices = call.host_indices(0);
-    const std::lock_guard lock(table_->gradient_mutex);
-    call.device.add_selected(rows, dy, table_->all_grads.v);
+    call.device.add_selected(rows, call.dy(), table_->all_grads.v);
     for (size_t i = 0; i < rows.picks; ++i) table_->non_zero_grads.insert(indices[i]);
   }
 

@@ -22,7 +22,7 @@ PAGE = ROOT / "docs" / "reference.md"
 FIRST_HEADERS = """
 dynet/tensor.h dynet/param-init.h dynet/model.h dynet/init.h dynet/dynet.h dynet/expr.h
 dynet_lite/indices.h dynet_lite/functor.h dynet/training.h dynet/dict.h dynet/rnn.h dynet/lstm.h
-dynet_lite/checkpoint.h dynet_lite/es.h dynet_lite/eigen.h
+dynet_lite/function.h dynet_lite/checkpoint.h dynet_lite/es.h dynet_lite/eigen.h
 """.split()
 # Programs pass these without naming them. Whatever takes another type of `detail` is internal.
 ARGUMENT_TYPES = {"Indices", "NoiseOrigin", "Pointer"}

@@ -16,18 +16,6 @@ class HostMemoryDevice : public Device {
   ~HostMemoryDevice() override;
 };
 
-/// A kernel that calls another takes a different slot from it.
-enum class ScratchSlot { kPackedA, kPackedB, kTile, kRegisters, kPartials, kCount };
-
-/// At least `count` floats that belong to the calling thread, aligned to 64 bytes. They are good
-/// until it asks for the slot again.
-float* thread_scratch(ScratchSlot slot, size_t count);
-
-/// Gives the calling thread all that ordinary sizes need in the slots up to `last`, so that it does
-/// not allocate when a task of some kind or size first falls to it. Pages that go unused cost
-/// nothing. Call it only while the thread holds none of those slots.
-void reserve_thread_scratch(ScratchSlot last = ScratchSlot::kPartials) noexcept;
-
 /// The size of a core's second cache, or a usual one if the system does not say.
 size_t l2_cache_bytes();
 

@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "dynet_lite/devices/cpu/host_memory.h"
 #include "dynet_lite/devices/cpu/work_shares.h"
+#include "dynet_lite/devices/scratch.h"
 #include "dynet_lite/devices/system/system.h"
 #include "dynet_lite/devices/threads.h"
 #include "dynet_lite/devices/util/error.h"
@@ -85,7 +85,7 @@ class Pool {
       if (begin < end) task(context, begin, end);
     };
     // What a product packs grows with its share.
-    cpu::reserve_thread_scratch(cpu::ScratchSlot::kPackedB);
+    reserve_thread_scratch(ScratchSlot::kPackedB);
     const Clock::time_point start = Clock::now();
     run(
         threads(),
@@ -157,7 +157,7 @@ class Pool {
 
   void serve(size_t lane) {
     const FloatModeScope mode;
-    cpu::reserve_thread_scratch();
+    reserve_thread_scratch();
     ++started_;
     for (uint64_t seen = loops_; !stopping_;) {
       work(lane);
@@ -224,6 +224,8 @@ unsigned thread_count() {
 unsigned free_thread_count() {
   return pool_busy.load(std::memory_order_relaxed) ? 1 : thread_count();
 }
+
+size_t threads_for(size_t grains) { return std::min<size_t>(grains, free_thread_count()); }
 
 void run_tasks(size_t count, TaskFunction task, const void* context) {
   // The workers' mode, so that a result does not depend on which thread computes it.

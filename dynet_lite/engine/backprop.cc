@@ -7,6 +7,7 @@
 
 #include "dynet_lite/devices/built_in_functors.h"
 #include "dynet_lite/devices/program.h"
+#include "dynet_lite/engine/bound_call.h"
 #include "dynet_lite/engine/profile.h"
 #include "dynet_lite/params/storage.h"
 
@@ -18,7 +19,24 @@ constexpr size_t kWideProduct = 48;
 /// Deferred columns gathered at a time, so that they stay in cache.
 constexpr size_t kDeferredColumns = 384;
 
+std::atomic<uint64_t> backward_passes{0};
+
 }  // namespace
+
+template <class Add>
+void Backprop::add_to_gradient(ParameterStorageBase& parameter, Part part, const Add& add) {
+  const bool locks = !values_.settings.compiled;
+  // So that a recording, which opens as many, need not allocate.
+  if (values_.recording() != nullptr) opened_.push_back(&parameter);
+  values_.perform([this, &parameter, part, locks] {
+    opened_.push_back(&parameter);
+    if (locks) gradient_lock_ = std::unique_lock(parameter.gradient_mutex);
+    parameter.begin_backward(pass_);
+    if (part == Part::kWhole) parameter.mark_whole_gradient();
+  });
+  add();
+  if (locks) values_.perform([this] { gradient_lock_.unlock(); });
+}
 
 class Backprop::BackwardCall final : public ForwardCall {
  public:
@@ -33,7 +51,11 @@ class Backprop::BackwardCall final : public ForwardCall {
     if (wanted_ == 0 && op.arity() <= kListed && (!op.trains || owner_.complete_)) return;
     ++owner_.calls_;
     owner_.scatters_.clear();
-    batch.op->backward(*this);
+    if (Executable* executable = evaluator.recording(); executable != nullptr && op.is_opaque()) {
+      BoundCall::record_backward(*this, op, *executable);
+    } else {
+      op.backward(*this);
+    }
     for (const Scatter& scatter : owner_.scatters_) finish(scatter);
   }
 
@@ -43,9 +65,7 @@ class Backprop::BackwardCall final : public ForwardCall {
       parameter_ = shared_parameter(i);
       if (parameter_ == nullptr) continue;
       wanted_ = 1U << i;
-      const auto lock = owner_.open_gradient(*parameter_);
-      parameter_->mark_whole_gradient();
-      batch.op->backward(*this);
+      owner_.add_to_gradient(*parameter_, Part::kWhole, [&] { batch.op->backward(*this); });
     }
   }
 
@@ -61,7 +81,7 @@ class Backprop::BackwardCall final : public ForwardCall {
   Output dx(size_t i) override {
     if (parameter_ != nullptr) return {parameter_->whole_gradient().v, true};
     const size_t count = tasks_of(i);
-    if (batch.op->arguments[i]->device != &device || !is_contiguous(i, count))
+    if (!is_here(*batch.op->arguments[i]->device) || !is_contiguous(i, count))
       return via_scratch(i, count);
     for (size_t task = 1; task < count; ++task) owner_.claim(batch.operand(task, i));
     return owner_.claim(batch.operand(0, i));
@@ -116,7 +136,7 @@ class Backprop::BackwardCall final : public ForwardCall {
       if (takes_gradient(node)) owner_.blocks_.push_back({owner_.claim(node), task});
     }
     const Shape& shape = *batch.op->arguments[scatter.argument];
-    if (shape.device == &device) return device.scatter(scatter.packed, shape.size, owner_.blocks_);
+    if (is_here(*shape.device)) return device.scatter(scatter.packed, shape.size, owner_.blocks_);
     Arena& there = evaluator.scratch(*shape.device);
     const ArenaScope scope(there);
     float* carried = there.floats(nodes * shape.size);
@@ -143,31 +163,52 @@ inline Output Backprop::claim(NodeId node) {
   return {slot.v, std::exchange(slot.writer, calls_) != 0};
 }
 
-std::unique_lock<Mutex> Backprop::open_gradient(ParameterStorageBase& parameter) {
-  opened_.push_back(&parameter);
-  std::unique_lock lock(parameter.gradient_mutex);
-  parameter.begin_backward(pass_);
-  return lock;
-}
-
 void Backprop::reset() {
   forget();
   memory_.for_each([](Arena& memory) { memory.reset(); });
 }
 
-void Backprop::run(const Plan& plan, NodeId root, bool full) {
-  static std::atomic<uint64_t> passes{0};
-  pass_ = ++passes;
+template <class Add>
+void Backprop::as_one_pass(const Add& add) {
+  pass_ = ++backward_passes;
   opened_.clear();
   try {
-    run_plan(plan, root, full);
+    add();
   } catch (...) {
+    gradient_lock_ = {};
     for (ParameterStorageBase* parameter : opened_) {
       const std::lock_guard lock(parameter->gradient_mutex);
       parameter->undo_backward(pass_);
     }
     throw;
   }
+}
+
+void Backprop::run(const Plan& plan, NodeId root, bool full) {
+  as_one_pass([&] { run_plan(plan, root, full); });
+}
+
+void Backprop::record(const Plan& plan, NodeId root, Recording& recording) {
+  opened_.clear();
+  values_.record(recording.executable, [&] { run_plan(plan, root, false); });
+  recording.updated.clear();
+  for (NodeId node = 0; node <= root; ++node) {
+    const Op& op = tape_.op(node);
+    if (op.trains) recording.updated.emplace_back(&op.parameter->updated, op.parameter->updated);
+  }
+  recording.slots = slots_;
+  recording.calls = calls_;
+  recording.level = memory_.on(host_device()).mark();
+}
+
+void Backprop::replay(const Recording& recording) {
+  Arena& memory = memory_.on(host_device());
+  memory.rewind(recording.level);
+  if constexpr (Arena::kHasGuards) memory.drop_guards();
+  slots_ = recording.slots;
+  calls_ = recording.calls;
+  complete_ = false;
+  as_one_pass([&] { values_.replay(recording.executable); });
 }
 
 void Backprop::run_plan(const Plan& plan, NodeId root, bool full) {
@@ -183,20 +224,18 @@ void Backprop::run_plan(const Plan& plan, NodeId root, bool full) {
   find_needed(root, full);
   require_same_weights("backward", full);
   lay_out(plan);
-  const bool loss_is_nan = start(root);
+  start(root);
   for (size_t i = plan.steps.size(); i-- > 0;) run_step(plan.batch(plan.steps[i]));
   run_deferred(plan);
-  add_to_parameters(plan, loss_is_nan);
+  add_to_parameters(plan);
+  check_loss(root);
 }
 
-bool Backprop::start(NodeId root) {
-  Device& device = device_of(root);
+void Backprop::start(NodeId root) {
+  Device& device = values_.executor(device_of(root));
   const size_t count = tape_.op(root).size();
+  if (device.type == DeviceType::CPU) return device.fill(claim(root).v, count, 1.F);
   const float* loss = values_.value(root);
-  if (device.type == DeviceType::CPU) {
-    device.fill(claim(root).v, count, 1.F);
-    return std::any_of(loss, loss + count, [](float x) { return std::isnan(x); });
-  }
   // Reading the loss would wait for the device. Instead its gradient is 1 + 0 tanh(loss), which is
   // NaN if the loss is, so that the update finds out.
   Program program(count, 1);
@@ -204,7 +243,20 @@ bool Backprop::start(NodeId root) {
   const uint8_t zero = program.map(functor_of<math::Scale>(), bounded, 0.F);
   program.store(claim(root).v, program.map(functor_of<math::Shift>(), zero, 1.F));
   device.run(program);
-  return false;
+}
+
+// A NaN loss can have a finite gradient, as log(-1) has.
+void Backprop::check_loss(NodeId root) {
+  if (device_of(root).type != DeviceType::CPU) return;
+  values_.perform([this, loss = Span(values_.value(root), tape_.op(root).size())] {
+    if (std::ranges::none_of(loss, [](float x) { return std::isnan(x); })) return;
+    for (NodeId node = 0; node < reached(); ++node) {
+      const Op& op = tape_.op(node);
+      if (!op.trains || !op.parameter->updated) continue;
+      const std::lock_guard lock(op.parameter->gradient_mutex);
+      if (op.parameter->nonzero_grad) op.parameter->gradient_fault = GradientFault::kNanLoss;
+    }
+  });
 }
 
 void Backprop::find_needed(NodeId root, bool full) {
@@ -275,8 +327,9 @@ void Backprop::run_batch(const Batch& batch) {
   const Op& op = *batch.op;
   // An op that reads a parameter by itself has no other use for a gradient.
   if (op.parameter != nullptr && !(op.trains && op.parameter->updated)) return;
-  if (op.parameter != nullptr) open_gradient(*op.parameter);
   BackwardCall call(*this, batch);
+  if (op.parameter != nullptr)
+    return add_to_gradient(*op.parameter, Part::kRows, [&] { call.run_for_nodes(); });
   call.run_for_nodes();
   if (op.shared_arguments == 0) return;
   const bool is_thin =
@@ -316,22 +369,14 @@ void Backprop::run_deferred(const Plan& plan) {
   }
 }
 
-void Backprop::add_to_parameters(const Plan& plan, bool loss_is_nan) {
+void Backprop::add_to_parameters(const Plan& plan) {
   for (const NodeId leaf : plan.leaves) {
     ParameterStorageBase* parameter = slots_[leaf].writer != 0 ? trained_by(leaf) : nullptr;
     if (parameter == nullptr) continue;
     const size_t size = tape_.op(leaf).size();
-    const auto lock = open_gradient(*parameter);
-    parameter->mark_whole_gradient();
-    parameter->device->move(
-        {slots_[leaf].v, size, {parameter->whole_gradient().v, true}, size, size, 1});
-  }
-  // A NaN loss can have a finite gradient, as log(-1) has.
-  for (NodeId node = 0; loss_is_nan && node < reached(); ++node) {
-    const Op& op = tape_.op(node);
-    if (!op.trains || !op.parameter->updated) continue;
-    const std::lock_guard lock(op.parameter->gradient_mutex);
-    if (op.parameter->nonzero_grad) op.parameter->gradient_fault = GradientFault::kNanLoss;
+    const Runs sum{slots_[leaf].v, size, {parameter->whole_gradient().v, true}, size, size, 1};
+    add_to_gradient(*parameter, Part::kWhole,
+                    [&] { values_.executor(*parameter->device).move(sum); });
   }
 }
 

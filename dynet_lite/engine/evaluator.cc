@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "dynet_lite/engine/bound_call.h"
 #include "dynet_lite/engine/profile.h"
 #include "dynet_lite/nodes/elementwise.h"
 #include "dynet_lite/nodes/leaves.h"
@@ -33,20 +34,13 @@ Population& Evaluator::population(Device& device) {
   return memory.population;
 }
 
-void Evaluator::run(const Plan& plan, NodeId end, Nodes which, const Lifetimes* lifetimes) {
+void Evaluator::begin_run(NodeId end) {
   const NodeId begin = evaluated();
   follow_weights();
   memory_.for_each([&](Memory& memory) { memory.planned.open(begin); });
   weight_reads.begin_run(begin);
   values_.resize(end);
-  if (begin == 0) has_freed_ = lifetimes != nullptr;
-  if (lifetimes != nullptr) memory_.for_each([](Memory& memory) { memory.free_list.clear(); });
-  try {
-    run_steps(plan, which, lifetimes);
-  } catch (...) {
-    revert(begin);
-    throw;
-  }
+  if (begin == 0) has_freed_ = false;
 }
 
 void Evaluator::run_slice(const Plan& plan, const Evaluator& common) {
@@ -58,11 +52,11 @@ void Evaluator::run_slice(const Plan& plan, const Evaluator& common) {
     if (values_[node] != nullptr && tape.op(node).shape->varies)
       values_[node] += skipped * tape.op(node).size();
   }
-  run_steps(plan, Nodes::kVarying, nullptr);
+  load_leaves(plan, Nodes::kVarying);
+  run_steps(plan, Nodes::kVarying);
 }
 
-void Evaluator::run_steps(const Plan& plan, Nodes which, const Lifetimes* lifetimes) {
-  const bool checked = settings.checked;
+void Evaluator::load_leaves(const Plan& plan, Nodes which) {
   for (const NodeId leaf : plan.leaves) {
     const auto& op = tape.op(leaf).as<LeafOp>();
     if (!is_among(which, op)) continue;
@@ -70,7 +64,15 @@ void Evaluator::run_steps(const Plan& plan, Nodes which, const Lifetimes* lifeti
                     op.shape->varies ? &population(*op.device) : nullptr};
     values_[leaf] = in_op(tape.node(leaf).function, [&] { return op.load(load); });
     if (op.parameter != nullptr) weight_reads.add_leaf(leaf);
-    if (checked) check_value(leaf);
+    if (settings.checked) check_value(leaf);
+  }
+}
+
+void Evaluator::run_steps(const Plan& plan, Nodes which, const Lifetimes* lifetimes) {
+  const bool checked = settings.checked;
+  if (lifetimes != nullptr) {
+    has_freed_ = true;
+    memory_.for_each([](Memory& memory) { memory.free_list.clear(); });
   }
   for (size_t i = 0, next = 0; i < plan.steps.size(); i = next) {
     const Batch batch = plan.batch(plan.steps[i]);
@@ -159,6 +161,32 @@ void Evaluator::run_with_epilogue(const Batch& product, float* out, const Batch&
   return values_[node];
 }
 
+void Evaluator::replay(const Executable& executable) {
+  if constexpr (Arena::kHasGuards) for_each_arena([](Arena& arena) { arena.drop_guards(); });
+  executable.run();
+}
+
+void Evaluator::save(Addresses& addresses) {
+  addresses.values = values_;
+  addresses.level = memory_.on(host_device()).planned.memory.mark();
+}
+
+bool Evaluator::has(const Addresses& addresses) {
+  const Arena::Mark level = memory_.on(host_device()).planned.memory.mark();
+  return level.chunk == addresses.level.chunk && level.used == addresses.level.used &&
+         values_ == addresses.values;
+}
+
+void Evaluator::resume(const Addresses& addresses) {
+  values_ = addresses.values;
+  memory_.on(host_device()).planned.memory.rewind(addresses.level);
+}
+
+bool Evaluator::has_all(const Plan& plan) const {
+  return std::ranges::all_of(plan.tasks,
+                             [&](const Task& task) { return values_[task.node] != nullptr; });
+}
+
 void Evaluator::follow_weights() {
   const uint64_t now = weight_clock.load(std::memory_order_relaxed);
   if (followed_ == now) return;
@@ -243,15 +271,18 @@ void Evaluator::reset() {
 
 void ForwardCall::forward(float* to) {
   const Op& op = *batch.op;
-  out = op.shape->device == &device ? to : scratch.floats(copies * op.size());
-  in_op(evaluator.tape.node(batch.tasks[0].node).function, [&] { op.forward(*this); });
+  const char* function = evaluator.tape.node(batch.tasks[0].node).function;
+  out = is_here(*op.shape->device) ? to : scratch.floats(copies * op.size());
+  if (Executable* executable = evaluator.recording(); executable != nullptr && op.is_opaque())
+    return BoundCall::record_forward(*this, op, function, *executable);
+  in_op(function, [&] { op.forward(*this); });
   if (out != to) copy_between(*op.shape->device, to, device, out, copies * op.size());
 }
 
 const float* ForwardCall::x(size_t i) {
   const Shape& shape = *batch.op->arguments[i];
   const bool alone = copies == 1 || batch.op->shares(i) || (nodes == 1 && shape.varies);
-  if (alone && shape.device == &device) return evaluator.value(batch.operand(0, i));
+  if (alone && is_here(*shape.device)) return evaluator.value(batch.operand(0, i));
   if (i >= kRemembered) return fetch_argument(i);
   if (xs_[i] == nullptr) xs_[i] = fetch_argument(i);
   return xs_[i];
@@ -259,12 +290,13 @@ const float* ForwardCall::x(size_t i) {
 
 const uint32_t* ForwardCall::host_indices(size_t i) {
   Device& home = *batch.op->arguments[i]->device;
-  if (&home == &device) return indices(i);
+  if (is_here(home)) return indices(i);
   if (!host_scope_) host_scope_.emplace(evaluator.scratch(home));
   return reinterpret_cast<const uint32_t*>(gather_argument(i));
 }
 
 std::optional<float> ForwardCall::common_scalar(size_t i) {
+  if (evaluator.recording() != nullptr && !evaluator.settings.compiled) return std::nullopt;
   const auto bits = [&](size_t task) {
     return std::bit_cast<uint32_t>(*evaluator.value(batch.operand(task, i)));
   };

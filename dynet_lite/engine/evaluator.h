@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "dynet_lite/devices/arrays.h"
+#include "dynet_lite/devices/recorder.h"
+#include "dynet_lite/devices/util/scope_exit.h"
 #include "dynet_lite/engine/free_list.h"
 #include "dynet_lite/engine/lifetimes.h"
 #include "dynet_lite/engine/per_device.h"
@@ -19,6 +21,11 @@ namespace dynet::detail {
 class Evaluator {
  public:
   enum class Nodes { kAll, kCommon, kVarying };
+  /// Where the values lie, in a graph that is all on the CPU.
+  struct Addresses {
+    std::vector<const float*> values;
+    Arena::Mark level;
+  };
 
   Evaluator(const Tape& graph, const Settings& how)
       : tape(graph), settings(how), weight_reads(graph) {}
@@ -33,12 +40,56 @@ class Evaluator {
   NodeId evaluated() const { return static_cast<NodeId>(values_.size()); }
   /// Computes a plan that reaches from `evaluated()` to `end`. Without lifetimes it keeps every
   /// value.
-  void run(const Plan& plan, NodeId end, Nodes which, const Lifetimes* lifetimes = nullptr);
+  void run(const Plan& plan, NodeId end, Nodes which, const Lifetimes* lifetimes = nullptr) {
+    run_with(plan, end, which, [&] { run_steps(plan, which, lifetimes); });
+  }
+  /// Loads the leaves of such a plan, and has compute() give the other nodes their values.
+  template <class Compute>
+  void run_with(const Plan& plan, NodeId end, Nodes which, const Compute& compute) {
+    const NodeId begin = evaluated();
+    begin_run(end);
+    try {
+      load_leaves(plan, which);
+      compute();
+    } catch (...) {
+      revert(begin);
+      throw;
+    }
+  }
+  void run_steps(const Plan& plan, Nodes which, const Lifetimes* lifetimes = nullptr);
   /// Computes those steps again whose values a run with lifetimes freed, in batches rather than
   /// one by one on demand.
   void restore(const Plan& plan);
   /// Computes the varying nodes for `members()`, from the values in `common`.
   void run_slice(const Plan& plan, const Evaluator& common);
+
+  /// Makes `executable` do what pass() does through this evaluator, which must be all on the CPU.
+  /// The nodes get their memory, but no value until the executable runs.
+  template <class Pass>
+  void record(Executable& executable, const Pass& pass) {
+    executable.clear();
+    Recorder recorder(executable);
+    recorder_ = &recorder;
+    const ScopeExit stop([&] { recorder_ = nullptr; });
+    pass();
+  }
+  /// Null unless it is recording.
+  Executable* recording() const { return recorder_ != nullptr ? &recorder_->executable : nullptr; }
+  /// What takes the primitives that are meant for a device.
+  Device& executor(Device& device) const { return recorder_ != nullptr ? *recorder_ : device; }
+  /// Calls step(), in its turn among the primitives.
+  template <class Step>
+  void perform(const Step& step) const {
+    recorder_ != nullptr ? recorder_->executable.add(step) : step();
+  }
+  /// Runs what it has recorded.
+  void replay(const Executable& executable);
+  void save(Addresses& addresses);
+  bool has(const Addresses& addresses);
+  /// Takes addresses that it has had before, for an executable to fill.
+  void resume(const Addresses& addresses);
+  /// Whether every task of a plan has its value, so that none would be computed on demand.
+  bool has_all(const Plan& plan) const;
 
   /// Brings up to date the tables that cannot be read in place, as a decay is pending.
   void follow_weights();
@@ -54,6 +105,8 @@ class Evaluator {
   }
   /// Whether a node's value lies in this evaluator's memory, rather than being read in place.
   bool owns_value(NodeId node);
+  /// Reads a leaf's value there from now on.
+  void rebind(NodeId leaf, const float* value) { values_[leaf] = value; }
   /// Copies a node's value to `to`, and reads it there from now on.
   void move_value(NodeId node, float* to);
 
@@ -88,7 +141,7 @@ class Evaluator {
       blocks_.push_back(block);
     }
     float* packed = scratch(device).floats(count * length);
-    device.gather({blocks_.data() + base, count}, length, packed);
+    executor(device).gather({blocks_.data() + base, count}, length, packed);
     blocks_.resize(base);
     return packed;
   }
@@ -115,7 +168,8 @@ class Evaluator {
   size_t floats_of(const Batch& batch) const {
     return batch.tasks.size() * batch.op->size() * members_of(*batch.op->shape);
   }
-  void run_steps(const Plan& plan, Nodes which, const Lifetimes* lifetimes);
+  void begin_run(NodeId end);
+  void load_leaves(const Plan& plan, Nodes which);
   /// Memory for the result of a step.
   float* place(const Batch& batch, size_t step, const Lifetimes* lifetimes);
   void free_values(const Batch& batch);
@@ -137,13 +191,14 @@ class Evaluator {
   bool has_freed_ = false;
   /// The time, on the weight clock, up to which the parameters' leaves are right.
   uint64_t followed_ = 0;
+  Recorder* recorder_ = nullptr;
 };
 
 /// A Call on a batch's values.
 class ForwardCall : public Call {
  public:
   [[gnu::always_inline]] ForwardCall(Evaluator& values, const Batch& tasks)
-      : Call(*tasks.op->device, values.scratch(*tasks.op->device),
+      : Call(values.executor(*tasks.op->device), values.scratch(*tasks.op->device),
              tasks.op->shape->varies ? &values.population(*tasks.op->device) : nullptr,
              tasks.tasks.size(), tasks.tasks.size() * values.members_of(*tasks.op->shape)),
         evaluator(values),
@@ -162,10 +217,11 @@ class ForwardCall : public Call {
   Output dx(size_t /*i*/) override { return {}; }
 
  protected:
+  bool is_here(const Device& home) const { return &home == batch.op->device; }
   /// The `count` floats that `find()` gives on the device `home`, in memory of the call's device.
   template <class Find>
   const float* fetch(Device& home, size_t count, const Find& find) {
-    if (&home == &device) return find();
+    if (is_here(home)) return find();
     const ArenaScope scope(evaluator.scratch(home));
     float* copy = scratch.floats(count);
     copy_between(device, copy, home, find(), count);
@@ -175,7 +231,7 @@ class ForwardCall : public Call {
   template <class BlockAt>
   const float* results(const BlockAt& block_at) {
     Device& home = *batch.op->shape->device;
-    if (nodes == 1 && &home == &device) return block_at(0);
+    if (nodes == 1 && is_here(home)) return block_at(0);
     const size_t size = batch.op->size();
     return fetch(home, nodes * size,
                  [&] { return evaluator.contiguous(home, nodes, size, block_at); });

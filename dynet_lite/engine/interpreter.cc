@@ -10,8 +10,6 @@ namespace dynet::detail {
 namespace {
 
 constexpr size_t kViewsPerBlock = 32;
-/// Values that fit in L2 gain nothing from sharing their memory.
-constexpr size_t kWorthReusing = size_t{128} << 10;
 /// The API does not say whether backward will follow, so a few runs in a row without it are the
 /// sign.
 constexpr size_t kRunsToExpectNoBackward = 3;
@@ -23,6 +21,7 @@ Interpreter::Interpreter(Tape& tape, const Settings& settings)
       settings_(settings),
       values_(tape, settings),
       gradients_(values_),
+      replayer_(values_, gradients_),
       held_(values_) {}
 
 void Interpreter::reset() {
@@ -56,7 +55,9 @@ size_t Interpreter::take_peak() {
 }
 
 void Interpreter::trim_if_short() {
-  if (ran_out_of_memory_) for_each_arena([](Arena& arena) { arena.trim(); });
+  if (!ran_out_of_memory_) return;
+  replayer_.forget();
+  for_each_arena([](Arena& arena) { arena.trim(); });
 }
 
 template <class Compute>
@@ -79,6 +80,7 @@ const Plan& Interpreter::plan_forward(NodeId end) {
 void Interpreter::evaluate_to(NodeId end) {
   if (end <= values_.evaluated()) return;
   const Plan& plan = plan_forward(end);
+  if (replayer_.suits(plan)) return within_memory([&] { replayer_.forward(plan, end); });
   const bool is_large = values_.evaluated() == 0 && plan.floats >= kWorthReusing;
   const bool reuses = is_large && ++forward_only_runs_ > kRunsToExpectNoBackward;
   if (reuses) lifetimes_.find(tape_, plan, end);
@@ -185,6 +187,7 @@ void Interpreter::backward(NodeId root, bool full) {
       const Plan& plan = planner_.plan(tape_, 0, root + 1, settings_.batches());
       values_.restore(plan);
       values_.follow_weights();
+      if (!full && replayer_.suits(plan)) return replayer_.backward(plan, root);
       gradients_.run(plan, root, full);
     } catch (...) {
       gradients_.reset();

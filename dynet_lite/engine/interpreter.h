@@ -7,6 +7,7 @@
 #include "dynet_lite/engine/backprop.h"
 #include "dynet_lite/engine/held_values.h"
 #include "dynet_lite/engine/planner.h"
+#include "dynet_lite/engine/replayer.h"
 #include "dynet_lite/engine/slices.h"
 
 namespace dynet::detail {
@@ -82,6 +83,7 @@ class Interpreter {
   Evaluator values_;
   Slices slices_;
   Backprop gradients_;
+  Replayer replayer_;
   HeldValues held_;
   /// Large forward passes since the last backward pass.
   size_t forward_only_runs_ = 0;

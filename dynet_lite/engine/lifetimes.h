@@ -8,6 +8,9 @@
 
 namespace dynet::detail {
 
+/// Fewer floats than this fit in L2, and gain nothing from sharing their memory.
+inline constexpr size_t kWorthReusing = size_t{128} << 10;
+
 /// Computing a value again recurses through the transient ones under it.
 inline constexpr uint8_t kLongestTransientChain = 8;
 

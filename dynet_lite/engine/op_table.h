@@ -76,8 +76,9 @@ class OpTable {
   }
   /// The op made as `op` was, on other arguments.
   const Op& remake(const Op& op, Span<const Shape*> arguments) {
-    return find(recipes_[op.id], arguments);
+    return find(recipe_of(op), arguments);
   }
+  Span<uint64_t> recipe_of(const Op& op) const { return recipes_[op.id]; }
 
   size_t size() const { return recipes_.size(); }
   /// Whether ever-changing settings or shapes have made it large enough to start again.

@@ -46,6 +46,8 @@ struct Plan {
   std::vector<NodeId> operands;
   /// In the results of all steps, for one member.
   size_t floats = 0;
+  /// Numbers the plans that a planner has kept, from 1. It is 0 for any other.
+  uint64_t id = 0;
 };
 
 /// One node by itself, unfused.

@@ -48,9 +48,9 @@ const Plan& Planner::plan(Tape& tape, NodeId begin, NodeId end, bool scheduled) 
   for (const CachedPlan& cached : cache_) {
     if (same(cached.ops, ops) && same(cached.arguments, arguments)) return cached.plan;
   }
-  newest_ = (newest_ + 1) % cache_.size();
-  CachedPlan& cached = cache_[newest_];
+  CachedPlan& cached = cache_[++last_id_ % kKeptPlans];
   cached.ops.clear();
+  cached.plan.id = last_id_;
   make(tape, begin, end, scheduled, cached.plan);
   cached.arguments.assign(arguments.begin(), arguments.end());
   cached.ops.assign(ops.begin(), ops.end());

@@ -10,6 +10,8 @@ namespace dynet::detail {
 /// Fuses elementwise chains and batches like nodes, in time linear in the size of the graph.
 class Planner {
  public:
+  static constexpr size_t kKeptPlans = 4;
+
   /// A plan for nodes `begin` to `end`, good until the next call. Unless `scheduled`, it takes them
   /// one at a time as they were added. The last few plans for whole graphs are kept.
   const Plan& plan(Tape& tape, NodeId begin, NodeId end, bool scheduled);
@@ -56,8 +58,9 @@ class Planner {
     return node >= begin_ && items_[node - begin_].op != nullptr ? &items_[node - begin_] : nullptr;
   }
 
-  std::array<CachedPlan, 4> cache_;
-  size_t newest_ = 0;
+  /// By Plan::id, modulo its size.
+  std::array<CachedPlan, kKeptPlans> cache_;
+  uint64_t last_id_ = 0;
   Plan partial_;
 
   NodeId begin_ = 0;

@@ -17,9 +17,12 @@ struct Settings {
   bool checked = false;
   /// Whether each batch is timed.
   bool profiled = false;
+  /// Whether the graph is a Function's. Then its scalars never change, and no other thread adds to
+  /// the gradients of its parameters.
+  bool compiled = false;
   /// Null unless the graph has a population.
   const Perturbation* perturbation = nullptr;
-  Members members;
+  Members members = {};
 };
 
 }  // namespace dynet::detail

@@ -8,6 +8,11 @@ namespace dynet::detail {
 
 Tape::Tape() : data(host_device()) {}
 
+bool Tape::is_on_host(NodeId end) const {
+  return std::ranges::all_of(structure_ops(end),
+                             [](const Op* op) { return op->shape->device == &host_device(); });
+}
+
 std::string Tape::as_string(NodeId node, Span<std::string> names) const {
   return op(node).as_string(nodes_[node].function, names);
 }

@@ -55,6 +55,8 @@ class Tape {
     while (op(node).kind == Op::Kind::kView) node = arguments(node)[0];
     return node;
   }
+  /// Whether the nodes before `end` all lie on the CPU.
+  bool is_on_host(NodeId end) const;
   /// "tanh(v6)", given the names of its arguments.
   std::string as_string(NodeId node, Span<std::string> names) const;
   /// "v7 = tanh(v6)". A scalar argument shows its value.
@@ -77,6 +79,10 @@ class Tape {
   NodeId first_with(const Op& op) const;
   /// Records `node` as the first with its op, and keeps `owner` alive for as long as it.
   void remember(NodeId node, std::shared_ptr<const void> owner);
+  /// Keeps alive all that another tape does. Call it while this one is empty.
+  void share_owners(const Tape& other) {
+    for (const Owned& owned : other.owned_) owned_.push_back({0, owned.owner});
+  }
   /// Has `update_shapes` ask a leaf for its shape.
   void watch(NodeId leaf, LeafUpdate update) { watched_.push_back({leaf, update}); }
   /// Follows the watched leaves from `begin` to `end` to their present shapes. If some op refuses

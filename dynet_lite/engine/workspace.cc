@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "dynet_lite/devices/threads.h"
+#include "dynet_lite/devices/scratch.h"
 
 namespace dynet::detail {
 namespace {

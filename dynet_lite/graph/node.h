@@ -9,9 +9,9 @@
 namespace dynet {
 
 /// A node of your own: subclass this, and add it with ComputationGraph::add_function. It is neither
-/// batched nor fused. Under an ESTrainer it is called for one member at a time, and never from two
-/// threads at once. Its tensors are in host memory: on a GPU, they are copied there and back. For a
-/// function of each element, see functor.h instead.
+/// batched nor fused. Under an ESTrainer it is called for one member at a time. Neither that nor a
+/// Function calls it from two threads at once. Its tensors are in host memory: on a GPU, they are
+/// copied there and back. For a function of each element, see functor.h instead.
 struct Node {
   virtual ~Node();
 

@@ -10,14 +10,27 @@
 namespace dynet::detail {
 namespace {
 
-/// A user's node, and the memory that its calls need.
-struct UserNode {
+struct SharedNode {
   std::unique_ptr<Node> node;
+  /// Whether a Function has it too, so that several threads may run it.
+  std::atomic<bool> is_shared{false};
+};
+
+/// A user's node, and the memory that one tape's calls of it need.
+struct UserNode {
+  explicit UserNode(std::shared_ptr<SharedNode> own)
+      : shared(std::move(own)), arrays(shared->node->arity()), tensors(arrays.size()) {
+    for (const Tensor& tensor : tensors) xs.push_back(&tensor);
+  }
+
+  std::shared_ptr<SharedNode> shared;
   std::vector<std::max_align_t> aux;
   std::vector<const float*> arrays;
   std::vector<Tensor> tensors;
   std::vector<const Tensor*> xs;
 };
+
+std::atomic<uint64_t> next_user_node_id{0};
 
 class UserOp final : public Op {
  public:
@@ -29,7 +42,16 @@ class UserOp final : public Op {
     if (node().args.empty()) argument_types[0] = DType::kShape;
   }
 
-  Node& node() const { return *user_.node; }
+  Node& node() const { return *user_.shared->node; }
+
+  /// The same node with memory of its own, which is enough for every call.
+  std::shared_ptr<UserNode> share() const {
+    user_.shared->is_shared = true;
+    auto twin = std::make_shared<UserNode>(user_.shared);
+    const auto turn = take_turn(true);
+    twin->aux.resize(aux_items() * calls_);
+    return twin;
+  }
 
   Dim dim_forward(Span<Dim> xs) override {
     std::vector<Dim> dims(xs.begin(), xs.begin() + node().arity());
@@ -76,24 +98,30 @@ class UserOp final : public Op {
     return {seen, const_cast<float*>(array) + position * seen.size(), &call.device, pool};
   }
 
+  /// Nodes written for DyNet expect one thread, and may share state with each other, such as
+  /// rndeng.
+  static std::unique_lock<Mutex> take_turn(bool has_rivals) {
+    static Mutex turns;
+    return has_rivals ? std::unique_lock(turns) : std::unique_lock<Mutex>();
+  }
+
+  /// What one call needs.
+  size_t aux_items() const {
+    node().dim = dim();
+    return (node().aux_storage_size() + sizeof(std::max_align_t) - 1) / sizeof(std::max_align_t);
+  }
+
   /// Calls visit(n) with the node's arguments and `aux_mem` set for its n-th call.
   template <class Visit>
   void for_each_call(Call& call, const Visit& visit) const {
-    // Slices of a population run on several threads. Nodes written for DyNet expect one, and may
-    // share state with each other, such as rndeng.
-    static Mutex turns;
-    std::unique_lock lock(turns, std::defer_lock);
-    if (call.population != nullptr) lock.lock();
-
-    node().dim = dim();
-    const size_t aux_items =
-        (node().aux_storage_size() + sizeof(std::max_align_t) - 1) / sizeof(std::max_align_t);
-    user_.aux.resize(aux_items * calls_);
+    const auto turn = take_turn(call.population != nullptr || user_.shared->is_shared);
+    const size_t items = aux_items();
+    user_.aux.resize(items * calls_);
     for (size_t i = 0; i < node().arity(); ++i) user_.arrays[i] = call.x(i);
     for (size_t n = 0; n < call.copies * calls_; ++n) {
       for (size_t i = 0; i < node().arity(); ++i)
         user_.tensors[i] = part(call, user_.arrays[i], x_dim(i), n, DeviceMempool::FXS);
-      node().aux_mem = user_.aux.data() + n % calls_ * aux_items;
+      node().aux_mem = user_.aux.data() + n % calls_ * items;
       visit(n);
     }
   }
@@ -106,26 +134,33 @@ class UserOp final : public Op {
 }  // namespace
 
 Expression add_user_node(ComputationGraph& graph, std::unique_ptr<Node> node) {
-  static std::atomic<uint64_t> next_id{0};
-  node->set_cg(&graph);
-  const auto user = std::make_shared<UserNode>();
-  user->arrays.resize(node->arity());
-  user->tensors.resize(node->arity());
-  for (const Tensor& tensor : user->tensors) user->xs.push_back(&tensor);
-  user->node = std::move(node);
+  Node& own = *node;
+  own.set_cg(&graph);
+  const auto shared = std::make_shared<SharedNode>();
+  shared->node = std::move(node);
+  const auto user = std::make_shared<UserNode>(shared);
   const auto build = [&] {
     std::vector<Expression> arguments;
-    for (const VariableIndex argument : user->node->args) arguments.emplace_back(&graph, argument);
+    for (const VariableIndex argument : own.args) arguments.emplace_back(&graph, argument);
     // Only a leaf has no arguments, and a leaf is loaded rather than computed.
     if (arguments.empty())
       arguments.push_back(add_leaf<ShapeOp>(graph, nullptr, Dim({1}), &device_or_default(nullptr)));
-    const Expression added = add<UserOp>(arguments, user.get(), next_id++);
+    const Expression added = add<UserOp>(arguments, user.get(), next_user_node_id++);
     graph.workspace().tape.remember(added.i, user);
-    user->node->dim = added.dim();
-    user->node->device = added.device();
+    own.dim = added.dim();
+    own.device = added.device();
     return added;
   };
   return compose(graph, build, "add_function");
+}
+
+NodeId append_user_node(Tape& tape, const Op& op, Span<const Shape*> arguments,
+                        const char* function) {
+  const std::shared_ptr<UserNode> user = dynamic_cast<const UserOp&>(op).share();
+  const Recipe<UserOp, UserNode*, uint64_t> recipe(user.get(), next_user_node_id++);
+  const NodeId node = tape.append(tape.table.find(recipe.words(), arguments), nullptr, function);
+  tape.remember(node, user);
+  return node;
 }
 
 Node* user_node_of(const Op& op) {

@@ -76,6 +76,19 @@ void Trainer::update(const std::vector<unsigned>& updated_params,
 }
 
 void Trainer::allocate_state() {
+  allocate_running_state();
+  reserve(model->get_storage().all_params.size());
+}
+
+void Trainer::reserve(size_t parameters) {
+  states_.resize(parameters);
+  trainables_.reserve(parameters);
+  norm_targets_.reserve(parameters);
+  squared_norms_.reserve(parameters);
+  rule_arguments_.reserve(2 + detail::UpdateTarget::kMaxStates);
+}
+
+void Trainer::allocate_running_state() {
   if (average_.kind != MovingAverage::None) average_.allocate(*model);
   if (aux_allocated < model->size() ||
       aux_allocated_lookup < model->lookup_parameters_list().size())
@@ -85,7 +98,7 @@ void Trainer::allocate_state() {
 void Trainer::step() {
   if (update_hook) update_hook->before_update(*this, trainables_);
   const detail::FloatModeScope float_mode;
-  allocate_state();
+  allocate_running_state();
   const double norm = checked_gradient_norm();
   double gscale = clipping_factor(norm);
   check_update(trainables_, norm * gscale);

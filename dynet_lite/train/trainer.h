@@ -77,7 +77,7 @@ struct Trainer {
   /// been loaded or set since the swap stay as they are.
   void swap_params_to_weights();
 
-  /// Makes the state that the next update needs, as one must before forking workers that share it.
+  /// Allocates all that the next update needs, as one must before forking workers that share it.
   void allocate_state();
   /// Transfers the learning rate and the counts: all that an update changes, except for tensors.
   void transfer_counters(StateArchive& archive);
@@ -124,6 +124,8 @@ struct Trainer {
   /// Throws if the update must not be made. It is called before anything changes, with the norm
   /// that the gradient has after clipping.
   virtual void check_update(const Trainables& /*trainables*/, double /*norm*/) {}
+  /// Makes room for an update of that many parameters.
+  virtual void reserve(size_t parameters);
   /// Whether an update would change nothing of a parameter that has no gradient.
   virtual bool can_skip(const detail::Trainable& /*trainable*/) { return false; }
   /// Steps each parameter along `gscale` times its gradient, then clears that and decays the
@@ -167,6 +169,7 @@ struct Trainer {
 
  private:
   void list_parameters(Trainables& list, bool with_frozen);
+  void allocate_running_state();
   void step();
   double checked_gradient_norm();
   double clipping_factor(double norm) const;

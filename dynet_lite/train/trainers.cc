@@ -77,6 +77,11 @@ void DeviceTrainer::check_update(const Trainables& /*trainables*/, double norm) 
                            " the loss down");
 }
 
+void DeviceTrainer::reserve(size_t parameters) {
+  Trainer::reserve(parameters);
+  updates_.reserve(parameters);
+}
+
 bool DeviceTrainer::may_override_rule() {
   if (!may_override_rule_) {
     may_override_rule_ =

@@ -24,6 +24,7 @@ struct DeviceTrainer : Trainer {
   UpdateStep checked_step(uint64_t steps);
 
   void check_update(const Trainables& trainables, double norm) override;
+  void reserve(size_t parameters) override;
   bool can_skip(const Trainable& trainable) override;
   void update_all(real gscale, const Trainables& trainables) override;
   void update_rule(real gscale, const std::vector<Tensor*>& values) override;

@@ -1,11 +1,17 @@
 // A program of its own, because it replaces the allocator's entry points in order to count calls.
 
 #include <dlfcn.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <atomic>
+#include <csignal>
 #include <cstdlib>
 #include <functional>
 #include <new>
+#include <thread>
 #include <vector>
 
 #include <gtest/gtest.h>
@@ -18,6 +24,8 @@
 #include "dynet_lite/devices/threads.h"
 #include "dynet_lite/es.h"
 #include "dynet_lite/expr.h"
+#include "dynet_lite/function.h"
+#include "dynet_lite/indices.h"
 #include "dynet_lite/params/collection.h"
 #include "dynet_lite/train/trainers.h"
 
@@ -120,6 +128,56 @@ TEST(SteadyState, BuildersAllocateNothing) {
   EXPECT_EQ(allocations_of_builder<VanillaLSTMBuilder>(), 0);
   EXPECT_EQ(allocations_of_builder<SparseLSTMBuilder>(), 0);
   EXPECT_EQ(allocations_of_builder<DeepLSTMBuilder>(), 0);
+}
+
+/// A noisy net with a table, as a policy and as a training step.
+struct Functions {
+  Functions() {
+    ComputationGraph cg;
+    const Expression x = input(cg, Dim({17}, 3), std::vector<float>(seen));
+    const Expression word = index_input(cg, words);
+    const Expression h = tanh(parameter(cg, w1) * noise(x, 0.1F) + lookup(cg, table, word));
+    const Expression logits = parameter(cg, w2) * dropout(h, 0.1F);
+    made.push_back({{x, word}, {random_categorical_index(logits)}});
+    made.push_back({{x, word}, {sum_batches(pickneglogsoftmax(logits, word))}, trainer});
+  }
+  void run() {
+    made[0].run({seen, words}, {words});
+    made[1].run({seen, words}, {&loss});
+  }
+
+  ParameterCollection model;
+  LookupParameter table = model.add_lookup_parameters(6, {64});
+  Parameter w1 = model.add_parameters({64, 17}), w2 = model.add_parameters({6, 64});
+  AdamTrainer trainer{model};
+  std::vector<float> seen = std::vector<float>(51, 0.5F);
+  std::vector<unsigned> words{0, 1, 2};
+  float loss = 0;
+  std::vector<Function> made;
+};
+
+TEST(SteadyState, AFunctionAllocatesNothingFromItsFirstCallOnANewThread) {
+  Functions functions;
+  std::thread([&] {
+    const size_t before = allocations;
+    for (int step = 0; step < 10; ++step) functions.run();
+    EXPECT_EQ(allocations, before);
+  }).join();
+  EXPECT_EQ(functions.trainer.updates, 10);
+}
+
+TEST(SteadyStateDeathTest, AFunctionMakesNoSystemCall) {
+  // In this mode, any system call but read, write and exit kills the process.
+  const auto run_confined = [](bool calls_the_system) {
+    Functions functions;
+    const int status = prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) == 0 ? 0 : 1;
+    for (int step = 0; step < 10; ++step) functions.run();
+    if (calls_the_system) syscall(SYS_getpid);
+    syscall(SYS_exit, status);
+  };
+  if (prctl(PR_GET_SECCOMP) != 0) GTEST_SKIP() << "the process has a seccomp filter already";
+  EXPECT_EXIT(run_confined(true), testing::KilledBySignal(SIGKILL), "");
+  EXPECT_EXIT(run_confined(false), testing::ExitedWithCode(0), "");
 }
 
 TEST(SteadyState, AGenerationAllocatesNothing) {

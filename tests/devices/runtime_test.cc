@@ -17,6 +17,7 @@
 #include "dynet_lite/devices/cpu/work_shares.h"
 #include "dynet_lite/devices/device_manager.h"
 #include "dynet_lite/devices/dim.h"
+#include "dynet_lite/devices/scratch.h"
 #include "dynet_lite/devices/threads.h"
 #include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/devices/util/float_mode.h"
@@ -150,10 +151,10 @@ TEST_F(ThreadPool, PassesAnExceptionOnAndCarriesOn) {
 
 TEST_F(ThreadPool, StartingItLeavesTheCallersScratchInPlace) {
   std::thread([] {
-    const float* held = cpu::thread_scratch(cpu::ScratchSlot::kPartials, 16);
+    const float* held = thread_scratch(ScratchSlot::kPartials, 16);
     set_thread_count(7);
     meet();
-    EXPECT_EQ(cpu::thread_scratch(cpu::ScratchSlot::kPartials, 16), held);
+    EXPECT_EQ(thread_scratch(ScratchSlot::kPartials, 16), held);
   }).join();
 }
 

@@ -284,6 +284,14 @@ class ClassicControl(Example):
         self.assertIn(b">population mean<", self.read("learning_curve.svg"))
 
 
+class SoftActorCritic(Example):
+    program = "soft_actor_critic"
+
+    def test_swings_the_pendulum_up(self):
+        # Doing nothing earns about -1200, and the best policies about -150.
+        self.assertGreater(float(re.search(r"mean return of (\S+)", self.output())[1]), -300)
+
+
 # Whoever started the tests may have left these otherwise.
 os.environ["TERM"] = "xterm"
 signal.signal(signal.SIGINT, signal.default_int_handler)

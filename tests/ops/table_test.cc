@@ -7,7 +7,10 @@
 
 #include <gtest/gtest.h>
 
+#include "dynet_lite/devices/noise/streams.h"
+#include "dynet_lite/function.h"
 #include "ops/cases.h"
+#include "support/idle_trainer.h"
 
 namespace dynet::test {
 namespace {
@@ -169,6 +172,42 @@ TEST(OpTable, SizesOnEachSideOfEveryVectorWidth) {
       const std::vector<unsigned> patterns = batch_patterns(op);
       check(op, {sizes, patterns[sizes.rows % 3 == 2 || op.needs_batch ? 0 : 1], true,
                  sizes.rows % 3 != 0});
+    }
+  }
+}
+
+// A recording that kept a value in place of an address would still give the first call's result.
+TEST(OpTable, AFunctionGivesWhatItsGraphDoesOnNewArguments) {
+  for (const OpCase& op : op_cases(5, 4)) {
+    for (const unsigned pattern : batch_patterns(op)) {
+      SCOPED_TRACE(testing::Message() << op.text << ", minibatches " << pattern);
+      ParameterCollection model;
+      ParameterCollection others;
+      const Arguments arguments(op, pattern, model, 1);
+      const Arguments new_arguments(op, pattern, others, 2);
+      IdleTrainer trainer(model);
+      ComputationGraph g;
+      const Expression y = op.build(g, arguments.in(g), 5, 4);
+      const Expression weights = input(g, y.dim(), random_numbers(y.dim().size(), 3));
+      const Expression loss = sum_batches(dot_product(y, weights));
+      Function step({}, {loss, y}, trainer);
+      model.copy_from(others);
+
+      const NoiseState noise = noise_state();
+      g.forward(loss);
+      g.backward(loss);
+      std::vector<std::vector<float>> wanted{as_vector(y.value())};
+      for (const Parameter& p : arguments.parameters) wanted.push_back(as_vector(*p.gradients()));
+
+      model.reset_gradient();
+      set_noise_state(noise);
+      float total = 0;
+      std::vector<float> value(y.dim().size());
+      step.run({}, {&total, value});
+      for (size_t i = 0; i < wanted.size(); ++i) {
+        expect_close(i == 0 ? value : as_vector(*arguments.parameters[i - 1].gradients()),
+                     {wanted[i].begin(), wanted[i].end()});
+      }
     }
   }
 }

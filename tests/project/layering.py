@@ -23,7 +23,7 @@ dynet_lite/ops
 dynet_lite/runtime dynet_lite/text
 dynet_lite/builders dynet_lite/report
 dynet_lite/train
-dynet_lite/evolution/samplers
+dynet_lite/function dynet_lite/evolution/samplers
 dynet_lite/evolution/strategies
 dynet_lite/evolution/options
 dynet_lite/evolution/search
@@ -38,7 +38,7 @@ LIBRARY = ["devices", "params", "nodes", "dynet_lite", "dynet"]
 INCLUDE = re.compile(r'^\s*#\s*include\s*[<"]([^>"]+)[>"]', re.MULTILINE)
 INSTRUCTION_SET = re.compile(r"hwy/.*|.*intrin\.h|arm_neon\.h|dynet_lite/devices/(cpu|cuda)/.*")
 # Only these may reach past the graph to its engine.
-SEE_THE_ENGINE = {f"dynet_lite/{name}" for name in ["engine", "graph", "runtime", "report"]}
+SEE_THE_ENGINE = {f"dynet_lite/{name}" for name in "engine graph runtime report function".split()}
 
 
 def folder_of(include):

@@ -2,6 +2,7 @@
 // as much as several columns of arithmetic, so each kind of skinny product has a way without it.
 
 #include "dynet_lite/devices/cpu/kernels/gemm_parts.h"
+#include "dynet_lite/devices/cpu/kernels/launch.h"
 #include "dynet_lite/devices/cpu/kernels/simd_device.h"
 #include "dynet_lite/devices/cpu/kernels/transpose.h"
 #include "dynet_lite/devices/cpu/kernels/vectors.h"
@@ -13,7 +14,8 @@ constexpr size_t kMultiplyAddsPerThread = 16384 * kLanes;
 
 /// For few columns, where reading A is the cost: it is read once, as it lies. A tall A goes a few
 /// columns at a time, which are streams that the hardware can follow.
-void multiply_thin(const Product& p, Range rows, Range columns) {
+template <class Launch>
+void multiply_thin(const Product& p, Range rows, Range columns, Launch launch) {
   constexpr size_t kStreams = 16;
   const bool tallest = p.n <= widest_tile(kMaxTileVectors);
   const size_t height =
@@ -26,7 +28,7 @@ void multiply_thin(const Product& p, Range rows, Range columns) {
         TileProduct tile = tile_at(p, i, j, k);
         tile.rows = smaller(height, rows.end - i);
         tile.depth = smaller(depth, p.k - k);
-        tile_kernel(tile.rows, smaller(width, columns.end - j))(tile);
+        launch(tile_kernel(tile.rows, smaller(width, columns.end - j)), tile);
       }
     }
   }
@@ -38,7 +40,8 @@ bool suits_dots(const Product& p) {
   return p.n <= smaller(3, p.k / (6 * kLanes) + 1) * kMaxDotColumns;
 }
 
-void multiply_all_dots(const Product& p, Range rows, Range columns) {
+template <class Launch>
+void multiply_all_dots(const Product& p, Range rows, Range columns, Launch launch) {
   const size_t width = even_part(columns.size(), kMaxDotColumns, 1);
   const size_t height =
       width == columns.size() ? rows.size() : round_up(kSmallFactor / 2 / p.k + 1, 4);
@@ -47,7 +50,7 @@ void multiply_all_dots(const Product& p, Range rows, Range columns) {
       TileProduct tile = tile_at(p, i, j, 0);
       tile.rows = smaller(height, rows.end - i);
       tile.depth = p.k;
-      multiply_by_dots(tile, smaller(width, columns.end - j));
+      launch(multiply_by_dots, tile, smaller(width, columns.end - j));
     }
   }
 }
@@ -100,7 +103,8 @@ void multiply_rows(const Product p, Range batch) {
 }
 
 /// An A of one panel that stays in L1 needs no blocks.
-void multiply_panel(const Product& p, Range rows, Range columns) {
+template <class Launch>
+void multiply_panel(const Product& p, Range rows, Range columns, Launch launch) {
   const size_t widest = widest_tile(divide_up(rows.size(), kLanes));
   TileProduct tile = tile_at(p, rows.begin, columns.begin, 0);
   tile.rows = rows.size();
@@ -108,7 +112,7 @@ void multiply_panel(const Product& p, Range rows, Range columns) {
   for (size_t left = columns.size(); left > 0;) {
     // The last two tiles are evened out, as a very narrow one would wait on its own sums.
     const size_t width = left <= widest ? left : smaller(widest, (left + 1) / 2);
-    tile_kernel(tile.rows, width)(tile);
+    launch(tile_kernel(tile.rows, width), tile);
     move_right(tile, width, width * tile.b_column_stride);
     left -= width;
   }
@@ -133,20 +137,22 @@ void multiply_outer(const Product& p, Range rows, Range columns) {
       [=](size_t i, size_t j) { return AllLanes::load(tile.addend + j * tile.addend_stride + i); });
 }
 
-void multiply_part(const Product& p, Range rows, Range columns, Epilogue* epilogue = nullptr) {
+template <class Launch = RunNow>
+void multiply_part(const Product& p, Range rows, Range columns, Epilogue* epilogue = nullptr,
+                   Launch launch = {}) {
   if (is_row(p)) {
-    multiply_row(p, columns);
+    launch(multiply_row, p, columns);
   } else if (p.k == 1 && !p.a.transposed && p.m % kLanes == 0) {
-    multiply_outer(p, rows, columns);
+    launch(multiply_outer, p, rows, columns);
   } else if (suits_dots(p)) {
-    multiply_all_dots(p, rows, columns);
+    multiply_all_dots(p, rows, columns, launch);
   } else if (!p.a.transposed && p.m <= kPanelRows && p.m * p.k <= kSmallFactor) {
-    multiply_panel(p, rows, columns);
+    multiply_panel(p, rows, columns, launch);
   } else if (!p.a.transposed &&
              p.n <= (p.m > 2 * kPanelRows ? 3 * kTileColumns : widest_tile(kMaxTileVectors))) {
-    multiply_thin(p, rows, columns);
+    multiply_thin(p, rows, columns, launch);
   } else {
-    multiply_in_blocks(p, rows, columns, epilogue);
+    launch(multiply_in_blocks, p, rows, columns, epilogue);
   }
 }
 
@@ -159,6 +165,12 @@ DYNET_FORMULA TileProduct whole_tile(const Product& p) {
   tile.rows = p.m;
   tile.depth = p.k;
   return tile;
+}
+
+template <class Launch>
+void multiply_whole(const Product& p, Launch launch) {
+  if (is_one_tile(p)) return launch(tile_kernel(p.m, p.n), whole_tile(p));
+  multiply_part(p, {0, p.m}, {0, p.n}, nullptr, launch);
 }
 
 void multiply_batch(const Product& p, Range batch) {
@@ -213,9 +225,13 @@ constexpr size_t kDeepest = 16384;
 
 }  // namespace
 
-void multiply_here(const Product& p) {
-  if (is_one_tile(p)) return tile_kernel(p.m, p.n)(whole_tile(p));
-  multiply_part(p, {0, p.m}, {0, p.n});
+void multiply_here(const Product& p) { multiply_whole(p, RunNow()); }
+
+bool SimdDevice::lower(const Product& p, Executable& executable) {
+  constexpr size_t kSmall = kMultiplyAddsPerThread / 8;
+  if (p.batch > 1 || p.k > kDeepest || p.m * p.n * p.k > kSmall) return false;
+  multiply_whole(p, RunLater{executable});
+  return true;
 }
 
 void SimdDevice::multiply(const Product& p) {

@@ -1,3 +1,4 @@
+#include "dynet_lite/devices/cpu/kernels/launch.h"
 #include "dynet_lite/devices/cpu/kernels/simd_device.h"
 #include "dynet_lite/devices/cpu/kernels/strided.h"
 
@@ -27,10 +28,43 @@ const FunctorLoops& loops_of(const Functor& functor) {
   return functor.loops != nullptr ? *functor.loops : kFunctorLoops[functor.index];
 }
 
+/// Draws a tile's noise, given the first of its copies' draws.
+void draw_tile(const ProgramOperand& draws, const Tile& tile, float* out) {
+  for (size_t copy = 0; copy < tile.copies; ++copy) {
+    Draw noise;
+    __builtin_memcpy(static_cast<void*>(&noise), draws.v + copy * draws.size, sizeof noise);
+    noise_run(out + copy * tile.length, tile.length, noise.distribution, noise.key, tile.begin);
+  }
+}
+
+/// Runs a functor on consecutive copies, each with its own constant.
+void loop_with_constants(FunctorLoops::Loop loop, const FunctorCall& call, const float* constants,
+                         size_t copies) {
+  const auto bits = [=](size_t copy) { return __builtin_bit_cast(uint32_t, constants[copy]); };
+  for (size_t copy = 0, end = 0; copy < copies; copy = end) {
+    while (end < copies && bits(end) == bits(copy)) ++end;
+    const size_t at = copy * call.count;
+    loop({call.a + at, call.b + at, call.y + at, call.dy + at, call.out + at,
+          (end - copy) * call.count, constants[copy]});
+  }
+}
+
+template <class Launch = RunNow>
 class Interpreter {
  public:
   Interpreter(const Program& program, const ProgramOperand* operands)
-      : program_(program), operands_(operands), tile_size_(tile_size(program.instruction_count)) {}
+      : program_(program),
+        operands_(operands),
+        tile_size_(tile_size(program.instruction_count)),
+        registers_(
+            thread_scratch(ScratchSlot::kRegisters, Program::kMaxInstructions * kSmallestTile)) {}
+  /// For tiles of at most `size` steps, with that many floats of `registers` for each instruction.
+  Interpreter(const Program& program, size_t size, float* registers, Launch launch)
+      : program_(program),
+        operands_(program.operands),
+        tile_size_(size),
+        registers_(registers),
+        launch_(launch) {}
 
   void run_copies(size_t begin, size_t end) {
     if (program_.steps > tile_size_) {
@@ -55,7 +89,7 @@ class Interpreter {
   }
 
   StridedRange range_of(const Instruction& instruction, const Tile& tile) const {
-    return {*instruction.layout, operands_[instruction.operand].size, tile.begin,
+    return {launch_.keep(*instruction.layout), operands_[instruction.operand].size, tile.begin,
             tile.copies * tile.length};
   }
 
@@ -68,30 +102,34 @@ class Interpreter {
 
   const float* read(size_t i, const Tile& tile) {
     const Instruction& instruction = program_.instructions[i];
-    const float* operand = operand_at(instruction, tile.copy);
+    float* operand = operand_at(instruction, tile.copy);
     if (instruction.layout == nullptr) return operand + tile.begin;
-    return read_strided(range_of(instruction, tile), operand, place_for(i, tile));
+    const StridedRange range = range_of(instruction, tile);
+    if (const float* run = as_one_run(range, operand)) return run;
+    float* out = place_for(i, tile);
+    launch_(read_strided, range, operand, out);
+    return out;
   }
 
   void write(const Instruction& instruction, const Tile& tile) const {
     float* operand = operand_at(instruction, tile.copy);
     const float* values = results_[instruction.a];
+    float* to = operand + tile.begin;
     if (instruction.layout != nullptr) {
-      add_strided(range_of(instruction, tile), values, operand);
-    } else if (values != operand + tile.begin || instruction.accumulate) {
-      put_run(values, operand + tile.begin, tile.copies * tile.length, instruction.accumulate);
+      const StridedRange range = range_of(instruction, tile);
+      to = as_one_run(range, operand);
+      if (to == nullptr) return launch_(add_strided, range, values, operand);
     }
+    const size_t count = tile.copies * tile.length;
+    const bool adds = instruction.accumulate;
+    if (values != to || adds) launch_([=] { put_run(values, to, count, adds); });
   }
 
   const float* draw(size_t i, const Tile& tile) {
-    const Instruction& instruction = program_.instructions[i];
+    const Instruction& step = program_.instructions[i];
+    const ProgramOperand draws{operand_at(step, tile.copy), operands_[step.operand].size};
     float* out = place_for(i, tile);
-    for (size_t copy = 0; copy < tile.copies; ++copy) {
-      Draw noise;
-      __builtin_memcpy(static_cast<void*>(&noise), operand_at(instruction, tile.copy + copy),
-                       sizeof noise);
-      noise_run(out + copy * tile.length, tile.length, noise.distribution, noise.key, tile.begin);
-    }
+    launch_(draw_tile, draws, tile, out);
     return out;
   }
 
@@ -101,18 +139,15 @@ class Interpreter {
     const FunctorLoops::Loop loop = step.opcode == Opcode::kValue       ? loops.value
                                     : step.opcode == Opcode::kGradientA ? loops.gradient_a
                                                                         : loops.gradient_b;
-    float* out = place_for(i, tile);
-    const auto run = [&](size_t first, size_t count, float constant) {
-      loop({results_[step.a] + first, results_[step.b] + first, results_[step.y] + first,
-            results_[step.dy] + first, out + first, count, constant});
-    };
+    FunctorCall call{results_[step.a],   results_[step.b], results_[step.y], results_[step.dy],
+                     place_for(i, tile), tile.length,      step.constant};
     if (step.operand == Instruction::kNoOperand) {
-      run(0, tile.copies * tile.length, step.constant);
+      call.count *= tile.copies;
+      launch_(loop, call);
     } else {
-      for (size_t copy = 0; copy < tile.copies; ++copy)
-        run(copy * tile.length, tile.length, *operand_at(step, tile.copy + copy));
+      launch_(loop_with_constants, loop, call, operand_at(step, tile.copy), tile.copies);
     }
-    return out;
+    return call.out;
   }
 
   void run_tile(const Tile& tile) {
@@ -136,9 +171,9 @@ class Interpreter {
   const Program& program_;
   const ProgramOperand* operands_;
   const size_t tile_size_;
+  float* const registers_;
+  const Launch launch_{};
   const float* results_[Program::kMaxInstructions];
-  float* const registers_ =
-      thread_scratch(ScratchSlot::kRegisters, Program::kMaxInstructions* kSmallestTile);
 };
 
 /// The operands, as bits, in which two steps of a copy may write to one element.
@@ -232,6 +267,14 @@ void SimdDevice::run(const Program& program) {
   parallel_ranges(program.copies, grain, [&](size_t begin, size_t end) {
     Interpreter(program, program.operands).run_copies(begin, end);
   });
+}
+
+bool SimdDevice::lower(const Program& program, Executable& executable) {
+  const size_t size = round_up(program.steps * program.copies, 64 / sizeof(float));
+  if (size > tile_size(program.instruction_count)) return false;
+  float* registers = executable.registers(size * program.instruction_count);
+  Interpreter(program, size, registers, RunLater{executable}).run_copies(0, program.copies);
+  return true;
 }
 
 }  // namespace dynet::cpu::DYNET_ISA

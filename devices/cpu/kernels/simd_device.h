@@ -4,6 +4,7 @@
 #include "dynet_lite/devices/functor.h"
 #include "dynet_lite/devices/noise/noise.h"
 #include "dynet_lite/devices/program.h"
+#include "dynet_lite/devices/scratch.h"
 #include "dynet_lite/devices/threads.h"
 
 namespace dynet::cpu::DYNET_ISA {
@@ -35,6 +36,8 @@ class SimdDevice final : public HostMemoryDevice {
   void max_pool_gradient(const Window& window, const float* x, const float* dy, Output dx) override;
   void squared_gradient_norms(Span<UpdateTarget> targets, double* sums) override;
   void update(Span<Update> updates) override;
+  bool lower(const Program& program, Executable& executable) override;
+  bool lower(const Product& product, Executable& executable) override;
 };
 
 // What one kernel asks of another. These run on the calling thread.

@@ -37,18 +37,20 @@ DYNET_FORMULA void for_each_run(const StridedRange& range, const Visit& visit) {
   }
 }
 
-/// The elements of a range side by side: in the operand itself if they lie so, else in `tile`.
-inline const float* read_strided(const StridedRange& range, const float* operand, float* tile) {
+/// Where a range's elements begin if they lie side by side in the operand, or else null.
+DYNET_FORMULA float* as_one_run(const StridedRange& range, float* operand) {
+  const detail::Layout& layout = range.layout;
+  const bool is_one_run = layout.stride[0] == 1 && range.begin + range.count <= layout.extent[0];
+  return is_one_run ? operand + layout.offset + range.begin : nullptr;
+}
+
+inline void read_strided(const StridedRange& range, const float* operand, float* tile) {
   const size_t stride = range.layout.stride[0];
-  if (stride == 1 && range.begin + range.count <= range.layout.extent[0]) {
-    return operand + range.layout.offset + range.begin;
-  }
   for_each_run(range, [=](size_t done, size_t offset, size_t length) DYNET_INLINE_LAMBDA {
     if (stride == 1) return copy_run(operand + offset, tile + done, length);
     if (stride == 0) return fill_run(tile + done, length, operand[offset]);
     for (size_t i = 0; i < length; ++i) tile[done + i] = operand[offset + i * stride];
   });
-  return tile;
 }
 
 inline void add_strided(const StridedRange& range, const float* tile, float* operand) {

@@ -1,0 +1,99 @@
+#include "dynet_lite/function/compiled_graph.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "dynet_lite/devices/threads.h"
+#include "dynet_lite/devices/util/float_mode.h"
+#include "dynet_lite/engine/planner.h"
+#include "dynet_lite/nodes/leaves.h"
+
+namespace dynet::detail {
+
+CompiledGraph::CompiledGraph(const Tape& source, const Signature& signature, bool trains)
+    : subgraph(source, signature),
+      trains_(trains),
+      is_on_host_(subgraph.tape.is_on_host(subgraph.tape.size())) {
+  // What kernels need unless their work is large.
+  constexpr size_t kScratchFloats = 256 << 10;
+  kernel_scratch.reserve(kScratchFloats);
+  thread_count();  // The first call reads files.
+
+  for (const NodeId leaf : subgraph.variable_leaves) {
+    const bool is_input = subgraph.tape.op(leaf).as<LeafOp>().traits().is_constant;
+    if (!is_input || !is_on_host_) loaded_leaves_.push_back(leaf);
+  }
+  const FloatModeScope mode;
+  const NoiseScope keeps_the_threads_keys(0);
+  make_plans();
+  load_leaves();
+  if (is_on_host_) record();
+}
+
+void CompiledGraph::make_plans() {
+  Tape& tape = subgraph.tape;
+  const NodeId first = subgraph.first_variable;
+  Planner planner;
+  const Plan& constants = planner.plan(tape, 0, first, true);
+  values_.run(constants, first, Evaluator::Nodes::kAll);
+  forward_plan_ = planner.plan(tape, first, tape.size(), true);
+  if (!trains_) return lifetimes_.find(tape, forward_plan_, tape.size());
+  backward_plan_ = forward_plan_;
+  backward_plan_.leaves = constants.leaves;
+}
+
+void CompiledGraph::load_leaves() {
+  const Tape& tape = subgraph.tape;
+  leaf_memory_.for_each([](Arena& memory) { memory.reset(); });
+  for (const NodeId leaf : loaded_leaves_) {
+    const auto& op = tape.op(leaf).as<LeafOp>();
+    const Load load{tape.node(leaf).source, *op.device, leaf_memory_.on(*op.device), nullptr};
+    const float* value = in_op(tape.node(leaf).function, [&] { return op.load(load); });
+    if (value == values_.value(leaf)) continue;
+    // A table moves when a decay is pending.
+    values_.rebind(leaf, value);
+    is_recorded_ = false;
+  }
+}
+
+void CompiledGraph::run_plan() {
+  values_.revert(subgraph.first_variable);
+  values_.run(forward_plan_, root() + 1, Evaluator::Nodes::kAll, trains_ ? nullptr : &lifetimes_);
+}
+
+void CompiledGraph::record() {
+  is_recorded_ = false;
+  values_.record(forward_, [&] { run_plan(); });
+  if (trains_) gradients_.record(backward_plan_, root(), backward_);
+  is_recorded_ = true;
+}
+
+void CompiledGraph::write_input(size_t i, const void* from) {
+  const NodeId leaf = subgraph.signature.inputs[i];
+  const Op& op = subgraph.tape.op(leaf);
+  if (op.type == DType::kIndex) {
+    const Span indices(static_cast<const unsigned*>(from), op.size());
+    in_op("Function::run", [&] { check_in_range(indices, op.index_limit); });
+  }
+  std::memcpy(const_cast<void*>(subgraph.tape.node(leaf).source), from, op.size() * sizeof(float));
+}
+
+void CompiledGraph::read_output(size_t i, void* to) {
+  const NodeId node = subgraph.signature.outputs[i];
+  const Shape& shape = *subgraph.tape.op(node).shape;
+  shape.device->copy(to, values_.value(node), shape.size * sizeof(float));
+}
+
+void CompiledGraph::forward() {
+  load_leaves();
+  if (!is_on_host_) return run_plan();
+  if (!is_recorded_ || !backward_.is_current()) record();
+  values_.replay(forward_);
+}
+
+void CompiledGraph::backward() {
+  if (is_on_host_) return gradients_.replay(backward_);
+  gradients_.run(backward_plan_, root(), false);
+}
+
+}  // namespace dynet::detail

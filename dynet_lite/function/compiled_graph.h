@@ -1,0 +1,53 @@
+#pragma once
+
+#include <vector>
+
+#include "dynet_lite/devices/scratch.h"
+#include "dynet_lite/engine/backprop.h"
+#include "dynet_lite/function/subgraph.h"
+
+namespace dynet::detail {
+
+/// A subgraph with its plan and all the memory that it needs. On the CPU its passes are
+/// executables; if it uses a GPU, the plan is interpreted.
+class CompiledGraph {
+ public:
+  /// If it `trains`, the first output is a loss.
+  CompiledGraph(const Tape& source, const Signature& signature, bool trains);
+
+  /// Each moves a whole value from or to host memory.
+  void write_input(size_t i, const void* from);
+  void read_output(size_t i, void* to);
+
+  void forward();
+  /// Adds the gradient of the loss to the parameters.
+  void backward();
+
+  Subgraph subgraph;
+  /// For its kernels to work in, on whichever thread they run.
+  KernelScratch kernel_scratch;
+
+ private:
+  NodeId root() const { return subgraph.tape.size() - 1; }
+  void make_plans();
+  void load_leaves();
+  void run_plan();
+  void record();
+
+  const bool trains_;
+  const bool is_on_host_;
+  const Settings settings_{.compiled = true};
+  Evaluator values_{subgraph.tape, settings_};
+  Backprop gradients_{values_};
+  /// For the variable nodes. The second also lists the leaves, which take their gradients by it.
+  Plan forward_plan_, backward_plan_;
+  Lifetimes lifetimes_;
+  /// The variable leaves that are not read where a call puts them, and memory for their values.
+  std::vector<NodeId> loaded_leaves_;
+  PerDevice<Arena> leaf_memory_;
+  Executable forward_;
+  Backprop::Recording backward_;
+  bool is_recorded_ = false;
+};
+
+}  // namespace dynet::detail

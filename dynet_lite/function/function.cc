@@ -1,0 +1,105 @@
+#include "dynet_lite/function/function.h"
+
+#include "dynet_lite/devices/util/float_mode.h"
+#include "dynet_lite/function/compiled_graph.h"
+#include "dynet_lite/graph/building.h"
+#include "dynet_lite/train/trainer.h"
+
+namespace dynet {
+
+using namespace detail;
+
+namespace {
+
+/// The nodes of expressions, which must all be live and in the graph of `first`.
+std::vector<NodeId> nodes_of(const std::vector<Expression>& expressions, const Expression& first) {
+  std::vector<NodeId> nodes;
+  for (const Expression& x : expressions) {
+    check(&graph_of(x) == &graph_of(first),
+          "the inputs and outputs belong to different graphs; build them all in one");
+    nodes.push_back(x.i);
+  }
+  return nodes;
+}
+
+std::unique_ptr<CompiledGraph> compile(const std::vector<Expression>& inputs,
+                                       const std::vector<Expression>& outputs, bool trains) {
+  return in_op("Function", [&] {
+    check(!outputs.empty(), "there are no outputs; give at least one");
+    const Signature signature{nodes_of(inputs, outputs[0]), nodes_of(outputs, outputs[0])};
+    Workspace& workspace = *outputs[0].workspace;
+    if (trains) workspace.interpreter().check_scalar(outputs[0].i, "loss");
+    return std::make_unique<CompiledGraph>(workspace.tape, signature, trains);
+  });
+}
+
+template <class Array>
+void check_arrays(const Tape& tape, const std::vector<NodeId>& nodes, Span<Array> arrays,
+                  const char* role) {
+  require(arrays.size() == nodes.size(), "Function::run: there are ", arrays.size(), ' ', role,
+          "s but the function has ", nodes.size(), "; pass one array for each");
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    const Array& array = arrays[i];
+    const Shape& shape = *tape.op(nodes[i]).shape;
+    require(array.size == Array::kUnknownSize || array.size == shape.size, "Function::run: ", role,
+            ' ', i, " has ", array.size, " elements but ", shape.dim, " needs ", shape.size,
+            "; resize it");
+    require(array.data != nullptr, "Function::run: ", role, ' ', i, " is null; pass memory for ",
+            shape.dim);
+    require(array.holds_indices != shape.holds_floats(), "Function::run: ", role, ' ', i,
+            shape.holds_floats() ? " holds floats; pass an array of float"
+                                 : " holds indices; pass an array of unsigned");
+  }
+}
+
+}  // namespace
+
+Function::Function(const std::vector<Expression>& inputs, const std::vector<Expression>& outputs)
+    : graph_(compile(inputs, outputs, false)) {}
+
+Function::Function(const std::vector<Expression>& inputs, const std::vector<Expression>& outputs,
+                   Trainer& trainer)
+    : graph_(compile(inputs, outputs, true)),
+      trainer_(&trainer),
+      living_trainer_(trainer.weak_pointer()) {
+  trainer.allocate_state();
+}
+
+Function::Function(const Function& other)
+    : trainer_(other.trainer_), living_trainer_(other.living_trainer_) {
+  if (!other.graph_) return;
+  const Subgraph& source = other.graph_->subgraph;
+  graph_ = std::make_unique<CompiledGraph>(source.tape, source.signature, trainer_ != nullptr);
+}
+
+Function::Function(Function&& other) noexcept = default;
+
+Function& Function::operator=(Function other) noexcept {
+  graph_ = std::move(other.graph_);
+  trainer_ = other.trainer_;
+  living_trainer_ = std::move(other.living_trainer_);
+  return *this;
+}
+
+Function::~Function() = default;
+
+void Function::run(Span<Input> inputs, Span<Output> outputs) {
+  require<std::logic_error>(graph_ != nullptr,
+                            "Function::run: it has been moved from; assign a function to it first");
+  require<std::logic_error>(trainer_ == nullptr || !living_trainer_.expired(),
+                            "Function::run: its trainer is gone; keep that for as long as you run");
+  const Subgraph& subgraph = graph_->subgraph;
+  check_arrays(subgraph.tape, subgraph.signature.inputs, inputs, "input");
+  check_arrays(subgraph.tape, subgraph.signature.outputs, outputs, "output");
+
+  const FloatModeScope mode;
+  const ScratchScope scratch(graph_->kernel_scratch);
+  for (size_t i = 0; i < inputs.size(); ++i) graph_->write_input(i, inputs[i].data);
+  graph_->forward();
+  if (trainer_ != nullptr) graph_->backward();
+  // Before the update, since an output may be a parameter.
+  for (size_t i = 0; i < outputs.size(); ++i) graph_->read_output(i, outputs[i].data);
+  if (trainer_ != nullptr) trainer_->update();
+}
+
+}  // namespace dynet

@@ -1,0 +1,121 @@
+#include "dynet_lite/function/subgraph.h"
+
+#include <algorithm>
+
+#include "dynet_lite/graph/user_op.h"
+#include "dynet_lite/nodes/leaves.h"
+#include "dynet_lite/nodes/rearrange.h"
+
+namespace dynet::detail {
+namespace {
+
+/// What a node of the source is to a function.
+enum class Role : uint8_t { kDead, kInput, kConstant, kVariable };
+
+bool is_leaf(const Op& op) { return op.kind == Op::Kind::kLeaf; }
+
+Role role_of(const Tape& source, NodeId node, const std::vector<Role>& roles) {
+  const Op& op = source.op(node);
+  check(!op.shape->varies, "the result of ", source.node(node).function,
+        " depends on perturbed weights; build the graph without a population");
+  const auto is_constant = [&](NodeId argument) { return roles[argument] == Role::kConstant; };
+  // A user's node may have a state.
+  const bool is_pure = op.parameter == nullptr && user_node_of(op) == nullptr;
+  const bool folds = is_leaf(op)
+                         ? op.as<LeafOp>().traits().is_constant
+                         : is_pure && std::ranges::all_of(source.arguments(node), is_constant);
+  return folds ? Role::kConstant : Role::kVariable;
+}
+
+std::vector<Role> find_roles(const Tape& source, const Signature& signature) {
+  std::vector<bool> is_needed(source.size());
+  for (const NodeId output : signature.outputs) is_needed[output] = true;
+  for (NodeId node = std::ranges::max(signature.outputs) + 1; node-- > 0;) {
+    // Unused noise takes its key all the same, so that the rest is what the graph would draw.
+    if (source.op(node).type == DType::kDraw) is_needed[node] = true;
+    if (!is_needed[node]) continue;
+    for (const NodeId argument : source.arguments(node)) is_needed[argument] = true;
+  }
+  std::vector<Role> roles(source.size(), Role::kDead);
+  for (size_t i = 0; i < signature.inputs.size(); ++i) {
+    const NodeId node = signature.inputs[i];
+    const Op& op = source.op(node);
+    check(is_leaf(op) && op.as<LeafOp>().traits().is_input, "input ", i, " is ",
+          source.describe(node), ", not an input node; make it with input or index_input");
+    check(roles[node] != Role::kInput, "input ", i, " is listed twice; list each node once");
+    roles[node] = Role::kInput;
+  }
+  for (NodeId node = 0; node < source.size(); ++node) {
+    if (is_needed[node] && roles[node] != Role::kInput) roles[node] = role_of(source, node, roles);
+  }
+  return roles;
+}
+
+}  // namespace
+
+Subgraph::Subgraph(const Tape& source, const Signature& wanted) {
+  const std::vector<Role> roles = find_roles(source, wanted);
+  tape.share_owners(source);
+  std::vector<NodeId> copies(source.size());
+  for (NodeId node = 0; node < source.size(); ++node) {
+    if (roles[node] == Role::kDead) continue;
+    if (is_leaf(source.op(node))) {
+      copies[node] = roles[node] == Role::kInput ? add_input(source, node) : add_leaf(source, node);
+      if (roles[node] != Role::kConstant) variable_leaves.push_back(copies[node]);
+    } else if (roles[node] == Role::kConstant) {
+      copies[node] = add_node(source, node, copies);
+    }
+  }
+  first_variable = tape.size();
+  for (NodeId node = 0; node < source.size(); ++node) {
+    if (roles[node] == Role::kVariable && !is_leaf(source.op(node)))
+      copies[node] = add_node(source, node, copies);
+  }
+  for (const NodeId input : wanted.inputs) signature.inputs.push_back(copies[input]);
+  for (const NodeId output : wanted.outputs) signature.outputs.push_back(copies[output]);
+  for (size_t i = signature.outputs.size(); i-- > 0;) add_view(signature.outputs[i]);
+}
+
+NodeId Subgraph::add_input(const Tape& source, NodeId node) {
+  const Shape& shape = *source.op(node).shape;
+  const Op& op = shape.holds_floats()
+                     ? tape.table.find_leaf<StoredOp>(shape.dim, shape.device)
+                     : tape.table.find_leaf<StoredOp>(shape.dim, shape.index_limit);
+  float* memory = tape.data.floats(shape.size);
+  std::fill_n(memory, shape.size, 0.F);
+  tape.prepare(0);
+  return tape.append(op, memory, source.node(node).function);
+}
+
+NodeId Subgraph::add_leaf(const Tape& source, NodeId node) {
+  const Op& op = source.op(node);
+  const void* data = source.node(node).source;
+  if (const size_t bytes = op.as<LeafOp>().traits().held_bytes; bytes > 0)
+    data = tape.data.copy_of(Span(static_cast<const std::byte*>(data), bytes));
+  tape.prepare(0);
+  return tape.append(tape.table.find(source.table.recipe_of(op), {}), data,
+                     source.node(node).function);
+}
+
+NodeId Subgraph::add_node(const Tape& source, NodeId node, const std::vector<NodeId>& copies) {
+  const Op& op = source.op(node);
+  const auto [arguments, shapes] = tape.prepare(op.arity());
+  for (size_t i = 0; i < op.arity(); ++i) {
+    arguments[i] = copies[source.arguments(node)[i]];
+    shapes[i] = tape.op(arguments[i]).shape;
+  }
+  const Span<const Shape*> argument_shapes(shapes, op.arity());
+  const char* function = source.node(node).function;
+  if (user_node_of(op) != nullptr) return append_user_node(tape, op, argument_shapes, function);
+  return tape.append(tape.table.find(source.table.recipe_of(op), argument_shapes), nullptr,
+                     function);
+}
+
+void Subgraph::add_view(NodeId node) {
+  const Shape* shape = tape.op(node).shape;
+  *tape.prepare(1).first = node;
+  tape.append(tape.table.find(Recipe<ReshapeOp, Dim>(shape->dim).words(), {shape}), nullptr,
+              "Function");
+}
+
+}  // namespace dynet::detail

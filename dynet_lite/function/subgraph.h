@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "dynet_lite/engine/tape.h"
+
+namespace dynet::detail {
+
+/// The nodes that a function's arguments and results are.
+struct Signature {
+  std::vector<NodeId> inputs, outputs;
+};
+
+/// A copy of the nodes that some outputs need, which depends on their graph for nothing. The leaves
+/// and the constants come first. Last comes a view of each output, which keeps that from being
+/// fused or freed; the very last is of the first output, as a loss must be.
+class Subgraph {
+ public:
+  /// Throws unless each input is a distinct input node, and each output has one value.
+  Subgraph(const Tape& source, const Signature& wanted);
+
+  Tape tape;
+  /// The source of an input is memory of the tape, in host memory, for a call to fill.
+  Signature signature;
+  /// The nodes before this are leaves, or have the same value at every call.
+  NodeId first_variable = 0;
+  /// The leaves that must be loaded for each call, in order, inputs included.
+  std::vector<NodeId> variable_leaves;
+
+ private:
+  NodeId add_input(const Tape& source, NodeId node);
+  NodeId add_leaf(const Tape& source, NodeId node);
+  NodeId add_node(const Tape& source, NodeId node, const std::vector<NodeId>& copies);
+  void add_view(NodeId node);
+};
+
+}  // namespace dynet::detail
