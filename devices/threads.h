@@ -14,10 +14,6 @@ unsigned thread_count();
 /// How many threads a loop started here could use: 1 inside another parallel loop.
 unsigned free_thread_count();
 
-/// How many threads should share a loop of that many grains, each of which is a few microseconds'
-/// work.
-size_t threads_for(size_t grains);
-
 void run_tasks(size_t count, void (*task)(const void* context, size_t index), const void* context);
 
 void run_ranges(size_t count, size_t parts,
@@ -37,8 +33,12 @@ void parallel_for(size_t count, const Task& task) {
 /// `grain` items. A faster thread gets a longer one, so no result may depend on where they end.
 template <class Task>
 void parallel_ranges(size_t count, size_t grain, const Task& task) {
-  const bool can_split = count >= 2 * grain && count > 1;
-  const size_t parts = can_split ? threads_for(grain > 1 ? count / grain : count) : 1;
+  size_t parts = 1;
+  if (count >= 2 * grain && count > 1) {
+    const size_t threads = free_thread_count();
+    const size_t most = grain > 1 ? count / grain : count;
+    parts = threads < most ? threads : most;
+  }
   if (parts == 1) return task(size_t{0}, count);
   const auto call = [](const void* context, size_t begin, size_t end) {
     (*static_cast<const Task*>(context))(begin, end);

@@ -225,8 +225,6 @@ unsigned free_thread_count() {
   return pool_busy.load(std::memory_order_relaxed) ? 1 : thread_count();
 }
 
-size_t threads_for(size_t grains) { return std::min<size_t>(grains, free_thread_count()); }
-
 void run_tasks(size_t count, TaskFunction task, const void* context) {
   // The workers' mode, so that a result does not depend on which thread computes it.
   const FloatModeScope mode;

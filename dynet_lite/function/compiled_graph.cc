@@ -1,8 +1,5 @@
 #include "dynet_lite/function/compiled_graph.h"
 
-#include <algorithm>
-#include <cstring>
-
 #include "dynet_lite/devices/threads.h"
 #include "dynet_lite/devices/util/float_mode.h"
 #include "dynet_lite/engine/planner.h"
@@ -19,15 +16,30 @@ CompiledGraph::CompiledGraph(const Tape& source, const Signature& signature, boo
   kernel_scratch.reserve(kScratchFloats);
   thread_count();  // The first call reads files.
 
-  for (const NodeId leaf : subgraph.variable_leaves) {
-    const bool is_input = subgraph.tape.op(leaf).as<LeafOp>().traits().is_constant;
-    if (!is_input || !is_on_host_) loaded_leaves_.push_back(leaf);
-  }
+  const Tape& tape = subgraph.tape;
+  for (const NodeId node : subgraph.signature.inputs)
+    inputs.push_back({*tape.op(node).shape, tape.node(node).source});
+  for (const NodeId node : subgraph.signature.outputs)
+    outputs.push_back({*tape.op(node).shape, nullptr});
+  sort_leaves();
+
   const FloatModeScope mode;
   const NoiseScope keeps_the_threads_keys(0);
   make_plans();
   load_leaves();
   if (is_on_host_) record();
+}
+
+void CompiledGraph::sort_leaves() {
+  for (const NodeId leaf : subgraph.variable_leaves) {
+    const auto& op = subgraph.tape.op(leaf).as<LeafOp>();
+    const bool is_read_in_place = op.traits().is_constant && op.device == &host_device();
+    if (op.is_parameter() && op.parameter->table == nullptr) {
+      weights_.emplace_back(op.parameter, op.trains);
+    } else if (!is_read_in_place) {
+      loaded_leaves_.push_back(leaf);
+    }
+  }
 }
 
 void CompiledGraph::make_plans() {
@@ -44,6 +56,8 @@ void CompiledGraph::make_plans() {
 
 void CompiledGraph::load_leaves() {
   const Tape& tape = subgraph.tape;
+  for (const auto& [weights, trains] : weights_) weights->mark_read(trains);
+  if (loaded_leaves_.empty()) return;
   leaf_memory_.for_each([](Arena& memory) { memory.reset(); });
   for (const NodeId leaf : loaded_leaves_) {
     const auto& op = tape.op(leaf).as<LeafOp>();
@@ -59,6 +73,8 @@ void CompiledGraph::load_leaves() {
 void CompiledGraph::run_plan() {
   values_.revert(subgraph.first_variable);
   values_.run(forward_plan_, root() + 1, Evaluator::Nodes::kAll, trains_ ? nullptr : &lifetimes_);
+  for (size_t i = 0; i < outputs.size(); ++i)
+    outputs[i].value = values_.value(subgraph.signature.outputs[i]);
 }
 
 void CompiledGraph::record() {
@@ -66,22 +82,6 @@ void CompiledGraph::record() {
   values_.record(forward_, [&] { run_plan(); });
   if (trains_) gradients_.record(backward_plan_, root(), backward_);
   is_recorded_ = true;
-}
-
-void CompiledGraph::write_input(size_t i, const void* from) {
-  const NodeId leaf = subgraph.signature.inputs[i];
-  const Op& op = subgraph.tape.op(leaf);
-  if (op.type == DType::kIndex) {
-    const Span indices(static_cast<const unsigned*>(from), op.size());
-    in_op("Function::run", [&] { check_in_range(indices, op.index_limit); });
-  }
-  std::memcpy(const_cast<void*>(subgraph.tape.node(leaf).source), from, op.size() * sizeof(float));
-}
-
-void CompiledGraph::read_output(size_t i, void* to) {
-  const NodeId node = subgraph.signature.outputs[i];
-  const Shape& shape = *subgraph.tape.op(node).shape;
-  shape.device->copy(to, values_.value(node), shape.size * sizeof(float));
 }
 
 void CompiledGraph::forward() {

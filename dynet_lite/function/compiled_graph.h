@@ -1,5 +1,6 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "dynet_lite/devices/scratch.h"
@@ -12,23 +13,28 @@ namespace dynet::detail {
 /// executables; if it uses a GPU, the plan is interpreted.
 class CompiledGraph {
  public:
+  /// An input or an output, and where its value lies. An input's is always in host memory.
+  struct Port {
+    Shape shape;
+    const void* value;
+  };
+
   /// If it `trains`, the first output is a loss.
   CompiledGraph(const Tape& source, const Signature& signature, bool trains);
-
-  /// Each moves a whole value from or to host memory.
-  void write_input(size_t i, const void* from);
-  void read_output(size_t i, void* to);
 
   void forward();
   /// Adds the gradient of the loss to the parameters.
   void backward();
 
   Subgraph subgraph;
+  /// The outputs' values are good after `forward`.
+  std::vector<Port> inputs, outputs;
   /// For its kernels to work in, on whichever thread they run.
   KernelScratch kernel_scratch;
 
  private:
   NodeId root() const { return subgraph.tape.size() - 1; }
+  void sort_leaves();
   void make_plans();
   void load_leaves();
   void run_plan();
@@ -42,7 +48,9 @@ class CompiledGraph {
   /// For the variable nodes. The second also lists the leaves, which take their gradients by it.
   Plan forward_plan_, backward_plan_;
   Lifetimes lifetimes_;
-  /// The variable leaves that are not read where a call puts them, and memory for their values.
+  /// The dense parameters, which never move, and whether each is read to be trained.
+  std::vector<std::pair<ParameterStorageBase*, bool>> weights_;
+  /// The other leaves that a call must load, and memory for their values.
   std::vector<NodeId> loaded_leaves_;
   PerDevice<Arena> leaf_memory_;
   Executable forward_;

@@ -1,5 +1,7 @@
 #include "dynet_lite/function/function.h"
 
+#include <cstring>
+
 #include "dynet_lite/devices/util/float_mode.h"
 #include "dynet_lite/function/compiled_graph.h"
 #include "dynet_lite/graph/building.h"
@@ -33,22 +35,52 @@ std::unique_ptr<CompiledGraph> compile(const std::vector<Expression>& inputs,
   });
 }
 
+using Ports = std::vector<CompiledGraph::Port>;
+
 template <class Array>
-void check_arrays(const Tape& tape, const std::vector<NodeId>& nodes, Span<Array> arrays,
-                  const char* role) {
-  require(arrays.size() == nodes.size(), "Function::run: there are ", arrays.size(), ' ', role,
-          "s but the function has ", nodes.size(), "; pass one array for each");
-  for (size_t i = 0; i < nodes.size(); ++i) {
-    const Array& array = arrays[i];
-    const Shape& shape = *tape.op(nodes[i]).shape;
-    require(array.size == Array::kUnknownSize || array.size == shape.size, "Function::run: ", role,
-            ' ', i, " has ", array.size, " elements but ", shape.dim, " needs ", shape.size,
-            "; resize it");
-    require(array.data != nullptr, "Function::run: ", role, ' ', i, " is null; pass memory for ",
-            shape.dim);
-    require(array.holds_indices != shape.holds_floats(), "Function::run: ", role, ' ', i,
-            shape.holds_floats() ? " holds floats; pass an array of float"
-                                 : " holds indices; pass an array of unsigned");
+bool fits(const Array& array, const Shape& shape) {
+  return (array.size == shape.size || array.size == Array::kUnknownSize) &&
+         array.holds_indices != shape.holds_floats() && array.data != nullptr;
+}
+
+template <class Array>
+[[noreturn, gnu::cold]] void reject_array(const Array& array, const Shape& shape, const char* role,
+                                          size_t position) {
+  const std::string name = join("Function::run: ", role, ' ', position);
+  require(array.size == shape.size || array.size == Array::kUnknownSize, name, " has ", array.size,
+          " elements but ", shape.dim, " needs ", shape.size, "; resize it");
+  require(array.data != nullptr, name, " is null; pass memory for ", shape.dim);
+  fail(name, shape.holds_floats() ? " holds floats; pass an array of float"
+                                  : " holds indices; pass an array of unsigned");
+}
+
+template <class Array>
+void check_arrays(Span<Array> arrays, const Ports& ports, const char* role) {
+  if (arrays.size() != ports.size()) {
+    fail("Function::run: there are ", arrays.size(), ' ', role, "s but the function has ",
+         ports.size(), "; pass one array for each");
+  }
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    if (!fits(arrays[i], ports[i].shape)) reject_array(arrays[i], ports[i].shape, role, i);
+  }
+}
+
+void write_inputs(Span<Function::Input> arrays, const Ports& ports) {
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    const auto& [shape, value] = ports[i];
+    if (shape.type == DType::kIndex) {
+      const Span indices(static_cast<const unsigned*>(arrays[i].data), shape.size);
+      const uint32_t limit = shape.index_limit;
+      in_op("Function::run", [&] { check_in_range(indices, limit); });
+    }
+    std::memcpy(const_cast<void*>(value), arrays[i].data, shape.size * sizeof(float));
+  }
+}
+
+void read_outputs(Span<Function::Output> arrays, const Ports& ports) {
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    const auto& [shape, value] = ports[i];
+    shape.device->copy(arrays[i].data, value, shape.size * sizeof(float));
   }
 }
 
@@ -88,17 +120,16 @@ void Function::run(Span<Input> inputs, Span<Output> outputs) {
                             "Function::run: it has been moved from; assign a function to it first");
   require<std::logic_error>(trainer_ == nullptr || !living_trainer_.expired(),
                             "Function::run: its trainer is gone; keep that for as long as you run");
-  const Subgraph& subgraph = graph_->subgraph;
-  check_arrays(subgraph.tape, subgraph.signature.inputs, inputs, "input");
-  check_arrays(subgraph.tape, subgraph.signature.outputs, outputs, "output");
+  check_arrays(inputs, graph_->inputs, "input");
+  check_arrays(outputs, graph_->outputs, "output");
 
   const FloatModeScope mode;
   const ScratchScope scratch(graph_->kernel_scratch);
-  for (size_t i = 0; i < inputs.size(); ++i) graph_->write_input(i, inputs[i].data);
+  write_inputs(inputs, graph_->inputs);
   graph_->forward();
   if (trainer_ != nullptr) graph_->backward();
   // Before the update, since an output may be a parameter.
-  for (size_t i = 0; i < outputs.size(); ++i) graph_->read_output(i, outputs[i].data);
+  read_outputs(outputs, graph_->outputs);
   if (trainer_ != nullptr) trainer_->update();
 }
 

@@ -68,7 +68,7 @@ void restore_model(const ParameterCollection& model,
     parameter.device->copy(parameter.whole_values().v, saved[i].values.data, saved[i].values.size);
     parameter.pending_decay = saved[i].pending_decay;
     parameter.mark_weights_changed();
-    if (parameter.shared) parameter.apply_pending_decay();
+    if (parameter.shared || parameter.table == nullptr) parameter.apply_pending_decay();
     if (parameter.has_grad()) parameter.clear();
   }
 }

@@ -123,6 +123,7 @@ void WeightAverage::swap_out(const ParameterCollection& model) {
     Tensor weights = parameter.whole_values();
     TensorTools::copy_elements(weights, entries[i].saved);
     parameter.pending_decay = entries[i].saved_decay;
+    if (parameter.table == nullptr) parameter.apply_pending_decay();
     parameter.mark_weights_changed();
   }
   for (Entry& entry : entries) entry = {entry.samples, entry.mean, {}, 1, 0, {}};

@@ -85,6 +85,8 @@ double squared_norm(const UpdateTarget& target) {
 void update_target(const UpdateStep& step, const UpdateTarget& target) {
   const Pieces pieces(target);
   math::visit_rule(step.rule, [&]<class Rule>(Rule /*rule*/) {
+    if (pieces.count() == 1)
+      return update_run<Rule>(step, target, pieces.offset(0), target.row_size);
     parallel_ranges(pieces.count(), pieces.per_thread(), [&](size_t begin, size_t end) {
       for (size_t piece = begin; piece < end; ++piece) {
         if (target.rows != nullptr && piece + 1 < end) {
