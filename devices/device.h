@@ -32,10 +32,12 @@ class Device {
   /// Aligned to 64 bytes. `shared` memory stays common to a process and those it forks.
   /// Throws out_of_memory.
   virtual void* allocate(size_t bytes, bool shared) = 0;
+  /// Frees what `allocate` gave for the same arguments.
   virtual void release(void* memory, size_t bytes, bool shared) = 0;
   /// Either side may be host memory; for a GPU, `from` may also be another GPU's.
   virtual void copy(void* to, const void* from, size_t bytes) = 0;
 
+  /// Sets `count` floats to one value.
   virtual void fill(float* to, size_t count, float value) = 0;
   /// Elements first to first + count of the key's stream and of the next ones, side by side.
   virtual void fill_noise(float* to, size_t count, const detail::Distribution& distribution,

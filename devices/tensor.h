@@ -19,6 +19,7 @@ enum class DeviceMempool { FXS = 0, DEDFS = 1, PS = 2, SCS = 3, NONE = 4 };
 /// A view of floats on a device: column-major, with the minibatch last.
 struct Tensor {
   Tensor() = default;
+  /// A view of `values`, which it does not own.
   Tensor(const Dim& dim, float* values, Device* owner, DeviceMempool pool)
       : d(dim), mem_pool(pool), v(values), device(owner) {}
 

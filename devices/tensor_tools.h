@@ -13,6 +13,7 @@ namespace dynet {
 /// Positions along an axis of a tensor, in host memory.
 struct IndexTensor {
   IndexTensor() = default;
+  /// A view of `indices`, which it does not own.
   IndexTensor(const Dim& dim, std::ptrdiff_t* indices, Device* owner, DeviceMempool pool)
       : d(dim), v(indices), device(owner), mem_pool(pool) {}
 

@@ -16,6 +16,7 @@ inline Expression only_argument(ComputationGraph& cg, std::initializer_list<Vari
 
 template <Expression (*Function)(const Expression&)>
 struct NamedNode {
+  /// Adds the node on one argument, and gives its position.
   static VariableIndex add_to(ComputationGraph& cg, std::initializer_list<VariableIndex> xs) {
     return Function(only_argument(cg, xs)).i;
   }
@@ -23,6 +24,7 @@ struct NamedNode {
 
 template <auto Function>
 struct NamedNoiseNode {
+  /// Adds the node on one argument, with its standard deviation or its rate.
   static VariableIndex add_to(ComputationGraph& cg, std::initializer_list<VariableIndex> xs,
                               real amount) {
     return Function(only_argument(cg, xs), amount, {}).i;
@@ -32,6 +34,7 @@ struct NamedNoiseNode {
 /// The second setting is 1 unless given, and the first 0.
 template <auto Function>
 struct NamedRandomNode {
+  /// Adds a node of that shape, with the two settings of its distribution.
   static VariableIndex add_to(ComputationGraph& cg, std::initializer_list<VariableIndex> xs,
                               const Dim& d, float first = 0.F, float second = 1.F) {
     require(xs.size() == 0, "add_function: this node takes no argument, not ", xs.size());

@@ -17,12 +17,15 @@ namespace dynet {
 template <class State>
 class Serialized {
  public:
+  /// Refers to `state`, which must outlive it.
   explicit Serialized(State& state) : state_(&state) {}
 
+  /// Writes the state as one of Boost's binary archives.
   void save(std::ostream& out) const {
     boost::archive::binary_oarchive archive(out);
     archive << std::as_const(*state_);
   }
+  /// Reads what `save` wrote.
   void populate(std::istream& in) const {
     boost::archive::binary_iarchive archive(in);
     archive >> *state_;

@@ -17,6 +17,7 @@ class FileLoader;
 
 /// The parameters of a collection and of its subcollections, in the order they were added.
 struct ParameterCollectionStorage {
+  /// An empty list, for a collection with that weight decay.
   explicit ParameterCollectionStorage(L2WeightDecay& decay) : weight_decay(decay) {}
 
   /// Scales all the weights down, if need be, so that their joint norm is at most `radius`.

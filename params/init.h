@@ -20,6 +20,7 @@ struct ParameterInit {
 
 /// Normal, with a mean and a variance (not a standard deviation).
 struct ParameterInitNormal : ParameterInit {
+  /// By default it is the standard normal.
   ParameterInitNormal(float mean = 0.F, float variance = 1.F) : mean_(mean), variance_(variance) {}
   void initialize_params(Tensor& values) const override;
 
@@ -29,6 +30,7 @@ struct ParameterInitNormal : ParameterInit {
 
 /// Normal with a mean and a variance, redrawn beyond two standard deviations from the mean.
 struct ParameterInitTruncatedNormal : ParameterInit {
+  /// The mean and the variance are those before the tails are cut.
   ParameterInitTruncatedNormal(float mean = 0.F, float variance = 1.F)
       : mean_(mean), variance_(variance) {}
   void initialize_params(Tensor& values) const override;
@@ -39,7 +41,9 @@ struct ParameterInitTruncatedNormal : ParameterInit {
 
 /// Uniform within `scale` of 0, or from `left` to `right`.
 struct ParameterInitUniform : ParameterInit {
+  /// From -scale to scale.
   ParameterInitUniform(float scale) : ParameterInitUniform(-scale, scale) {}
+  /// From `left` to `right`.
   ParameterInitUniform(float left, float right) : left_(left), right_(right) {}
   void initialize_params(Tensor& values) const override;
 
@@ -49,6 +53,7 @@ struct ParameterInitUniform : ParameterInit {
 
 /// One value throughout.
 struct ParameterInitConst : ParameterInit {
+  /// Every weight becomes `value`.
   ParameterInitConst(float value) : value_(value) {}
   void initialize_params(Tensor& values) const override;
 
@@ -64,6 +69,7 @@ struct ParameterInitIdentity : ParameterInit {
 /// Uniform within gain * sqrt(3 * axes / sum of extents); for a filter {H,W,in,out}, within
 /// gain * sqrt(6 / (H * W * (in + out))). For a table, `is_lookup` leaves out the number of rows.
 struct ParameterInitGlorot : ParameterInit {
+  /// `gain` multiplies the bound.
   ParameterInitGlorot(bool is_lookup = false, float gain = 1.F)
       : is_lookup_(is_lookup), gain_(gain) {}
   void initialize_params(Tensor& values) const override;
@@ -77,6 +83,7 @@ struct ParameterInitGlorot : ParameterInit {
 /// matrix's columns, or all but the last axis of a filter {rows,width,out} or {H,W,in,out}. Each
 /// row of a table counts as a parameter of its own.
 struct ParameterInitHe : ParameterInit {
+  /// `gain` multiplies every weight.
   explicit ParameterInitHe(float gain = 1.F) : gain_(gain) {}
   void initialize_params(Tensor& values) const override;
   void initialize_table(Tensor& values) const override;
@@ -89,6 +96,7 @@ struct ParameterInitHe : ParameterInit {
 
 /// A random matrix whose rows or columns, whichever are fewer, are orthonormal, times `gain`.
 struct ParameterInitSaxe : ParameterInit {
+  /// `gain` multiplies every weight.
   ParameterInitSaxe(float gain = 1.F) : gain_(gain) {}
   void initialize_params(Tensor& values) const override;
 
@@ -98,6 +106,7 @@ struct ParameterInitSaxe : ParameterInit {
 
 /// The numbers of a text file, in column-major order.
 struct ParameterInitFromFile : ParameterInit {
+  /// The file is read when a parameter is initialised.
   ParameterInitFromFile(std::string path) : path_(std::move(path)) {}
   void initialize_params(Tensor& values) const override;
 
@@ -107,6 +116,7 @@ struct ParameterInitFromFile : ParameterInit {
 
 /// The given numbers, in column-major order.
 struct ParameterInitFromVector : ParameterInit {
+  /// There must be one number for each weight.
   ParameterInitFromVector(std::vector<float> numbers) : numbers_(std::move(numbers)) {}
   void initialize_params(Tensor& values) const override;
 

@@ -15,6 +15,7 @@ namespace detail {
 template <class Storage>
 struct ParameterHandle {
   ParameterHandle() = default;
+  /// A handle that shares the storage.
   ParameterHandle(std::shared_ptr<Storage> storage) : p(std::move(storage)) {}
 
   /// The weights and their gradient. Every function of an empty handle throws.

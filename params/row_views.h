@@ -26,6 +26,7 @@ class RowViews {
 
   /// The vector of all rows, and its usual members.
   std::vector<Tensor>& all() const;
+  /// The vector of all rows.
   operator std::vector<Tensor>&() const { return all(); }
   Tensor& operator[](size_t row) const { return all()[row]; }
   Tensor& at(size_t row) const { return all().at(row); }

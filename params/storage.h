@@ -151,6 +151,7 @@ struct ParameterStorageBase {
 
 /// A dense parameter.
 struct ParameterStorage final : ParameterStorageBase {
+  /// Weights of 0. Programs call add_parameters instead.
   ParameterStorage(const Dim& shape, std::string full_name, Device* where);
 
   void clear() override;
@@ -169,6 +170,7 @@ struct ParameterStorage final : ParameterStorageBase {
 
 /// A table of rows of one shape, whose gradient is sparse.
 struct LookupParameterStorage final : ParameterStorageBase {
+  /// Weights of 0. Programs call add_lookup_parameters instead.
   LookupParameterStorage(unsigned rows, const Dim& row_dim, std::string full_name, Device* where);
 
   void clear() override;

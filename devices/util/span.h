@@ -12,9 +12,11 @@ template <class T>
 class Span {
  public:
   Span() = default;
+  /// A view of `count` items from `first` on.
   Span(const T* first, size_t count) : first_(first), count_(count) {}
   /// Valid until the end of the full expression, like the list itself.
   Span(std::initializer_list<T> items) : Span(items.begin(), items.size()) {}
+  /// A view of all the items of a container, such as a std::vector.
   template <class Container, class = std::enable_if_t<std::is_convertible_v<
                                  decltype(std::declval<const Container&>().data()), const T*>>>
   Span(const Container& items) : Span(items.data(), items.size()) {}

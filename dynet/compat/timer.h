@@ -23,6 +23,7 @@ struct Timing {
 
 /// Prints "[message 1.5 ms]" to standard error at the end of its scope.
 struct Timer {
+  /// Starts the clock.
   Timer(std::string message) : msg(std::move(message)) {}
   ~Timer();
 

@@ -57,6 +57,7 @@ class Function {
            Trainer& trainer);
   /// The copy has its own memory, and the same parameters and trainer.
   Function(const Function& other);
+  /// Leaves the other function empty, until one is assigned to it.
   Function(Function&& other) noexcept;
   Function& operator=(Function other) noexcept;
   ~Function();

@@ -26,6 +26,7 @@ unsigned get_current_graph_id();
 /// The expressions of one example or minibatch. Adding a node checks shapes and computes nothing.
 /// Any number of graphs may live at once; each is for one thread at a time.
 struct ComputationGraph {
+  /// An empty graph, which batches and fuses unless --dynet-autobatch is 0.
   ComputationGraph();
   /// Batches and fuses, or does neither, whatever --dynet-autobatch says.
   explicit ComputationGraph(bool batched);

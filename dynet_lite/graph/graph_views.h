@@ -27,6 +27,7 @@ class NodeList {
     size_t position;
   };
 
+  /// A view that follows the graph as it changes.
   explicit NodeList(ComputationGraph& graph) : graph_(graph) {}
 
   size_t size() const;
@@ -46,8 +47,10 @@ class NodeList {
 /// The nodes through which parameters and tables get a gradient.
 class ParameterNodeList {
  public:
+  /// A view that follows the graph as it changes.
   explicit ParameterNodeList(ComputationGraph& graph) : graph_(graph) {}
 
+  /// The positions of those nodes, in order.
   operator const std::vector<VariableIndex>&() const { return all(); }
   size_t size() const { return all().size(); }
   bool empty() const { return all().empty(); }

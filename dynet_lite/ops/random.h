@@ -16,6 +16,7 @@ namespace dynet {
 /// A random node's own seed. The node then ignores the global seed, and gives the same noise at
 /// every forward; pass the step's number as `stream` for new noise in each graph.
 struct NoiseSeed {
+  /// Each stream of a seed is independent of the others.
   explicit NoiseSeed(uint64_t seed_value, uint64_t stream_number = 0)
       : seed(seed_value), stream(stream_number) {}
 
@@ -27,10 +28,15 @@ struct NoiseSeed {
 /// is read at each forward. The nodes after it follow a change of shape, or throw if they cannot.
 class NoiseShape {
  public:
+  /// A fixed shape.
   NoiseShape(const Dim& dim) : dim_(dim) {}
+  /// A fixed shape, as in {3,4}.
   NoiseShape(std::initializer_list<unsigned> axes, unsigned batch = 1) : dim_(axes, batch) {}
+  /// A fixed shape with those extents.
   NoiseShape(const std::vector<long>& axes, unsigned batch = 1) : dim_(axes, batch) {}
+  /// The shape of another node.
   NoiseShape(const Expression& like) : like_(like), source_(Source::kExpression) {}
+  /// A shape that is read at each forward, and must live until then.
   NoiseShape(const Dim* bound) : bound_(bound), source_(Source::kPointer) {}
 
   /// A node of this shape on that device; for null, where the expression is or else on the default

@@ -53,6 +53,7 @@ struct CyclicalRate {
 
 /// Stochastic gradient descent: w -= η g, where η is the learning rate.
 struct SimpleSGDTrainer : detail::DeviceTrainer {
+  /// `rate` is η.
   explicit SimpleSGDTrainer(ParameterCollection& collection, real rate = 0.1F)
       : DeviceTrainer(collection, rate) {
     checked_step(1);
@@ -65,6 +66,7 @@ struct SimpleSGDTrainer : detail::DeviceTrainer {
 
 /// SGD whose rate goes up and down in a triangle (Smith, 2017). The last argument has no effect.
 struct CyclicalSGDTrainer : detail::DeviceTrainer {
+  /// The rate rises for `step_size` updates, and its peak shrinks by `gamma` at each update.
   explicit CyclicalSGDTrainer(ParameterCollection& collection, float rate_min = 0.01F,
                               float rate_max = 0.1F, float step_size = 2000, float gamma = 1,
                               float /*edecay*/ = 0)
@@ -82,6 +84,7 @@ struct CyclicalSGDTrainer : detail::DeviceTrainer {
 
 /// SGD with momentum μ: v = μ v - η g, and then w += v.
 struct MomentumSGDTrainer : detail::DeviceTrainer {
+  /// `rate` is η, and `mom` is μ.
   explicit MomentumSGDTrainer(ParameterCollection& collection, real rate = 0.01F, real mom = 0.9F)
       : DeviceTrainer(collection, rate), momentum(mom) {
     checked_step(1);
@@ -101,6 +104,7 @@ struct MomentumSGDTrainer : detail::DeviceTrainer {
 
 /// Adagrad: divides the rate by the root of the sum of all squared gradients (Duchi et al., 2011).
 struct AdagradTrainer : detail::DeviceTrainer {
+  /// `eps` is added to the sum before its root is taken.
   explicit AdagradTrainer(ParameterCollection& collection, real rate = 0.1F, real eps = 1e-20F)
       : DeviceTrainer(collection, rate), epsilon(eps) {
     checked_step(1);
@@ -119,6 +123,7 @@ struct AdagradTrainer : detail::DeviceTrainer {
 /// Adadelta: takes its rate from the sizes of recent steps and gradients (Zeiler, 2012), and so
 /// ignores `learning_rate`.
 struct AdadeltaTrainer : detail::DeviceTrainer {
+  /// Each step keeps the share `decay_rate` of both running means.
   explicit AdadeltaTrainer(ParameterCollection& collection, real eps = 1e-6F,
                            real decay_rate = 0.95F)
       : DeviceTrainer(collection, 1), epsilon(eps), rho(decay_rate) {
@@ -137,6 +142,7 @@ struct AdadeltaTrainer : detail::DeviceTrainer {
 
 /// RMSProp: divides the rate by the root of a running mean of squared gradients.
 struct RMSPropTrainer : detail::DeviceTrainer {
+  /// Each step keeps the share `decay_rate` of the running mean.
   explicit RMSPropTrainer(ParameterCollection& collection, real rate = 0.1F, real eps = 1e-20F,
                           real decay_rate = 0.95F)
       : DeviceTrainer(collection, rate), epsilon(eps), rho(decay_rate) {
@@ -156,6 +162,7 @@ struct RMSPropTrainer : detail::DeviceTrainer {
 /// Adam: RMSProp with momentum and a correction for each parameter's first steps (Kingma and Ba,
 /// 2015).
 struct AdamTrainer : detail::DeviceTrainer {
+  /// Each step keeps the share `beta1` of the mean gradient, and `beta2` of the mean square.
   explicit AdamTrainer(ParameterCollection& collection, float rate = 0.001F, float beta1 = 0.9F,
                        float beta2 = 0.999F, float eps = 1e-8F)
       : DeviceTrainer(collection, rate), beta_1(beta1), beta_2(beta2), epsilon(eps) {
@@ -174,6 +181,7 @@ struct AdamTrainer : detail::DeviceTrainer {
 
 /// AMSGrad: Adam that divides by the largest mean square so far (Reddi et al., 2018).
 struct AmsgradTrainer : AdamTrainer {
+  /// The settings are those of AdamTrainer.
   explicit AmsgradTrainer(ParameterCollection& collection, float rate = 0.001F, float beta1 = 0.9F,
                           float beta2 = 0.999F, float eps = 1e-8F)
       : AdamTrainer(collection, rate, beta1, beta2, eps) {}
@@ -190,6 +198,7 @@ struct AmsgradTrainer : AdamTrainer {
 /// AdamW: Adam that first multiplies the weights by 1 - η * weight_decay (Loshchilov and Hutter,
 /// 2019).
 struct AdamWTrainer : AdamTrainer {
+  /// `decay` is the weight decay, and the other settings are those of AdamTrainer.
   explicit AdamWTrainer(ParameterCollection& collection, float rate = 0.001F, float beta1 = 0.9F,
                         float beta2 = 0.999F, float eps = 1e-8F, float decay = 0.01F)
       : AdamTrainer(collection, rate, beta1, beta2, eps), weight_decay(decay) {
@@ -210,6 +219,7 @@ struct AdamWTrainer : AdamTrainer {
 /// parameter, and each row of a table, sums to 1. The weights must be positive. The last argument
 /// has no effect.
 struct EGTrainer : detail::DeviceTrainer {
+  /// `mom` is the momentum.
   explicit EGTrainer(ParameterCollection& collection, real rate = 0.1F, real mom = 0.9F,
                      real /*ne*/ = 0)
       : DeviceTrainer(collection, rate), momentum(mom) {
