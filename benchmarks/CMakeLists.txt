@@ -22,6 +22,18 @@ else()
   set_target_properties(es_fashion_benchmark PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
 
-# Eigen is timed at its best. GCC 12 warns falsely inside its own AVX-512 headers.
-target_compile_options(gemm_benchmark PRIVATE -march=native -ffp-contract=fast
-                       $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
+# Small nets with no framework, which mark the limit for a Function.
+foreach(peer peer_eigen peer_by_hand)
+  add_executable(${peer} peers/${peer}.cc)
+endforeach()
+target_link_libraries(peer_eigen PRIVATE Eigen3::Eigen)
+target_compile_options(peer_by_hand PRIVATE -ffast-math -fno-strict-aliasing)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  target_compile_options(peer_by_hand PRIVATE -mprefer-vector-width=512)
+endif()
+
+# Peers are timed at their best. GCC 12 warns falsely inside its own AVX-512 headers.
+foreach(target gemm_benchmark peer_eigen peer_by_hand)
+  target_compile_options(${target} PRIVATE -march=native -ffp-contract=fast
+                         $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
+endforeach()

@@ -5,8 +5,6 @@
 namespace dynet {
 namespace {
 
-using detail::project;
-
 enum { kX2Z, kH2Z, kBiasZ, kX2R, kH2R, kBiasR, kX2H, kH2H, kBiasH };
 
 }  // namespace
@@ -24,13 +22,14 @@ GRUBuilder::State GRUBuilder::step(unsigned layer, const Expression& x, const St
   const std::vector<Expression>& p = param_vars[layer];
   const Expression& hidden = previous.h;
   const Expression in = detail::step_dropout(x, dropout_rate, hidden);
-  const Expression update_gate = logistic(project(p[kBiasZ], p[kX2Z], in, p[kH2Z], hidden));
+  const Expression update_gate = logistic(detail::project(p[kBiasZ], p[kX2Z], in, p[kH2Z], hidden));
   Expression reset_hidden;
   if (detail::present(hidden)) {
-    const Expression reset_gate = logistic(project(p[kBiasR], p[kX2R], in, p[kH2R], hidden));
+    const Expression reset_gate =
+        logistic(detail::project(p[kBiasR], p[kX2R], in, p[kH2R], hidden));
     reset_hidden = cmult(reset_gate, hidden);
   }
-  const Expression candidate = tanh(project(p[kBiasH], p[kX2H], in, p[kH2H], reset_hidden));
+  const Expression candidate = tanh(detail::project(p[kBiasH], p[kX2H], in, p[kH2H], reset_hidden));
   return {detail::interpolate(hidden, candidate, update_gate), {}};
 }
 

@@ -35,7 +35,7 @@ TEST(HeldTensors, FollowEachForwardPassEvenIfFused) {
   const Expression inner = input(cg, &x) * 2;
   const Expression outer = inner + 1;
   const Tensor first = cg.forward(outer);
-  const Tensor held = inner.value();
+  const Tensor held = inner.value();  // NOLINT(performance-*): a copy must follow too
   for (const float now : {2.F, 3.F, 4.F}) {
     x = now;
     EXPECT_EQ(cg.forward(outer).v, first.v);

@@ -190,7 +190,7 @@ TEST(OpTable, AFunctionGivesWhatItsGraphDoesOnNewArguments) {
       const Expression y = op.build(g, arguments.in(g), 5, 4);
       const Expression weights = input(g, y.dim(), random_numbers(y.dim().size(), 3));
       const Expression loss = sum_batches(dot_product(y, weights));
-      Function step({}, {loss, y}, trainer);
+      dynet::Function step({}, {loss, y}, trainer);
       model.copy_from(others);
 
       const NoiseState noise = noise_state();
