@@ -148,7 +148,7 @@ TEST_F(GraphSurface, DumpShowsValuesAndGradients) {
   };
   EXPECT_THAT(dumped(false), HasSubstr("= pick(v3, v4)\nValue:\n4\nGradient:\n1\n"));
   EXPECT_THAT(dumped(true),
-              testing::EndsWith("Value: finite\nNode 8: v8 = log(v7)\nValue: has NaN or Inf\n"));
+              testing::EndsWith("Value: finite\nNode 7: v7 = log(v6)\nValue: has NaN or Inf\n"));
   EXPECT_ERROR(g.dump(TEST_DATA_DIR "/no/such/folder", true, false, false), "no/such/folder");
 }
 

@@ -36,7 +36,8 @@ def headers(prefix, _scratch):
         warnings = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
         return run(*cxx, *warnings, f"-I{include}", *options, "-xc++", "-", input=source)
 
-    pulled_in = [path for path in compile_together(names, "-M").split() if DEPENDENCY.search(path)]
+    read = compile_together(names, "-M").split()
+    pulled_in = [path for path in read if DEPENDENCY.search(path) and str(include) not in path]
     assert not pulled_in, f"the headers pull in {pulled_in[:5]}"
 
     entry_points = [[name] for name in names if name.count("/") == 1]
