@@ -16,7 +16,7 @@ SKIPPED = 77
 JOBS = int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", os.cpu_count()))
 CONSUMER = Path(__file__).parent / "consumer"
 BRIDGES = {"dynet_lite/eigen.h", "dynet/tensor-eigen.h", "dynet_lite/serialized.h"}
-DEPENDENCY = re.compile(r"/(Eigen|boost|hwy|nlohmann)/|/cuda[^/]*\.h$|(?<!/dynet_lite)/mpi\.h$")
+DEPENDENCY = re.compile(r"/(Eigen|boost|hwy|nlohmann)/|/cuda[^/]*\.h$|/mpi\.h$")
 
 check, cmake, build, compiler, flags = sys.argv[1:]
 cxx = [compiler, *shlex.split(flags), "-std=c++17"]
