@@ -6,11 +6,21 @@
 #include "dynet_lite/nodes/leaves.h"
 
 namespace dynet::detail {
+namespace {
+
+/// True of a dense parameter, and of an input on the CPU.
+bool stays_in_place(const LeafOp& op) {
+  if (op.is_parameter()) return op.parameter->table == nullptr;
+  return op.traits().is_constant && op.device == &host_device();
+}
+
+}  // namespace
 
 CompiledGraph::CompiledGraph(const Tape& source, const Signature& signature, bool trains)
     : subgraph(source, signature),
       trains_(trains),
-      is_on_host_(subgraph.tape.is_on_host(subgraph.tape.size())) {
+      is_on_host_(subgraph.tape.is_on_host(subgraph.tape.size())),
+      reads_(subgraph.signature.reads.begin(), subgraph.signature.reads.end()) {
   // What kernels need unless their work is large.
   constexpr size_t kScratchFloats = 256 << 10;
   kernel_scratch.reserve(kScratchFloats);
@@ -21,25 +31,15 @@ CompiledGraph::CompiledGraph(const Tape& source, const Signature& signature, boo
     inputs.push_back({*tape.op(node).shape, tape.node(node).source});
   for (const NodeId node : subgraph.signature.outputs)
     outputs.push_back({*tape.op(node).shape, nullptr});
-  sort_leaves();
+  for (const NodeId leaf : subgraph.variable_leaves) {
+    if (!stays_in_place(tape.op(leaf).as<LeafOp>())) loaded_leaves_.push_back(leaf);
+  }
 
   const FloatModeScope mode;
   const NoiseScope keeps_the_threads_keys(0);
   make_plans();
   load_leaves();
   if (is_on_host_) record();
-}
-
-void CompiledGraph::sort_leaves() {
-  for (const NodeId leaf : subgraph.variable_leaves) {
-    const auto& op = subgraph.tape.op(leaf).as<LeafOp>();
-    const bool is_read_in_place = op.traits().is_constant && op.device == &host_device();
-    if (op.is_parameter() && op.parameter->table == nullptr) {
-      weights_.emplace_back(op.parameter, op.trains);
-    } else if (!is_read_in_place) {
-      loaded_leaves_.push_back(leaf);
-    }
-  }
 }
 
 void CompiledGraph::make_plans() {
@@ -56,7 +56,7 @@ void CompiledGraph::make_plans() {
 
 void CompiledGraph::load_leaves() {
   const Tape& tape = subgraph.tape;
-  for (const auto& [weights, trains] : weights_) weights->mark_read(trains);
+  for (const auto& [weights, trains] : reads_) weights->mark_read(trains);
   if (loaded_leaves_.empty()) return;
   leaf_memory_.for_each([](Arena& memory) { memory.reset(); });
   for (const NodeId leaf : loaded_leaves_) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <utility>
 #include <vector>
 
 #include "dynet_lite/devices/scratch.h"
@@ -34,7 +33,6 @@ class CompiledGraph {
 
  private:
   NodeId root() const { return subgraph.tape.size() - 1; }
-  void sort_leaves();
   void make_plans();
   void load_leaves();
   void run_plan();
@@ -48,9 +46,8 @@ class CompiledGraph {
   /// For the variable nodes. The second also lists the leaves, which take their gradients by it.
   Plan forward_plan_, backward_plan_;
   Lifetimes lifetimes_;
-  /// The dense parameters, which never move, and whether each is read to be trained.
-  std::vector<std::pair<ParameterStorageBase*, bool>> weights_;
-  /// The other leaves that a call must load, and memory for their values.
+  std::vector<WeightRead> reads_;
+  /// The leaves that a call must load, and memory for their values.
   std::vector<NodeId> loaded_leaves_;
   PerDevice<Arena> leaf_memory_;
   Executable forward_;

@@ -30,6 +30,9 @@ std::unique_ptr<CompiledGraph> compile(const std::vector<Expression>& inputs,
     check(!outputs.empty(), "there are no outputs; give at least one");
     const Signature signature{nodes_of(inputs, outputs[0]), nodes_of(outputs, outputs[0])};
     Workspace& workspace = *outputs[0].workspace;
+    // A bound vector may have been filled since its node was added.
+    workspace.tape.update_shapes(workspace.interpreter().evaluator().evaluated(),
+                                 workspace.tape.size());
     if (trains) workspace.interpreter().check_scalar(outputs[0].i, "loss");
     return std::make_unique<CompiledGraph>(workspace.tape, signature, trains);
   });

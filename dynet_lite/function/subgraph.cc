@@ -56,6 +56,10 @@ std::vector<Role> find_roles(const Tape& source, const Signature& signature) {
 Subgraph::Subgraph(const Tape& source, const Signature& wanted) {
   const std::vector<Role> roles = find_roles(source, wanted);
   tape.share_owners(source);
+  signature.reads = wanted.reads;
+  for (const Op* op : source.structure_ops(std::ranges::max(wanted.outputs) + 1)) {
+    if (op->parameter != nullptr) signature.reads.emplace(op->parameter, op->trains);
+  }
   std::vector<NodeId> copies(source.size());
   for (NodeId node = 0; node < source.size(); ++node) {
     if (roles[node] == Role::kDead) continue;

@@ -1,14 +1,21 @@
 #pragma once
 
+#include <set>
+#include <utility>
 #include <vector>
 
 #include "dynet_lite/engine/tape.h"
 
 namespace dynet::detail {
 
-/// The nodes that a function's arguments and results are.
+/// A parameter, and whether it is read to be trained.
+using WeightRead = std::pair<ParameterStorageBase*, bool>;
+
+/// What a function shows of itself: the nodes of its arguments and results, and what it reads.
 struct Signature {
   std::vector<NodeId> inputs, outputs;
+  /// Those of dropped nodes count too, so that a trainer treats them as after the graph's forward.
+  std::set<WeightRead> reads = {};
 };
 
 /// A copy of the nodes that some outputs need, which depends on their graph for nothing. The leaves

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <cstddef>
-#include <mutex>
 
 #include "dynet_lite/devices/util/mutex.h"
 #include "dynet_lite/graph/building.h"
@@ -32,6 +31,30 @@ struct UserNode {
 
 std::atomic<uint64_t> next_user_node_id{0};
 
+/// Nodes written for DyNet expect one thread, and may share state with each other, such as rndeng.
+/// So they take turns. A node that runs another within its own turn keeps that.
+class Turn {
+ public:
+  explicit Turn(bool has_rivals) : waits_(has_rivals && !is_this_threads) {
+    if (!waits_) return;
+    turns.lock();
+    is_this_threads = true;
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() {
+    if (!waits_) return;
+    is_this_threads = false;
+    turns.unlock();
+  }
+
+ private:
+  static inline Mutex turns;
+  static inline thread_local bool is_this_threads = false;
+
+  bool waits_;
+};
+
 class UserOp final : public Op {
  public:
   /// The id tells the node from an earlier one at the same address.
@@ -48,7 +71,7 @@ class UserOp final : public Op {
   std::shared_ptr<UserNode> share() const {
     user_.shared->is_shared = true;
     auto twin = std::make_shared<UserNode>(user_.shared);
-    const auto turn = take_turn(true);
+    const Turn turn(true);
     twin->aux.resize(aux_items() * calls_);
     return twin;
   }
@@ -98,13 +121,6 @@ class UserOp final : public Op {
     return {seen, const_cast<float*>(array) + position * seen.size(), &call.device, pool};
   }
 
-  /// Nodes written for DyNet expect one thread, and may share state with each other, such as
-  /// rndeng.
-  static std::unique_lock<Mutex> take_turn(bool has_rivals) {
-    static Mutex turns;
-    return has_rivals ? std::unique_lock(turns) : std::unique_lock<Mutex>();
-  }
-
   /// What one call needs.
   size_t aux_items() const {
     node().dim = dim();
@@ -114,7 +130,7 @@ class UserOp final : public Op {
   /// Calls visit(n) with the node's arguments and `aux_mem` set for its n-th call.
   template <class Visit>
   void for_each_call(Call& call, const Visit& visit) const {
-    const auto turn = take_turn(call.population != nullptr || user_.shared->is_shared);
+    const Turn turn(call.population != nullptr || user_.shared->is_shared);
     const size_t items = aux_items();
     user_.aux.resize(items * calls_);
     for (size_t i = 0; i < node().arity(); ++i) user_.arrays[i] = call.x(i);

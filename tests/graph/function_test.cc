@@ -151,6 +151,50 @@ TEST_F(FunctionTest, RunsAndTrainsThroughAUsersNodes) {
   EXPECT_THAT(as_vector(*w.gradients()), ElementsAre(testing::FloatEq(2 * std::cos(1.F)), 0, 0, 0));
 }
 
+/// Runs a function of one input and one output, of one shape.
+struct CallsFunction : Node {
+  CallsFunction(const std::initializer_list<VariableIndex>& arguments, Function* inner)
+      : Node(arguments), function(inner) {}
+
+  Dim dim_forward(const std::vector<Dim>& xs) const override { return xs[0]; }
+  std::string as_string(const std::vector<std::string>& /*names*/) const override { return "call"; }
+  void forward(const std::vector<const Tensor*>& xs, Tensor& fx) const override {
+    function->run({xs[0]->v}, {fx.v});
+  }
+
+  Function* function;
+};
+
+TEST_F(FunctionTest, AUsersNodeMayRunAnotherFunctionWithSuchANode) {
+  Function inner({x}, {Expression(&cg, cg.add_function<test::Sine<true>>({x.i}))});
+  Function outer({x}, {Expression(&cg, cg.add_function<CallsFunction>({x.i}, &inner))});
+  outer.run({Floats{0, 1}}, {y});
+  EXPECT_THAT(y, ElementsAre(0, testing::FloatEq(std::sin(1.F))));
+}
+
+TEST_F(FunctionTest, ConstantsThatNoOutputNeedsStillDoNotDecay) {
+  const Parameter trained = model.add_parameters({1}, ParameterInitConst(1));
+  model.set_weight_decay_lambda(0.5F);
+  SimpleSGDTrainer trainer(model, 0);
+  const_parameter(cg, w);
+  const_lookup(cg, table, 0);
+  std::vector<Function> copies(2, Function({}, {parameter(cg, trained)}, trainer));
+  for (Function& train : copies) train.run({}, {y.data()});
+  EXPECT_THAT(as_vector(*w.values()), ElementsAre(1, 2, 3, 4));
+  EXPECT_THAT(as_vector(const_lookup(cg, table, 0).value()), ElementsAre(1, 2));
+  EXPECT_EQ(as_scalar(*trained.values()), 0.25F);
+}
+
+TEST_F(FunctionTest, TakesTheLengthThatABoundVectorHasWhenItIsMade) {
+  std::vector<unsigned> rows;
+  const Expression sum = sum_batches(lookup(cg, table, &rows));
+  rows = {0, 2};
+  Function f({}, {sum});
+  rows = {1, 2};
+  f.run({}, {y});
+  EXPECT_THAT(y, ElementsAre(8, 10));
+}
+
 TEST_F(FunctionTest, ACopyServesAnotherThread) {
   const Expression sine(&cg, cg.add_function<test::Sine<true>>({(parameter(cg, w) * x).i}));
   auto first = std::make_unique<Function>(std::vector{x}, std::vector{sine + x});
