@@ -23,12 +23,13 @@ if(DYNET_LITE_SANITIZE STREQUAL "fuzzer")
   add_compile_options($<${has_parsers}:-fsanitize=fuzzer-no-link>)
 endif()
 
-# AVX-512 is the text of AVX2 with more lanes, and takes minutes to instrument. Races do not depend
-# on the instruction set. A sanitized kernel leaves shared functions out of line, so this CPU must
-# be able to run every one that is built.
+# One instruction set is built, as the others are the same text with more lanes or fewer, and each
+# takes minutes to instrument and to run. Races do not depend on the lanes at all.
 set(unsanitized_sets avx512)
 include(CheckCXXSourceRuns)
 check_cxx_source_runs([[int main() { return !__builtin_cpu_supports("avx2"); }]] has_avx2)
 if(DYNET_LITE_SANITIZE STREQUAL "thread" OR NOT has_avx2)
   list(APPEND unsanitized_sets avx2)
+else()
+  list(APPEND unsanitized_sets baseline)
 endif()
