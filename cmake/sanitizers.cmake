@@ -24,7 +24,8 @@ if(DYNET_LITE_SANITIZE STREQUAL "fuzzer")
 endif()
 
 # One instruction set is built, as the others are the same text with more lanes or fewer, and each
-# takes minutes to instrument and to run. Races do not depend on the lanes at all.
+# takes minutes to instrument and to run. Races do not depend on the lanes at all. A sanitized
+# kernel leaves shared functions out of line, so this CPU must be able to run the set that is built.
 set(unsanitized_sets avx512)
 include(CheckCXXSourceRuns)
 check_cxx_source_runs([[int main() { return !__builtin_cpu_supports("avx2"); }]] has_avx2)

@@ -19,8 +19,7 @@ bool stays_in_place(const LeafOp& op) {
 CompiledGraph::CompiledGraph(const Tape& source, const Signature& signature, bool trains)
     : subgraph(source, signature),
       trains_(trains),
-      is_on_host_(subgraph.tape.is_on_host(subgraph.tape.size())),
-      reads_(subgraph.signature.reads.begin(), subgraph.signature.reads.end()) {
+      is_on_host_(subgraph.tape.is_on_host(subgraph.tape.size())) {
   // What kernels need unless their work is large.
   constexpr size_t kScratchFloats = 256 << 10;
   kernel_scratch.reserve(kScratchFloats);
@@ -56,7 +55,7 @@ void CompiledGraph::make_plans() {
 
 void CompiledGraph::load_leaves() {
   const Tape& tape = subgraph.tape;
-  for (const auto& [weights, trains] : reads_) weights->mark_read(trains);
+  for (const auto& [weights, trains] : subgraph.signature.reads) weights->mark_read(trains);
   if (loaded_leaves_.empty()) return;
   leaf_memory_.for_each([](Arena& memory) { memory.reset(); });
   for (const NodeId leaf : loaded_leaves_) {

@@ -46,7 +46,6 @@ class CompiledGraph {
   /// For the variable nodes. The second also lists the leaves, which take their gradients by it.
   Plan forward_plan_, backward_plan_;
   Lifetimes lifetimes_;
-  std::vector<WeightRead> reads_;
   /// The leaves that a call must load, and memory for their values.
   std::vector<NodeId> loaded_leaves_;
   PerDevice<Arena> leaf_memory_;

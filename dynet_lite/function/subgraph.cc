@@ -1,6 +1,7 @@
 #include "dynet_lite/function/subgraph.h"
 
 #include <algorithm>
+#include <set>
 
 #include "dynet_lite/graph/user_op.h"
 #include "dynet_lite/nodes/leaves.h"
@@ -51,15 +52,21 @@ std::vector<Role> find_roles(const Tape& source, const Signature& signature) {
   return roles;
 }
 
+/// Each once: those that the signature lists already, and those up to its last output.
+std::vector<WeightRead> find_reads(const Tape& source, const Signature& signature) {
+  std::set<WeightRead> reads(signature.reads.begin(), signature.reads.end());
+  for (const Op* op : source.structure_ops(std::ranges::max(signature.outputs) + 1)) {
+    if (op->parameter != nullptr) reads.emplace(op->parameter, op->trains);
+  }
+  return {reads.begin(), reads.end()};
+}
+
 }  // namespace
 
 Subgraph::Subgraph(const Tape& source, const Signature& wanted) {
   const std::vector<Role> roles = find_roles(source, wanted);
   tape.share_owners(source);
-  signature.reads = wanted.reads;
-  for (const Op* op : source.structure_ops(std::ranges::max(wanted.outputs) + 1)) {
-    if (op->parameter != nullptr) signature.reads.emplace(op->parameter, op->trains);
-  }
+  signature.reads = find_reads(source, wanted);
   std::vector<NodeId> copies(source.size());
   for (NodeId node = 0; node < source.size(); ++node) {
     if (roles[node] == Role::kDead) continue;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <set>
 #include <utility>
 #include <vector>
 
@@ -15,7 +14,7 @@ using WeightRead = std::pair<ParameterStorageBase*, bool>;
 struct Signature {
   std::vector<NodeId> inputs, outputs;
   /// Those of dropped nodes count too, so that a trainer treats them as after the graph's forward.
-  std::set<WeightRead> reads = {};
+  std::vector<WeightRead> reads = {};
 };
 
 /// A copy of the nodes that some outputs need, which depends on their graph for nothing. The leaves
