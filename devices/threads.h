@@ -14,9 +14,13 @@ unsigned thread_count();
 /// How many threads a loop started here could use: 1 inside another parallel loop.
 unsigned free_thread_count();
 
+/// Says that the program begins a step, such as a graph. Whole steps are timed to learn whether
+/// short loops gain from threads.
+void mark_step();
+
 void run_tasks(size_t count, void (*task)(const void* context, size_t index), const void* context);
 
-void run_ranges(size_t count, size_t parts,
+void run_ranges(size_t count, size_t grains,
                 void (*task)(const void* context, size_t begin, size_t end), const void* context);
 
 /// Calls task(i) for each i below `count`, on the pool's threads, and rethrows an exception if one
@@ -30,20 +34,15 @@ void parallel_for(size_t count, const Task& task) {
 }
 
 /// Calls task(begin, end) on ranges that cover `count` items: one a thread, as long as each gets
-/// `grain` items. A faster thread gets a longer one, so no result may depend on where they end.
+/// `grain` items and sharing has proved to pay. A faster thread gets a longer one, so no result may
+/// depend on where they end.
 template <class Task>
 void parallel_ranges(size_t count, size_t grain, const Task& task) {
-  size_t parts = 1;
-  if (count >= 2 * grain && count > 1) {
-    const size_t threads = free_thread_count();
-    const size_t most = grain > 1 ? count / grain : count;
-    parts = threads < most ? threads : most;
-  }
-  if (parts == 1) return task(size_t{0}, count);
+  if (count < 2 * grain || count <= 1) return task(size_t{0}, count);
   const auto call = [](const void* context, size_t begin, size_t end) {
     (*static_cast<const Task*>(context))(begin, end);
   };
-  run_ranges(count, parts, call, &task);
+  run_ranges(count, grain > 1 ? count / grain : count, call, &task);
 }
 
 }  // namespace dynet::detail

@@ -10,13 +10,13 @@
 #include <utility>
 #include <vector>
 
+#include "dynet_lite/devices/cpu/thread_policy.h"
 #include "dynet_lite/devices/cpu/work_shares.h"
 #include "dynet_lite/devices/scratch.h"
 #include "dynet_lite/devices/system/system.h"
 #include "dynet_lite/devices/threads.h"
 #include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/devices/util/float_mode.h"
-#include "dynet_lite/devices/util/scope_exit.h"
 
 namespace dynet::detail {
 namespace {
@@ -56,6 +56,9 @@ class Pool {
 
   size_t threads() const { return lanes_.size(); }
 
+  /// Whether short loops will come, which a worker should stay awake for.
+  void expect_short_loops(bool expected) { spins_.store(expected, std::memory_order_relaxed); }
+
   void run(size_t count, TaskFunction task, const void* context) {
     task_ = task;
     context_ = context;
@@ -77,6 +80,13 @@ class Pool {
     if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
   }
 
+  template <class Task>
+  void run(size_t count, const Task& task) {
+    run(
+        count, [](const void* context, size_t i) { (*static_cast<const Task*>(context))(i); },
+        &task);
+  }
+
   /// One range for each thread, as long as suits its speed.
   void run_shares(size_t count, RangeFunction task, const void* context) {
     const auto own_share = [=, this](size_t lane) {
@@ -84,13 +94,8 @@ class Pool {
       const size_t end = shares_.begin(lane + 1, count);
       if (begin < end) task(context, begin, end);
     };
-    // What a product packs grows with its share.
-    reserve_thread_scratch(ScratchSlot::kPackedB);
     const Clock::time_point start = Clock::now();
-    run(
-        threads(),
-        [](const void* share, size_t lane) { (*static_cast<decltype(&own_share)>(share))(lane); },
-        &own_share);
+    run(threads(), own_share);
     for (size_t lane = 0; lane < threads(); ++lane) {
       seconds_[lane] = std::chrono::duration<double>(lanes_[lane].finish - start).count();
       if (seconds_[lane] <= 0) return;  // Another thread took its share.
@@ -146,7 +151,7 @@ class Pool {
       relax();
       if (spins % 64 != 0) continue;
       if (spins > kSpinsBeforeYield) std::this_thread::yield();
-      if (Clock::now() < deadline) continue;
+      if (spins_.load(std::memory_order_relaxed) && Clock::now() < deadline) continue;
       trim_thread_scratch();
       std::unique_lock lock(mutex_);
       ++sleepers_;
@@ -174,6 +179,7 @@ class Pool {
   const void* context_ = nullptr;
   std::atomic<size_t> started_{0};
   std::atomic<bool> stopping_{false};
+  std::atomic<bool> spins_{true};
   std::atomic<unsigned> sleepers_{0};
   alignas(64) std::atomic<size_t> unfinished_{0};
   std::exception_ptr error_;
@@ -184,8 +190,30 @@ class Pool {
 
 std::atomic<unsigned> requested_threads{0};
 std::atomic<bool> pool_busy{false};
-/// Guarded by pool_busy. Never destroyed at exit, when another thread may still be using it.
+// The rest is guarded by pool_busy.
+/// Never destroyed at exit, when another thread may still be using it.
 Pool* pool = nullptr;
+cpu::ThreadPolicy policy;
+/// The short loops since the policy's period began, and their grains. Any thread may read the
+/// first.
+std::atomic<size_t> period_loops{0};
+size_t period_grains = 0;
+Clock::time_point period_start;
+
+/// The use of the pool, unless another loop has it.
+class PoolClaim {
+ public:
+  PoolClaim() : is_held_(!pool_busy.exchange(true, std::memory_order_acquire)) {}
+  PoolClaim(const PoolClaim&) = delete;
+  PoolClaim& operator=(const PoolClaim&) = delete;
+  ~PoolClaim() {
+    if (is_held_) pool_busy.store(false, std::memory_order_release);
+  }
+  explicit operator bool() const { return is_held_; }
+
+ private:
+  const bool is_held_;
+};
 
 /// A forked child has none of the workers, so it abandons the pool and starts its own.
 void forget_pool() {
@@ -195,15 +223,26 @@ void forget_pool() {
 
 [[maybe_unused]] const int forgets_pool = pthread_atfork(nullptr, nullptr, forget_pool);
 
-Pool& pool_of(unsigned threads) {
-  if (pool == nullptr || pool->threads() != threads) {
+Pool& started_pool() {
+  if (pool == nullptr || pool->threads() != thread_count()) {
     delete std::exchange(pool, nullptr);
-    pool = new Pool(threads);
+    pool = new Pool(thread_count());
+    policy = {};
   }
   return *pool;
 }
 
-void release_pool() { pool_busy.store(false, std::memory_order_release); }
+/// Counts a loop towards the policy's period, and says whether to share it.
+bool is_worth_sharing(size_t grains) {
+  // So much work outweighs waking a thread and moving the data on any machine.
+  constexpr size_t kLongLoop = 64;
+  if (grains >= kLongLoop) return true;
+  const size_t loops = period_loops.load(std::memory_order_relaxed);
+  if (loops == 0) period_start = Clock::now();
+  period_loops.store(loops + 1, std::memory_order_relaxed);
+  period_grains += grains;
+  return policy.shares_loops();
+}
 
 }  // namespace
 
@@ -225,28 +264,40 @@ unsigned free_thread_count() {
   return pool_busy.load(std::memory_order_relaxed) ? 1 : thread_count();
 }
 
+void mark_step() {
+  if (period_loops.load(std::memory_order_relaxed) == 0 || free_thread_count() == 1) return;
+  const PoolClaim claim;
+  if (!claim || period_grains == 0) return;
+  const double seconds = std::chrono::duration<double>(Clock::now() - period_start).count();
+  if (seconds < cpu::ThreadPolicy::kPeriodSeconds) return;
+  policy.end_period(period_loops.exchange(0), std::exchange(period_grains, 0), seconds);
+  if (pool != nullptr) pool->expect_short_loops(policy.shares_loops());
+}
+
 void run_tasks(size_t count, TaskFunction task, const void* context) {
   // The workers' mode, so that a result does not depend on which thread computes it.
   const FloatModeScope mode;
-  const unsigned threads = free_thread_count();
-  if (threads == 1 || pool_busy.exchange(true, std::memory_order_acquire)) {
-    for (size_t i = 0; i < count; ++i) task(context, i);
-    return;
+  if (free_thread_count() > 1) {
+    if (const PoolClaim claim; claim) return started_pool().run(count, task, context);
   }
-  const ScopeExit release(release_pool);
-  pool_of(threads).run(count, task, context);
+  for (size_t i = 0; i < count; ++i) task(context, i);
 }
 
-void run_ranges(size_t count, size_t parts, RangeFunction task, const void* context) {
+void run_ranges(size_t count, size_t grains, RangeFunction task, const void* context) {
+  if (free_thread_count() == 1) return task(context, 0, count);
+  const FloatModeScope mode;
+  const PoolClaim claim;
+  if (!claim) return task(context, 0, count);
+  // What a product packs grows with its share.
+  reserve_thread_scratch(ScratchSlot::kPackedB);
+  if (!is_worth_sharing(grains)) return task(context, 0, count);
+  Pool& workers = started_pool();
+  const size_t parts = std::min(workers.threads(), grains);
   // A few large items say more about their own number than about the threads.
   constexpr size_t kFewestItems = 8;
-  if (parts == thread_count() && count >= kFewestItems * parts &&
-      !pool_busy.exchange(true, std::memory_order_acquire)) {
-    const FloatModeScope mode;
-    const ScopeExit release(release_pool);
-    return pool_of(parts).run_shares(count, task, context);
-  }
-  parallel_for(parts, [=](size_t i) { task(context, count * i / parts, count * (i + 1) / parts); });
+  if (parts == workers.threads() && count >= kFewestItems * parts)
+    return workers.run_shares(count, task, context);
+  workers.run(parts, [=](size_t i) { task(context, count * i / parts, count * (i + 1) / parts); });
 }
 
 }  // namespace dynet::detail

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dynet_lite/devices/threads.h"
 #include "dynet_lite/devices/util/float_mode.h"
 #include "dynet_lite/devices/util/scope_exit.h"
 #include "dynet_lite/engine/workspace_pool.h"
@@ -92,6 +93,7 @@ void Interpreter::evaluate(NodeId node) {
   if (node < values_.evaluated()) return;
   const FloatModeScope mode;
   if (values_.evaluated() == 0) {
+    mark_step();
     evaluate_to(node + 1);
     return held_.refresh();
   }

@@ -31,7 +31,7 @@ struct FusedOperands {
 };
 
 /// Fewer new nodes than this have too little to batch or fuse to pay for looking.
-constexpr NodeId kWorthScheduling = 4;
+constexpr NodeId kWorthScheduling = 8;
 
 /// Floats in a result below which it stays in L1 without the help of an epilogue.
 constexpr size_t kWorthAnEpilogue = 4096;

@@ -37,6 +37,7 @@ CompiledGraph::CompiledGraph(const Tape& source, const Signature& signature, boo
   const FloatModeScope mode;
   const NoiseScope keeps_the_threads_keys(0);
   make_plans();
+  mark_reads();
   load_leaves();
   if (is_on_host_) record();
 }
@@ -53,10 +54,12 @@ void CompiledGraph::make_plans() {
   backward_plan_.leaves = constants.leaves;
 }
 
+void CompiledGraph::mark_reads() const {
+  for (const auto& [weights, trains] : subgraph.signature.reads) weights->mark_read(trains);
+}
+
 void CompiledGraph::load_leaves() {
   const Tape& tape = subgraph.tape;
-  for (const auto& [weights, trains] : subgraph.signature.reads) weights->mark_read(trains);
-  if (loaded_leaves_.empty()) return;
   leaf_memory_.for_each([](Arena& memory) { memory.reset(); });
   for (const NodeId leaf : loaded_leaves_) {
     const auto& op = tape.op(leaf).as<LeafOp>();
@@ -84,7 +87,11 @@ void CompiledGraph::record() {
 }
 
 void CompiledGraph::forward() {
-  load_leaves();
+  mark_step();
+  // Only an update clears the marks, and it advances the clock.
+  const uint64_t now = weight_clock.load(std::memory_order_relaxed);
+  if (std::exchange(marked_at_, now) != now) mark_reads();
+  if (!loaded_leaves_.empty()) load_leaves();
   if (!is_on_host_) return run_plan();
   if (!is_recorded_ || !backward_.is_current()) record();
   values_.replay(forward_);

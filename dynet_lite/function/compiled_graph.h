@@ -34,6 +34,7 @@ class CompiledGraph {
  private:
   NodeId root() const { return subgraph.tape.size() - 1; }
   void make_plans();
+  void mark_reads() const;
   void load_leaves();
   void run_plan();
   void record();
@@ -52,6 +53,8 @@ class CompiledGraph {
   Executable forward_;
   Backprop::Recording backward_;
   bool is_recorded_ = false;
+  /// When, on the weight clock, a call last marked the parameters as read.
+  uint64_t marked_at_ = UINT64_MAX;
 };
 
 }  // namespace dynet::detail

@@ -68,6 +68,11 @@ void check_arrays(Span<Array> arrays, const Ports& ports, const char* role) {
   }
 }
 
+/// A single value is common, and is not worth a call.
+void copy_values(void* to, const void* from, size_t bytes) {
+  bytes == sizeof(float) ? std::memcpy(to, from, sizeof(float)) : std::memmove(to, from, bytes);
+}
+
 void write_inputs(Span<Function::Input> arrays, const Ports& ports) {
   for (size_t i = 0; i < arrays.size(); ++i) {
     const auto& [shape, value] = ports[i];
@@ -76,14 +81,19 @@ void write_inputs(Span<Function::Input> arrays, const Ports& ports) {
       const uint32_t limit = shape.index_limit;
       in_op("Function::run", [&] { check_in_range(indices, limit); });
     }
-    std::memcpy(const_cast<void*>(value), arrays[i].data, shape.size * sizeof(float));
+    copy_values(const_cast<void*>(value), arrays[i].data, shape.size * sizeof(float));
   }
 }
 
 void read_outputs(Span<Function::Output> arrays, const Ports& ports) {
   for (size_t i = 0; i < arrays.size(); ++i) {
     const auto& [shape, value] = ports[i];
-    shape.device->copy(arrays[i].data, value, shape.size * sizeof(float));
+    const size_t bytes = shape.size * sizeof(float);
+    if (shape.device->type == DeviceType::CPU) {
+      copy_values(arrays[i].data, value, bytes);
+    } else {
+      shape.device->copy(arrays[i].data, value, bytes);
+    }
   }
 }
 

@@ -5,6 +5,7 @@
 #include <cfenv>
 #include <chrono>
 #include <ctime>
+#include <random>
 #include <sstream>
 #include <thread>
 #include <vector>
@@ -14,6 +15,7 @@
 #include "dynet_lite/devices/arena.h"
 #include "dynet_lite/devices/cpu/host_memory.h"
 #include "dynet_lite/devices/cpu/instruction_sets.h"
+#include "dynet_lite/devices/cpu/thread_policy.h"
 #include "dynet_lite/devices/cpu/work_shares.h"
 #include "dynet_lite/devices/device_manager.h"
 #include "dynet_lite/devices/dim.h"
@@ -142,6 +144,37 @@ TEST(WorkShares, FollowTheSpeedsOfTheThreadsButNotAnInterruption) {
   EXPECT_LT(shares.begin(1, 1000), 650U);
   EXPECT_EQ(shares.begin(0, 1000), 0U);
   EXPECT_EQ(shares.begin(2, 1000), 1000U);
+}
+
+/// The share of `periods` in which a policy uses threads, on a noisy machine where they multiply
+/// the rate by `speedup`.
+double share_with_threads(cpu::ThreadPolicy& policy, double speedup, size_t loop_size,
+                          int periods) {
+  std::mt19937 engine(3);
+  std::uniform_real_distribution<double> noise(0.95, 1.05);
+  int shared = 0;
+  for (int period = 0; period < periods; ++period) {
+    const double interruption = period % 97 == 1 ? 10 : 1;
+    shared += policy.shares_loops() ? 1 : 0;
+    policy.end_period(50, 50 * loop_size,
+                      interruption * noise(engine) / (policy.shares_loops() ? speedup : 1));
+  }
+  return static_cast<double>(shared) / periods;
+}
+
+TEST(ThreadPolicy, SharesLoopsOnlyWhereThatPays) {
+  for (const double speedup : {0.5, 0.8, 0.97, 1.2, 2.0}) {
+    cpu::ThreadPolicy policy;
+    EXPECT_NEAR(share_with_threads(policy, speedup, 4, 2000), speedup > 1 ? 1 : 0, 0.03) << speedup;
+  }
+}
+
+TEST(ThreadPolicy, FollowsAChangeOfJobOrOfMachine) {
+  cpu::ThreadPolicy policy;
+  share_with_threads(policy, 0.7, 4, 1000);
+  EXPECT_GT(share_with_threads(policy, 1.5, 20, 100), 0.9);
+  share_with_threads(policy, 0.7, 20, 500);
+  EXPECT_LT(share_with_threads(policy, 0.7, 20, 500), 0.03);
 }
 
 TEST_F(ThreadPool, PassesAnExceptionOnAndCarriesOn) {

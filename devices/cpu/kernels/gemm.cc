@@ -12,6 +12,11 @@ namespace {
 
 constexpr size_t kMultiplyAddsPerThread = 16384 * kLanes;
 
+bool is_thin(const Product& p) {
+  const size_t few = p.m > 2 * kPanelRows ? 3 * kTileColumns : widest_tile(kMaxTileVectors);
+  return !p.a.transposed && p.m > kPanelRows && p.n <= few;
+}
+
 /// For few columns, where reading A is the cost: it is read once, as it lies. A tall A goes a few
 /// columns at a time, which are streams that the hardware can follow.
 template <class Launch>
@@ -37,6 +42,9 @@ void multiply_thin(const Product& p, Range rows, Range columns, Launch launch) {
 /// Whether dot products beat transposing A. Each ends in a sum across lanes, which depth pays off.
 bool suits_dots(const Product& p) {
   if (!p.a.transposed || p.b.transposed || (p.k < kLanes && p.n > 1)) return false;
+  // So few rows would leave most lanes of a tile empty.
+  constexpr size_t kCostOfFourSums = 16;
+  if (divide_up(p.m, 4) * (4 * divide_up(p.k, kLanes) + kCostOfFourSums) < p.k) return true;
   return p.n <= smaller(3, p.k / (6 * kLanes) + 1) * kMaxDotColumns;
 }
 
@@ -102,55 +110,98 @@ void multiply_rows(const Product p, Range batch) {
   }
 }
 
-/// An A of one panel that stays in L1 needs no blocks.
+[[gnu::flatten]] void multiply_row_by_column(const Product& p) { multiply_rows<1>(p, {0, 1}); }
+
+/// The next of the parts into which `left` is cut. The last two are evened out, as a very small
+/// tile would wait on its own sums.
+size_t next_part(size_t left, size_t most, size_t unit) {
+  return left <= most ? left : smaller(most, round_up((left + 1) / 2, unit));
+}
+
+/// Whether A stays in L1 and the rest in L2, so that blocks and prefetching would be wasted.
+bool is_in_cache(const Product& p, Range rows, Range columns) {
+  const bool is_one_panel = p.m <= kPanelRows && !p.a.transposed;
+  return rows.size() * p.k <= kSmallFactor &&
+         (is_one_panel || columns.size() * (rows.size() + p.k) <= 8 * kSmallFactor);
+}
+
+/// Covers a product with tiles, a panel of rows at a time. `corner` has its rows and its depth.
 template <class Launch>
-void multiply_panel(const Product& p, Range rows, Range columns, Launch launch) {
-  const size_t widest = widest_tile(divide_up(rows.size(), kLanes));
-  TileProduct tile = tile_at(p, rows.begin, columns.begin, 0);
-  tile.rows = rows.size();
-  tile.depth = p.k;
-  for (size_t left = columns.size(); left > 0;) {
-    // The last two tiles are evened out, as a very narrow one would wait on its own sums.
-    const size_t width = left <= widest ? left : smaller(widest, (left + 1) / 2);
-    launch(tile_kernel(tile.rows, width), tile);
-    move_right(tile, width, width * tile.b_column_stride);
-    left -= width;
+void multiply_panels(TileProduct corner, size_t columns, Launch launch) {
+  for (size_t rows = corner.rows; rows > 0; rows -= corner.rows) {
+    corner.rows = next_part(rows, kPanelRows, kLanes);
+    const size_t widest = widest_tile(divide_up(corner.rows, kLanes));
+    TileProduct tile = corner;
+    for (size_t left = columns, width = 0; left > 0; left -= width) {
+      width = next_part(left, widest, 1);
+      launch(tile_kernel(tile.rows, width), tile);
+      move_right(tile, width, width * tile.b_column_stride);
+    }
+    move_down(corner, corner.rows, corner.rows);
   }
+}
+
+void transpose_and_multiply(TileProduct corner, size_t columns) {
+  const size_t stride = round_up(corner.rows, kLanes);
+  float* turned = thread_scratch(ScratchSlot::kPackedA, stride * corner.depth);
+  transpose(corner.a, corner.a_stride, corner.rows, corner.depth, turned, stride);
+  corner.a = turned;
+  corner.a_stride = stride;
+  multiply_panels(corner, columns, RunNow());
 }
 
 /// A column times a row, which has too little arithmetic for a tile to pay. For whole vectors only:
 /// a partial one would overlap the next column, whose load would stall on its store.
-void multiply_outer(const Product& p, Range rows, Range columns) {
-  const TileProduct tile = tile_at(p, rows.begin, columns.begin, 0);
-  const auto with_start = [=](const auto& start) DYNET_INLINE_LAMBDA {
-    for (size_t j = 0; j < columns.size(); ++j) {
-      const Floats element = tile.b[j * tile.b_column_stride];
-      for (size_t i = 0; i < rows.size(); i += kLanes) {
-        const Floats sum = mul_add(AllLanes::load(tile.a + i), element, start(i, j));
-        AllLanes::store(sum, tile.c + j * tile.c_stride + i);
+template <size_t kVectors>
+void multiply_outer(const TileProduct& arguments, size_t columns) {
+  TileProduct corner = arguments;
+  for (size_t i = 0; i < corner.rows; i += kVectors * kLanes) {
+    Floats a[kVectors];
+    unrolled<kVectors>([&](size_t v) { a[v] = AllLanes::load(corner.a + v * kLanes); });
+    const auto with_start = [&, tile = corner](const auto& start) DYNET_INLINE_LAMBDA {
+      for (size_t j = 0; j < columns; ++j) {
+        const Floats element = tile.b[j * tile.b_column_stride];
+        unrolled<kVectors>([&](size_t v) DYNET_INLINE_LAMBDA {
+          const Floats sum = mul_add(a[v], element, start(j * tile.addend_stride + v * kLanes));
+          AllLanes::store(sum, tile.c + j * tile.c_stride + v * kLanes);
+        });
       }
+    };
+    if (corner.addend == nullptr) {
+      with_start([](size_t /*at*/) { return Floats(0.F); });
+    } else {
+      with_start([&](size_t at) { return AllLanes::load(corner.addend + at); });
     }
-  };
-  if (tile.addend == nullptr)
-    return with_start([](size_t /*i*/, size_t /*j*/) { return Floats(0.F); });
-  with_start(
-      [=](size_t i, size_t j) { return AllLanes::load(tile.addend + j * tile.addend_stride + i); });
+    move_down(corner, kVectors * kLanes, kVectors * kLanes);
+  }
+}
+
+auto outer_kernel(size_t rows) {
+  return rows % (4 * kLanes) == 0   ? multiply_outer<4>
+         : rows % (2 * kLanes) == 0 ? multiply_outer<2>
+                                    : multiply_outer<1>;
 }
 
 template <class Launch = RunNow>
 void multiply_part(const Product& p, Range rows, Range columns, Epilogue* epilogue = nullptr,
                    Launch launch = {}) {
-  if (is_row(p)) {
+  TileProduct corner = tile_at(p, rows.begin, columns.begin, 0);
+  corner.rows = rows.size();
+  corner.depth = p.k;
+  if (is_row(p) && p.n == 1) {
+    launch(multiply_row_by_column, p);
+  } else if (is_row(p)) {
     launch(multiply_row, p, columns);
-  } else if (p.k == 1 && !p.a.transposed && p.m % kLanes == 0) {
-    launch(multiply_outer, p, rows, columns);
+  } else if (p.k == 1 && !p.a.transposed && p.m % kLanes == 0 && p.n > 1) {
+    launch(outer_kernel(rows.size()), corner, columns.size());
   } else if (suits_dots(p)) {
     multiply_all_dots(p, rows, columns, launch);
-  } else if (!p.a.transposed && p.m <= kPanelRows && p.m * p.k <= kSmallFactor) {
-    multiply_panel(p, rows, columns, launch);
-  } else if (!p.a.transposed &&
-             p.n <= (p.m > 2 * kPanelRows ? 3 * kTileColumns : widest_tile(kMaxTileVectors))) {
+  } else if (is_thin(p)) {
     multiply_thin(p, rows, columns, launch);
+  } else if (is_in_cache(p, rows, columns) && p.a.transposed) {
+    launch(transpose_and_multiply, corner, columns.size());
+  } else if (is_in_cache(p, rows, columns)) {
+    multiply_panels(corner, columns.size(), launch);
   } else {
     launch(multiply_in_blocks, p, rows, columns, epilogue);
   }

@@ -53,21 +53,14 @@ void pack_b(const Product& p, Range columns, Range depth, float* packed) {
   }
 }
 
-void move_down(TileProduct& tile, size_t rows, size_t a_step) {
-  tile.a += a_step;
-  tile.c += rows;
-  if (tile.addend != nullptr) tile.addend += rows;
-}
-
 bool shares_cache_sets(const Factor& factor) { return factor.column_stride % 512 == 0; }
 
-/// Whether a block of A of `size` floats should be packed for a product of that many columns. It is
-/// slower to read in place if its vectors straddle cache lines or its columns share cache sets.
+/// Whether a block of A of `size` floats should be packed for a product of that many columns. Read
+/// in place, its columns lie too far apart for the hardware to fetch ahead.
 bool needs_packing_a(const Factor& a, size_t size, size_t columns) {
   if (a.transposed) return true;
   if (size <= kSmallFactor || a.column_stride == kPanelRows) return false;
-  const bool awkward = a.column_stride % kLanes != 0 || shares_cache_sets(a);
-  return columns > (awkward ? 6 : 32) * kTileColumns;
+  return columns > 8 * kTileColumns;
 }
 
 /// Whether B is worth packing, in a product of that many rows.
@@ -146,7 +139,7 @@ void multiply_block(const Product& p, Range rows, Range columns, Range depth, co
 void multiply_in_blocks(const Product& p, Range rows, Range columns, Epilogue* epilogue) {
   const size_t depth = even_part(p.k, kMaxDepth, 4);
   // L2 has to hold a block of A, the next one, and what streams past.
-  const size_t block_floats = smaller(l2_cache_bytes() / 5 / sizeof(float), kMaxBlockFloats);
+  const size_t block_floats = smaller(l2_cache_bytes() / 3 / sizeof(float), kMaxBlockFloats);
   const size_t height = even_part(rows.size(), block_floats / larger(depth, 96), kPanelRows);
   const bool packs_b = needs_packing_b(p.b, depth, rows.size());
   const size_t width =

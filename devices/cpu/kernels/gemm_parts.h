@@ -63,6 +63,12 @@ DYNET_FORMULA void move_right(TileProduct& tile, size_t columns, size_t b_step) 
   if (tile.addend != nullptr) tile.addend += columns * tile.addend_stride;
 }
 
+DYNET_FORMULA void move_down(TileProduct& tile, size_t rows, size_t a_step) {
+  tile.a += a_step;
+  tile.c += rows;
+  if (tile.addend != nullptr) tile.addend += rows;
+}
+
 /// The way for a product that is not small along any side. The epilogue may be null.
 void multiply_in_blocks(const detail::Product& p, Range rows, Range columns, Epilogue* epilogue);
 

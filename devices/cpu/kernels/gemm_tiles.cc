@@ -7,17 +7,8 @@
 namespace dynet::cpu::DYNET_ISA {
 namespace {
 
-/// Calls body(i) for i below kCount, unrolled so that arrays indexed by i stay in registers.
-template <size_t kCount, class Body>
-DYNET_FORMULA void unrolled(const Body& body) {
-  [&]<size_t... kIndex>(std::index_sequence<kIndex...> /*indices*/) DYNET_INLINE_LAMBDA {
-    (body(std::integral_constant<size_t, kIndex>()), ...);
-  }
-  (std::make_index_sequence<kCount>());
-}
-
-/// `kTiles` tiles at once, which lie `steps` apart. `drive(advance)` calls advance(count) until it
-/// has gone through the depth.
+/// `kTiles` tiles at once, which lie `steps` apart. `drive(step)` calls step() once for each
+/// column of A.
 template <size_t kVectors, size_t kColumns, bool kRagged, size_t kTiles = 1, class Drive>
 DYNET_FORMULA void compute_tile(const TileProduct& tile, const Drive& drive,
                                 const TileSteps& steps = {}) {
@@ -42,20 +33,14 @@ DYNET_FORMULA void compute_tile(const TileProduct& tile, const Drive& drive,
 
   const float* a = tile.a;
   const float* b = tile.b;
-  drive([&](size_t count) DYNET_INLINE_LAMBDA {
-    for (; count > 0; --count, a += tile.a_stride, b += tile.b_row_stride) {
-      unrolled<kTiles>([&](size_t t) DYNET_INLINE_LAMBDA {
-        Floats factors[kVectors];
-        unrolled<kVectors>([&](size_t v)
-                               DYNET_INLINE_LAMBDA { factors[v] = load(a + t * steps.a, v); });
-        unrolled<kColumns>([&](size_t j) DYNET_INLINE_LAMBDA {
-          const Floats element = b[t * steps.b + j * tile.b_column_stride];
-          unrolled<kVectors>([&](size_t v) DYNET_INLINE_LAMBDA {
-            sums[t][j][v] = mul_add(factors[v], element, sums[t][j][v]);
-          });
-        });
-      });
-    }
+  drive([&]() DYNET_INLINE_LAMBDA {
+    unrolled<kTiles>([&](size_t t) DYNET_INLINE_LAMBDA {
+      add_outer_product(
+          sums[t], [&](size_t v) DYNET_INLINE_LAMBDA { return load(a + t * steps.a, v); },
+          [&](size_t j) DYNET_INLINE_LAMBDA { return b[t * steps.b + j * tile.b_column_stride]; });
+    });
+    b += tile.b_row_stride;
+    a += tile.a_stride;
   });
 
   float* const c = tile.c;
@@ -68,18 +53,26 @@ DYNET_FORMULA void compute_tile(const TileProduct& tile, const Drive& drive,
   });
 }
 
+/// Drives a tile through its depth, and does nothing else.
+struct Plainly {
+  template <class Step>
+  DYNET_FORMULA void operator()(const Step& step) const {
+    for (size_t k = depth; k > 0; --k) step();
+  }
+
+  size_t depth;
+};
+
 template <size_t kVectors, size_t kColumns, bool kRagged>
 void multiply_tile(const TileProduct& tile) {
-  compute_tile<kVectors, kColumns, kRagged>(
-      tile, [&](const auto& advance) DYNET_INLINE_LAMBDA { advance(tile.depth); });
+  compute_tile<kVectors, kColumns, kRagged>(tile, Plainly{tile.depth});
 }
 
 /// A tile of so few sums waits on each of them, so two go together.
 template <size_t kVectors, size_t kColumns>
 void multiply_twins(TileProduct tile, const TileSteps steps, size_t pairs) {
   for (; pairs > 0; --pairs, steps.move(tile, 2)) {
-    compute_tile<kVectors, kColumns, false, 2>(
-        tile, [&](const auto& advance) DYNET_INLINE_LAMBDA { advance(tile.depth); }, steps);
+    compute_tile<kVectors, kColumns, false, 2>(tile, Plainly{tile.depth}, steps);
   }
 }
 
@@ -106,26 +99,28 @@ constexpr TileTable kTileTable{std::make_index_sequence<kMaxTileVectors * kMaxTi
 template <size_t kColumns>
 void multiply_dots(const TileProduct& arguments) {
   const TileProduct tile = arguments;
-  for (size_t row = 0; row < tile.rows; row += 4) {
-    const float* a[4];
-    unrolled<4>([&](size_t r) { a[r] = tile.a + smaller(row + r, tile.rows - 1) * tile.a_stride; });
+  const auto put_rows = [&](size_t row, size_t count) DYNET_INLINE_LAMBDA {
+    const float* a = tile.a + row * tile.a_stride;
     Floats sums[kColumns][4];
     unrolled<4 * kColumns>([&](size_t i) DYNET_INLINE_LAMBDA { sums[i / 4][i % 4] = 0.F; });
     for_each_vector(tile.depth, [&](size_t k, auto lanes) DYNET_INLINE_LAMBDA {
-      Floats factors[4];
-      unrolled<4>([&](size_t r) DYNET_INLINE_LAMBDA { factors[r] = lanes.load(a[r] + k); });
-      unrolled<kColumns>([&](size_t j) DYNET_INLINE_LAMBDA {
-        const Floats b = lanes.load(tile.b + j * tile.b_column_stride + k);
-        unrolled<4>([&](size_t r)
-                        DYNET_INLINE_LAMBDA { sums[j][r] = mul_add(factors[r], b, sums[j][r]); });
-      });
+      add_outer_product(
+          sums,
+          [&](size_t r) DYNET_INLINE_LAMBDA {
+            return lanes.load(a + smaller(r, count - 1) * tile.a_stride + k);
+          },
+          [&](size_t j)
+              DYNET_INLINE_LAMBDA { return lanes.load(tile.b + j * tile.b_column_stride + k); });
     });
     unrolled<kColumns>([&](size_t j) DYNET_INLINE_LAMBDA {
       const float* addend =
           tile.addend != nullptr ? tile.addend + j * tile.addend_stride + row : nullptr;
-      store_four_sums(sums[j], addend, tile.c + j * tile.c_stride + row, tile.rows - row);
+      store_four_sums(sums[j], addend, tile.c + j * tile.c_stride + row, count);
     });
-  }
+  };
+  size_t row = 0;
+  for (; row + 4 <= tile.rows; row += 4) put_rows(row, 4);
+  if (row < tile.rows) put_rows(row, tile.rows - row);
 }
 
 }  // namespace
@@ -146,18 +141,27 @@ void multiply_tiles(TileProduct tile, size_t columns, const TileSteps& steps, si
   for (; count > 0; --count, steps.move(tile, 1)) kernel(tile);
 }
 
-void multiply_and_prefetch(const TileProduct& tile, const float* const* runs, size_t count) {
-  // A longer inner loop would have its end mispredicted.
-  constexpr size_t kLongestPace = 16;
-  const size_t pace = count * kLongestPace <= tile.depth ? kLongestPace : tile.depth / count;
-  compute_tile<kPanelVectors, kTileColumns, false>(
-      tile, [&](const auto& advance) DYNET_INLINE_LAMBDA {
-        for (size_t i = 0; i <= count; ++i) {
-          for (size_t j = 0; i < count && j < kPrefetchRun; j += 64 / sizeof(float))
-            __builtin_prefetch(runs[i] + j, 0, 2);
-          advance(i < count ? pace : tile.depth - count * pace);
-        }
-      });
+void multiply_and_prefetch(const TileProduct& arguments, const float* const* runs, size_t count) {
+  const auto drive = [=, depth = arguments.depth](const auto& step) DYNET_INLINE_LAMBDA {
+    const auto four_steps = [&]() DYNET_INLINE_LAMBDA {
+      unrolled<4>([&](size_t /*k*/) DYNET_INLINE_LAMBDA { step(); });
+    };
+    // A longer inner loop would have its end mispredicted.
+    constexpr uint32_t kLongestPace = 4;
+    const uint32_t fours = depth / 4;
+    const uint32_t pace = count * kLongestPace <= fours ? kLongestPace : fours / uint32_t(count);
+    for (size_t i = 0; i < count; ++i) {
+      for (size_t j = 0; j < kPrefetchRun; j += kLine) __builtin_prefetch(runs[i] + j, 0, 2);
+      Plainly{pace}(four_steps);
+    }
+    Plainly{fours - count * pace}(four_steps);
+    Plainly{depth % 4}(step);
+  };
+  // One of B's strides is 1, and the compiler saves address arithmetic if it knows which.
+  TileProduct tile = arguments;
+  if (tile.b_row_stride == 1) return compute_tile<kPanelVectors, kTileColumns, false>(tile, drive);
+  tile.b_column_stride = 1;
+  compute_tile<kPanelVectors, kTileColumns, false>(tile, drive);
 }
 
 void multiply_by_dots(const TileProduct& product, size_t columns) {

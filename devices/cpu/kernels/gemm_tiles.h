@@ -20,6 +20,20 @@ constexpr size_t widest_tile(size_t vectors) {
   return 2 * vectors <= kPanelVectors ? kMaxTileColumns : kTileColumns;
 }
 
+/// One step along a tile's depth: sums[j][v] += a_vector(v) * b_element(j).
+template <size_t kColumns, size_t kVectors, class AVector, class BElement>
+DYNET_FORMULA void add_outer_product(Floats (&sums)[kColumns][kVectors], const AVector& a_vector,
+                                     const BElement& b_element) {
+  Floats factors[kVectors];
+  unrolled<kVectors>([&](size_t v) DYNET_INLINE_LAMBDA { factors[v] = a_vector(v); });
+  unrolled<kColumns>([&](size_t j) DYNET_INLINE_LAMBDA {
+    const Floats element = b_element(j);
+    unrolled<kVectors>([&](size_t v) DYNET_INLINE_LAMBDA {
+      sums[j][v] = mul_add(factors[v], element, sums[j][v]);
+    });
+  });
+}
+
 /// c = addend + a * b on one tile. Every element is one chain of multiply-adds in the order of k,
 /// so its bits are the same in a tile of any shape.
 struct TileProduct {
@@ -57,7 +71,8 @@ void multiply_tiles(TileProduct tile, size_t columns, const TileSteps& steps, si
 /// Floats that are prefetched at a time.
 inline constexpr size_t kPrefetchRun = 64;
 /// The main tile, which meanwhile fetches a run from each of `count` addresses into L2. Fetched in
-/// one burst, they would take every fill buffer and stall it. `count` is at most the depth.
+/// one burst, they would take every fill buffer and stall it. `count` is at most a quarter of
+/// the depth.
 void multiply_and_prefetch(const TileProduct& tile, const float* const* runs, size_t count);
 
 /// A tile where `a` is stored transposed and `b` is not: each element is a dot product. Any number

@@ -20,10 +20,32 @@ constexpr size_t kRunsPerGroup = 1024;
   }
 }
 
+constexpr size_t kSummedAtOnce = 4 * kLanes;
+
+/// Sums kSummedAtOnce elements of every run, from `begin` on, in the order of the runs.
+void sum_in_registers(const Runs& runs, size_t begin) {
+  const float* from = runs.from + begin;
+  float* to = runs.to.v + begin;
+  Floats sums[4];
+  unrolled<4>([&](size_t v) DYNET_INLINE_LAMBDA {
+    sums[v] = AllLanes::load(from + v * kLanes);
+    if (runs.to.accumulate) sums[v] = sums[v] + AllLanes::load(to + v * kLanes);
+  });
+  for (size_t i = 1; i < runs.count; ++i) {
+    from += runs.from_stride;
+    unrolled<4>([&](size_t v)
+                    DYNET_INLINE_LAMBDA { sums[v] = AllLanes::load(from + v * kLanes) + sums[v]; });
+  }
+  unrolled<4>([&](size_t v) DYNET_INLINE_LAMBDA { AllLanes::store(sums[v], to + v * kLanes); });
+}
+
 /// Elements `begin` to `end` of every run.
 void move_part(const Runs& runs, size_t begin, size_t end) {
   if (runs.to_stride == 0 && runs.count > kRunsPerGroup) return sum_in_groups(runs, begin, end);
-  for (size_t i = 0; i < runs.count; ++i) {
+  if (runs.to_stride == 0 && runs.count > 1 && runs.length * runs.count <= 4 * kElementsPerThread) {
+    for (; begin + kSummedAtOnce <= end; begin += kSummedAtOnce) sum_in_registers(runs, begin);
+  }
+  for (size_t i = 0; i < runs.count && begin < end; ++i) {
     const bool accumulate = runs.to.accumulate || (runs.to_stride == 0 && i > 0);
     put_run(runs.from + i * runs.from_stride + begin, runs.to.v + i * runs.to_stride + begin,
             end - begin, accumulate);

@@ -74,9 +74,8 @@ constexpr decltype(&make_groups<Kind{0}, 1>) kMakers[] = {
 
 void noise_groups(float* to, size_t groups, const Distribution& distribution, const NoiseKey& key,
                   uint64_t first_group) {
-  // Two vectors at a time hide more latency, where there are registers for them.
-  constexpr size_t kWidest = kRegisters / 16;
-  const auto& makers = groups % kWidest == 0 ? kMakers<kWidest> : kMakers<1>;
+  // Two vectors at a time hide more latency.
+  const auto& makers = groups * kNoiseCounters % (2 * kLanes) == 0 ? kMakers<2> : kMakers<1>;
   makers[static_cast<size_t>(distribution.kind)](to, groups, distribution, key, first_group);
 }
 

@@ -5,6 +5,10 @@
 namespace dynet::cpu::DYNET_ISA {
 namespace {
 
+DYNET_FORMULA Floats larger_or_nan(Floats a, Floats b) {
+  return select(math::is_nan(b), b, max(a, b));
+}
+
 /// Calls visit(output, input) with the largest input of each window of one plane.
 template <class Visit>
 void for_each_winner(const Window& window, const float* plane, const Visit& visit) {
@@ -104,9 +108,6 @@ class Strip {
   static DYNET_FORMULA Floats permute(Floats x, const int32_t* lanes) {
     return hn::TableLookupLanes(x.raw, hn::SetTableIndices(FloatTag(), lanes));
   }
-  static DYNET_FORMULA Floats larger_or_nan(Floats a, Floats b) {
-    return select(math::is_nan(b), b, max(a, b));
-  }
 
   size_t input_at(size_t column) const { return column * window_.rows.input + first_input_; }
   size_t output_at(size_t column) const { return column * window_.rows.output + first_output_; }
@@ -117,6 +118,64 @@ class Strip {
   alignas(64) int32_t source_[kLanes][kLanes];
   alignas(64) int32_t reader_[kLanes][kLanes];
   alignas(64) float is_read_[kLanes][kLanes];
+};
+
+/// Windows of two by two that do not overlap, which most pooling has. Neighbouring lanes then share
+/// a window, so it needs no tables.
+class Halving {
+ public:
+  static bool fits(const WindowAxis& axis) {
+    return axis.window == 2 && axis.stride == 2 && axis.padding == 0 &&
+           2 * size_t{axis.output} <= axis.input;
+  }
+  explicit Halving(const Window& window) : rows_(window.rows), columns_(window.columns.output) {}
+
+  void pool(const float* x, float* y) const {
+    for_each_part([&](size_t in, size_t out, auto inputs, auto outputs) DYNET_INLINE_LAMBDA {
+      const Floats across = larger_or_nan(inputs.load(x + in), inputs.load(x + in + rows_.input));
+      const Floats best = larger_or_nan(across, hn::DupOdd(across.raw));
+      outputs.store(hn::ConcatEven(FloatTag(), best.raw, best.raw), y + out);
+    });
+  }
+
+  /// As Strip::pass_back.
+  void pass_back(const float* x, const float* dy, Output dx) const {
+    const hn::RebindToSigned<FloatTag> integers;
+    const auto halves = hn::IndicesFromVec(FloatTag(), hn::ShiftRight<1>(hn::Iota(integers, 0)));
+    const Floats row = hn::OddEven(Floats(1.F).raw, Floats(0.F).raw);
+    for_each_part([&](size_t in, size_t out, auto inputs, auto outputs) DYNET_INLINE_LAMBDA {
+      Floats best = -math::kInfinity;
+      Floats winner = 0.F;
+      unrolled<4>([&](size_t tap) DYNET_INLINE_LAMBDA {
+        const auto column = inputs.load(x + in + tap / 2 * rows_.input).raw;
+        const Floats value = tap % 2 == 0 ? hn::DupEven(column) : hn::DupOdd(column);
+        winner = select(value > best, static_cast<float>(tap), winner);
+        best = max(best, value);
+      });
+      const Floats gradient = hn::TableLookupLanes(outputs.load(dy + out).raw, halves);
+      unrolled<2>([&](size_t column) DYNET_INLINE_LAMBDA {
+        float* to = dx.v + in + column * rows_.input;
+        const Floats share = select(winner == row + static_cast<float>(2 * column), gradient, 0.F);
+        inputs.store(dx.accumulate ? share + inputs.load(to) : share, to);
+      });
+    });
+  }
+
+ private:
+  /// Calls visit(input offset, output offset, input lanes, output lanes) over one plane.
+  template <class Visit>
+  DYNET_FORMULA void for_each_part(const Visit& visit) const {
+    for (size_t i = 0; i < rows_.output; i += kLanes / 2) {
+      const size_t count = smaller(kLanes / 2, rows_.output - i);
+      const FirstLanes inputs(2 * count);
+      const FirstLanes outputs(count);
+      for (size_t j = 0; j < columns_; ++j)
+        visit(2 * (j * rows_.input + i), j * rows_.output + i, inputs, outputs);
+    }
+  }
+
+  const WindowAxis rows_;
+  const size_t columns_;
 };
 
 /// Whether the windows cover each input exactly once.
@@ -136,6 +195,11 @@ void for_each_plane(const Window& window, const OnStrip& on_strip, const OnPlane
       for (size_t plane = begin; plane < end; ++plane) on_plane(plane * in, plane * out);
       return;
     }
+    if (Halving::fits(window.rows) && Halving::fits(window.columns)) {
+      const Halving halving(window);
+      for (size_t plane = begin; plane < end; ++plane) on_strip(halving, plane * in, plane * out);
+      return;
+    }
     // Enough planes to pay for a strip's tables, and few enough to be in cache for the next
     // strip.
     const size_t at_once = kElementsPerThread / in + 1;
@@ -153,7 +217,7 @@ void for_each_plane(const Window& window, const OnStrip& on_strip, const OnPlane
 
 void SimdDevice::max_pool(const Window& window, const float* x, float* y) {
   for_each_plane(
-      window, [&](const Strip& strip, size_t in, size_t out) { strip.pool(x + in, y + out); },
+      window, [&](const auto& strip, size_t in, size_t out) { strip.pool(x + in, y + out); },
       [&](size_t in, size_t out) {
         for_each_winner(window, x + in,
                         [&](size_t to, size_t from) { y[out + to] = x[in + from]; });
@@ -169,7 +233,7 @@ void SimdDevice::max_pool_gradient(const Window& window, const float* x, const f
   }
   for_each_plane(
       window,
-      [&](const Strip& strip, size_t in, size_t out) {
+      [&](const auto& strip, size_t in, size_t out) {
         strip.pass_back(x + in, dy + out, {dx.v + in, dx.accumulate});
       },
       [&](size_t in, size_t out) {

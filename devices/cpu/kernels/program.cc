@@ -273,7 +273,9 @@ bool SimdDevice::lower(const Program& program, Executable& executable) {
   const size_t size = round_up(program.steps * program.copies, 64 / sizeof(float));
   if (size > tile_size(program.instruction_count)) return false;
   float* registers = executable.registers(size * program.instruction_count);
-  Interpreter(program, size, registers, RunLater{executable}).run_copies(0, program.copies);
+  Program fused = program;
+  fuse_gates(fused);
+  Interpreter(fused, size, registers, RunLater{executable}).run_copies(0, program.copies);
   return true;
 }
 

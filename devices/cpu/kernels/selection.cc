@@ -10,9 +10,13 @@ namespace {
 /// Calls visit(offset in the source, offset among the picked, length) for each run of a selection.
 template <class Visit>
 void for_each_pick(const Selection& s, const Visit& visit) {
-  for (size_t outer = 0; outer < s.outer; ++outer) {
+  const uint32_t* list = s.indices;
+  for (size_t outer = 0, served = 0; outer < s.outer; ++outer, ++served) {
     const size_t source = outer * s.extent * s.inner;
-    const uint32_t* list = s.indices + outer / s.group * s.picks;
+    if (served == s.group) {
+      list += s.picks;
+      served = 0;
+    }
     for (size_t pick = 0; pick < s.picks; ++pick) {
       const size_t picked = (outer * s.picks + pick) * s.inner;
       if (!s.per_element) {
@@ -53,7 +57,7 @@ void SimdDevice::select(const Selection& selection, const float* source, float* 
 
 void SimdDevice::add_selected(const Selection& selection, const float* picked, float* source) {
   for_each_pick(selection, [=](size_t to, size_t from, size_t length) {
-    add_run(picked + from, source + to, length);
+    put_run(picked + from, source + to, length, true);
   });
 }
 

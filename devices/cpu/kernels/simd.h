@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include <hwy/highway.h>
 
@@ -22,6 +23,9 @@ using Mask = hn::Mask<FloatTag>;
 inline constexpr size_t kLanes = hn::MaxLanes(FloatTag());
 static_assert(kLanes >= 4 && kLanes <= 16, "the kernels need vectors of 128 to 512 bits");
 inline constexpr size_t kRegisters = HWY_ARCH_X86 && kLanes < 16 ? 16 : 32;
+
+/// Floats in a cache line.
+inline constexpr size_t kLine = 16;
 
 // Not std::min and std::max: no function compiled here may share a name with one compiled for
 // another instruction set.
@@ -191,5 +195,14 @@ DYNET_FORMULA void for_each_vector(size_t count, const Body& body) {
 
 /// Makes a lambda's body part of the loop that calls it.
 #define DYNET_INLINE_LAMBDA __attribute__((always_inline))
+
+/// Calls body(i) for i below kCount, unrolled so that arrays indexed by i stay in registers.
+template <size_t kCount, class Body>
+DYNET_FORMULA void unrolled(const Body& body) {
+  [&]<size_t... kIndex>(std::index_sequence<kIndex...> /*indices*/) DYNET_INLINE_LAMBDA {
+    (body(std::integral_constant<size_t, kIndex>()), ...);
+  }
+  (std::make_index_sequence<kCount>());
+}
 
 }  // namespace dynet::cpu::DYNET_ISA

@@ -49,6 +49,8 @@ void noise_run(float* to, size_t count, const Distribution& distribution, const 
                uint64_t first);
 /// Runs steps `begin` to `end`, counted through all copies, of a program without sums.
 void run_part(const Program& program, size_t begin, size_t end);
+/// Makes each logistic(a) * b and logistic(a) * tanh(b) one step. The results keep their bits.
+void fuse_gates(Program& program);
 /// The vector loops of the built-in functors, by Functor::index.
 extern const FunctorLoops* const kFunctorLoops;
 

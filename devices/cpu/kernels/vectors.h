@@ -28,6 +28,8 @@ DYNET_FORMULA void add_run(const float* from, float* to, size_t count) {
 DYNET_FORMULA void put_run(const float* from, float* to, size_t count, bool accumulate) {
   if (count == 1 && !accumulate) {
     __builtin_memcpy(to, from, sizeof(float));
+  } else if (count == 1) {
+    *to += *from;
   } else if (accumulate) {
     add_run(from, to, count);
   } else {
