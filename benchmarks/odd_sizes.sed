@@ -1,4 +1,4 @@
-# Changes every layer size and batch size of workloads.cc or peers/peer_torch.py to an odd one:
+# Changes every layer size and batch size of workloads.cc and of its peers to an odd one:
 #   sed -E -f odd_sizes.sed workloads.cc
 /255\.f|below\(256\)|pixels\(64\)/ { s/\b784\b/729/g; b }
 /randrange\(64\)|torch\.rand\(64|randint\(10, \(64/ { s/\b784\b/729/g; b }
@@ -16,3 +16,6 @@ s/\b32\b/33/g
 s/\b16\b/17/g
 s/\b10000\b/10007/g
 s/1 << 20/1000003/g
+# The peers spell out the size of the LSTM's gates, and the words of a step.
+s/\b1024\b/1004/g
+s/\b320\b/340/g

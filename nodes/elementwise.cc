@@ -60,10 +60,11 @@ Program ElementwiseOp::program(Call& call) const {
   Program program(steps_, call.copies);
   for (size_t i = 0; i < arity(); ++i)
     program.add_operand((used_ >> i & 1) != 0 ? call.x(i) : nullptr, x_size(i));
-  for (Instruction term : formula()) {
+  for (const Instruction& unbound : formula()) {
+    // In place: a copy would stall on the stores that changed it.
+    Instruction& term = program.instructions[program.add(unbound)];
     if (term.opcode == Opcode::kValue && needs_operand(term, call))
       program.operands[term.operand].v = const_cast<float*>(call.x(term.operand));
-    program.add(term);
   }
   program.write(program.add_operand(call.out, size()), term_count_ - 1, false, sum_layout_);
   return program;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 
 namespace dynet::cpu {
@@ -10,12 +11,18 @@ namespace dynet::cpu {
 /// the other way, and its rate is set against those of the periods on either side.
 class ThreadPolicy {
  public:
-  /// The least length of a period.
-  static constexpr double kPeriodSeconds = 0.01;
+  struct Period {
+    static constexpr double kLeastSeconds = 0.01;
 
-  bool shares_loops() const { return pays() != (phase_ == Phase::kTrial); }
-  /// Takes the number of loops in a period, and their work in any unit, and starts the next.
-  void end_period(size_t loops, size_t work, double seconds);
+    size_t loops = 0;
+    /// Of all its loops, in any unit.
+    size_t work = 0;
+    double loop_seconds = 0, seconds = 0;
+  };
+
+  bool shares_loops() const { return has_loops_to_share_ && pays() != (phase_ == Phase::kTrial); }
+  /// Takes the period that has ended, and starts the next.
+  void end_period(const Period& period);
 
  private:
   enum class Phase { kSettled, kTrial, kAfterTrial };
@@ -23,10 +30,13 @@ class ThreadPolicy {
   bool pays() const;
   void learn(double trial_gain);
 
+  bool has_loops_to_share_ = true;
   Phase phase_ = Phase::kSettled;
   int periods_until_trial_ = 1;
-  int trials_ = 0;
-  /// The running mean of the logarithm of how much faster sharing is.
+  size_t trials_ = 0;
+  /// The logarithm of how much faster sharing was in the last trials, and their median, which a
+  /// period that the system interrupts cannot move far.
+  std::array<double, 5> gains_ = {};
   double advantage_ = 0;
   double settled_rate_ = 0, trial_rate_ = 0;
   /// The mean work of a loop. When it changes, the program has turned to another job.

@@ -190,14 +190,14 @@ class Pool {
 
 std::atomic<unsigned> requested_threads{0};
 std::atomic<bool> pool_busy{false};
+/// Whether `period` has begun.
+std::atomic<bool> has_period{false};
 // The rest is guarded by pool_busy.
 /// Never destroyed at exit, when another thread may still be using it.
 Pool* pool = nullptr;
 cpu::ThreadPolicy policy;
-/// The short loops since the policy's period began, and their grains. Any thread may read the
-/// first.
-std::atomic<size_t> period_loops{0};
-size_t period_grains = 0;
+/// The short loops since the policy last decided.
+cpu::ThreadPolicy::Period period;
 Clock::time_point period_start;
 
 /// The use of the pool, unless another loop has it.
@@ -232,16 +232,18 @@ Pool& started_pool() {
   return *pool;
 }
 
-/// Counts a loop towards the policy's period, and says whether to share it.
-bool is_worth_sharing(size_t grains) {
-  // So much work outweighs waking a thread and moving the data on any machine.
-  constexpr size_t kLongLoop = 64;
-  if (grains >= kLongLoop) return true;
-  const size_t loops = period_loops.load(std::memory_order_relaxed);
-  if (loops == 0) period_start = Clock::now();
-  period_loops.store(loops + 1, std::memory_order_relaxed);
-  period_grains += grains;
-  return policy.shares_loops();
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+void share_ranges(size_t count, size_t grains, RangeFunction task, const void* context) {
+  Pool& workers = started_pool();
+  const size_t parts = std::min(workers.threads(), grains);
+  // A few large items say more about their own number than about the threads.
+  constexpr size_t kFewestItems = 8;
+  if (parts == workers.threads() && count >= kFewestItems * parts)
+    return workers.run_shares(count, task, context);
+  workers.run(parts, [=](size_t i) { task(context, count * i / parts, count * (i + 1) / parts); });
 }
 
 }  // namespace
@@ -265,12 +267,13 @@ unsigned free_thread_count() {
 }
 
 void mark_step() {
-  if (period_loops.load(std::memory_order_relaxed) == 0 || free_thread_count() == 1) return;
+  if (!has_period.load(std::memory_order_relaxed) || free_thread_count() == 1) return;
   const PoolClaim claim;
-  if (!claim || period_grains == 0) return;
-  const double seconds = std::chrono::duration<double>(Clock::now() - period_start).count();
-  if (seconds < cpu::ThreadPolicy::kPeriodSeconds) return;
-  policy.end_period(period_loops.exchange(0), std::exchange(period_grains, 0), seconds);
+  if (!claim || period.loops == 0) return;
+  period.seconds = seconds_since(period_start);
+  if (period.seconds < cpu::ThreadPolicy::Period::kLeastSeconds) return;
+  policy.end_period(std::exchange(period, {}));
+  has_period.store(false, std::memory_order_relaxed);
   if (pool != nullptr) pool->expect_short_loops(policy.shares_loops());
 }
 
@@ -290,14 +293,16 @@ void run_ranges(size_t count, size_t grains, RangeFunction task, const void* con
   if (!claim) return task(context, 0, count);
   // What a product packs grows with its share.
   reserve_thread_scratch(ScratchSlot::kPackedB);
-  if (!is_worth_sharing(grains)) return task(context, 0, count);
-  Pool& workers = started_pool();
-  const size_t parts = std::min(workers.threads(), grains);
-  // A few large items say more about their own number than about the threads.
-  constexpr size_t kFewestItems = 8;
-  if (parts == workers.threads() && count >= kFewestItems * parts)
-    return workers.run_shares(count, task, context);
-  workers.run(parts, [=](size_t i) { task(context, count * i / parts, count * (i + 1) / parts); });
+  // So much work outweighs waking a thread and moving the data on any machine.
+  constexpr size_t kLongLoop = 64;
+  if (grains >= kLongLoop) return share_ranges(count, grains, task, context);
+
+  const Clock::time_point start = Clock::now();
+  if (period.loops++ == 0) period_start = start;
+  period.work += grains;
+  has_period.store(true, std::memory_order_relaxed);
+  policy.shares_loops() ? share_ranges(count, grains, task, context) : task(context, 0, count);
+  period.loop_seconds += seconds_since(start);
 }
 
 }  // namespace dynet::detail

@@ -15,6 +15,16 @@ constexpr size_t kViewsPerBlock = 32;
 /// sign.
 constexpr size_t kRunsToExpectNoBackward = 3;
 
+/// Field by field: assigning a whole Tensor would read the old one, which is seldom in cache.
+const Tensor& point(Tensor& view, const Dim& dim, const float* v, Device* device,
+                    DeviceMempool pool = DeviceMempool::FXS) {
+  view.d = dim;
+  view.mem_pool = pool;
+  view.v = const_cast<float*>(v);
+  view.device = device;
+  return view;
+}
+
 }  // namespace
 
 Interpreter::Interpreter(Tape& tape, const Settings& settings)
@@ -119,9 +129,8 @@ const Tensor& Interpreter::value(NodeId node) {
   evaluate(node);
   if (tape_.op(node).type == DType::kIndex) return indices_as_floats(node);
   values_.follow_weights();
-  float* value = const_cast<float*>(held_.hold(node));
-  return views_of(node).value = {tape_.op(node).dim(), value, tape_.op(node).shape->device,
-                                 DeviceMempool::FXS};
+  const Shape& shape = *tape_.op(node).shape;
+  return point(views_of(node).value, shape.dim, held_.hold(node), shape.device);
 }
 
 const Tensor& Interpreter::indices_as_floats(NodeId node) {
@@ -135,7 +144,7 @@ const Tensor& Interpreter::indices_as_floats(NodeId node) {
                               largest, "; read it with as_indices");
   Views& views = views_of(node);
   views.on_host.assign(indices.data(), indices.data() + count);
-  return views.value = {op.dim(), views.on_host.data(), &host_device(), DeviceMempool::FXS};
+  return point(views.value, op.dim(), views.on_host.data(), &host_device());
 }
 
 const float* Interpreter::member_values(NodeId node) {
@@ -204,9 +213,9 @@ const Tensor& Interpreter::gradient(NodeId node) {
   require(!tape_.op(node).shape->varies, "gradient: ", tape_.node(node).function,
           " depends on perturbed weights; use a graph without a population");
   const FloatModeScope mode;
-  float* gradient = const_cast<float*>(gradients_.gradient(node));
-  return views_of(node).gradient = {tape_.op(node).dim(), gradient, tape_.op(node).shape->device,
-                                    DeviceMempool::DEDFS};
+  const Shape& shape = *tape_.op(node).shape;
+  return point(views_of(node).gradient, shape.dim, gradients_.gradient(node), shape.device,
+               DeviceMempool::DEDFS);
 }
 
 void Interpreter::invalidate() {

@@ -39,8 +39,14 @@ constexpr size_t kWorthAnEpilogue = 4096;
 }  // namespace
 
 const Plan& Planner::plan(Tape& tape, NodeId begin, NodeId end, bool scheduled) {
-  if (begin > 0 || !scheduled) {
-    make(tape, begin, end, scheduled && end - begin >= kWorthScheduling, partial_);
+  if (!scheduled || (begin > 0 && end - begin < kWorthScheduling)) {
+    make(tape, begin, end, false, partial_);
+    return partial_;
+  }
+  if (begin > 0) {
+    if (pieces_.recall(tape, begin, end, partial_)) return partial_;
+    make(tape, begin, end, true, partial_);
+    pieces_.keep(partial_);
     return partial_;
   }
   const Span<const Op*> ops = tape.structure_ops(end);
@@ -59,6 +65,7 @@ const Plan& Planner::plan(Tape& tape, NodeId begin, NodeId end, bool scheduled) 
 
 void Planner::forget_plans() {
   for (CachedPlan& cached : cache_) cached.ops.clear();
+  pieces_.forget();
 }
 
 void Planner::make(Tape& tape, NodeId begin, NodeId end, bool scheduled, Plan& plan) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <vector>
 
+#include "dynet_lite/engine/piece_plans.h"
 #include "dynet_lite/engine/plan.h"
 
 namespace dynet::detail {
@@ -13,7 +14,7 @@ class Planner {
   static constexpr size_t kKeptPlans = 4;
 
   /// A plan for nodes `begin` to `end`, good until the next call. Unless `scheduled`, it takes them
-  /// one at a time as they were added. The last few plans for whole graphs are kept.
+  /// one at a time as they were added. The last few plans are kept.
   const Plan& plan(Tape& tape, NodeId begin, NodeId end, bool scheduled);
   /// To be called when ops are removed from the table.
   void forget_plans();
@@ -61,6 +62,7 @@ class Planner {
   /// By Plan::id, modulo its size.
   std::array<CachedPlan, kKeptPlans> cache_;
   uint64_t last_id_ = 0;
+  PiecePlans pieces_;
   Plan partial_;
 
   NodeId begin_ = 0;

@@ -147,17 +147,17 @@ TEST(WorkShares, FollowTheSpeedsOfTheThreadsButNotAnInterruption) {
 }
 
 /// The share of `periods` in which a policy uses threads, on a noisy machine where they multiply
-/// the rate by `speedup`.
+/// the rate by `speedup` and the loops take that share of the time.
 double share_with_threads(cpu::ThreadPolicy& policy, double speedup, size_t loop_size,
-                          int periods) {
+                          int periods, double loop_share = 0.5) {
   std::mt19937 engine(3);
   std::uniform_real_distribution<double> noise(0.95, 1.05);
   int shared = 0;
   for (int period = 0; period < periods; ++period) {
     const double interruption = period % 97 == 1 ? 10 : 1;
     shared += policy.shares_loops() ? 1 : 0;
-    policy.end_period(50, 50 * loop_size,
-                      interruption * noise(engine) / (policy.shares_loops() ? speedup : 1));
+    const double seconds = interruption * noise(engine) / (policy.shares_loops() ? speedup : 1);
+    policy.end_period({50, 50 * loop_size, loop_share * seconds, seconds});
   }
   return static_cast<double>(shared) / periods;
 }
@@ -167,6 +167,12 @@ TEST(ThreadPolicy, SharesLoopsOnlyWhereThatPays) {
     cpu::ThreadPolicy policy;
     EXPECT_NEAR(share_with_threads(policy, speedup, 4, 2000), speedup > 1 ? 1 : 0, 0.03) << speedup;
   }
+}
+
+TEST(ThreadPolicy, WakesNoThreadForLoopsThatAreLittleOfTheTime) {
+  cpu::ThreadPolicy policy;
+  EXPECT_LE(share_with_threads(policy, 1, 4, 100, 0.03), 0.01);
+  EXPECT_GT(share_with_threads(policy, 1.5, 4, 100), 0.9);
 }
 
 TEST(ThreadPolicy, FollowsAChangeOfJobOrOfMachine) {

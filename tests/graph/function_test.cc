@@ -92,6 +92,17 @@ TEST_F(FunctionTest, TakesAndGivesIndices) {
   EXPECT_THAT(y, ElementsAre(3, 4));
 }
 
+TEST_F(FunctionTest, FusedGatesKeepTheirBits) {
+  const Floats drawn = as_vector(random_normal(cg, {57}, 0, 5).value());
+  const Expression all = input(cg, {57}, drawn);
+  const auto part = [&](unsigned i) { return pick_range(all, 19 * i, 19 * (i + 1)); };
+  const Expression cell =
+      cmult(logistic(part(0)), tanh(part(1))) + cmult(logistic(part(2) + 1.F), part(0));
+  Floats fused(19);
+  Function({all}, {cell}).run({drawn}, {fused});
+  EXPECT_EQ(fused, as_vector(cell.value()));
+}
+
 TEST_F(FunctionTest, DropsDeadNodesUnrun) {
   argmax_index(log(x - 1.F));  // Computing it would throw.
   Function f({x}, {x * 2.F});

@@ -31,6 +31,22 @@ TEST(Scheduler, ChangesNoValueGradientOrNoiseOfRandomGraphs) {
   }
 }
 
+// The pieces have the same ops, and differ in which of the earlier nodes they read twice.
+TEST(Scheduler, ReusesAPiecesPlanOnlyForTheSameWiring) {
+  std::mt19937 engine(4);
+  ComputationGraph cg;
+  std::vector<Expression> states = {input(cg, 1.F), input(cg, 2.F), input(cg, 3.F)};
+  std::vector<float> wanted = {1, 2, 3};
+  for (int step = 0; step < 200; ++step) {
+    const auto earlier = [&] { return states.size() - 1 - engine() % 3; };
+    const size_t a = earlier(), b = earlier(), c = earlier();
+    const Expression mixed = (states[a] * 3.F - states[b]) * 0.25F + states[c] * 0.5F;
+    states.push_back(-abs(mixed) + 1.F);
+    wanted.push_back(1 - std::abs((wanted[a] * 3 - wanted[b]) * 0.25F + wanted[c] * 0.5F));
+    ASSERT_EQ(as_scalar(states.back().value()), wanted.back()) << step;
+  }
+}
+
 TEST(Scheduler, GivesTheSameBitsOnAnyNumberOfThreads) {
   Net net(67);
   for (unsigned seed = 0; seed < 6; ++seed) {

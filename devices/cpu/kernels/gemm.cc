@@ -26,7 +26,8 @@ void multiply_thin(const Product& p, Range rows, Range columns, Launch launch) {
   const size_t height =
       tallest ? even_part(rows.size(), kMaxTileVectors * kLanes, kLanes) : kPanelRows;
   const size_t width = tallest ? p.n : even_part(columns.size(), kTileColumns, 1);
-  const size_t depth = rows.size() <= 2 * height ? p.k : tallest ? kStreams : 2 * kStreams;
+  const bool is_small = rows.size() <= 2 * height || rows.size() * p.k <= 2 * kSmallFactor;
+  const size_t depth = is_small ? p.k : tallest ? kStreams : 2 * kStreams;
   for (size_t k = 0; k < p.k; k += depth) {
     for (size_t i = rows.begin; i < rows.end; i += height) {
       for (size_t j = columns.begin; j < columns.end; j += width) {

@@ -15,7 +15,7 @@ DYNET_FORMULA void compute_tile(const TileProduct& tile, const Drive& drive,
   const FirstLanes last(tile.rows - (kVectors - 1) * kLanes);
   const auto load = [&](const float* column, size_t v) DYNET_INLINE_LAMBDA {
     const float* from = column + v * kLanes;
-    return kRagged && v + 1 == kVectors ? last.load(from) : AllLanes::load(from);
+    return kRagged && v + 1 == kVectors ? last.load_settled(from) : AllLanes::load(from);
   };
   Floats sums[kTiles][kColumns][kVectors];
   const auto for_each_sum = [&](const auto& body) DYNET_INLINE_LAMBDA {
@@ -107,7 +107,7 @@ void multiply_dots(const TileProduct& arguments) {
       add_outer_product(
           sums,
           [&](size_t r) DYNET_INLINE_LAMBDA {
-            return lanes.load(a + smaller(r, count - 1) * tile.a_stride + k);
+            return lanes.load_settled(a + smaller(r, count - 1) * tile.a_stride + k);
           },
           [&](size_t j)
               DYNET_INLINE_LAMBDA { return lanes.load(tile.b + j * tile.b_column_stride + k); });

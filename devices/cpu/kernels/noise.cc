@@ -21,14 +21,14 @@ constexpr size_t element_of(size_t counter) {
   return counter / kNoiseCounters * kNoiseGroup + counter % kNoiseCounters;
 }
 
-/// Writes the random words of whole groups, as the bits of floats, `kVectors` vectors of counters
-/// at a time. A counter is the 64-bit position followed by the 64-bit stream.
+/// Writes the random words of `count` counters, as the bits of floats, `kVectors` vectors at a
+/// time. A counter is the 64-bit position followed by the 64-bit stream.
 template <size_t kVectors>
-void random_words(float* to, size_t groups, const NoiseKey key, uint64_t first_group) {
+void random_words(float* to, size_t count, const NoiseKey key, uint64_t first_group) {
   const math::PhiloxKey round_keys(key.seed);
   const uint64_t position = first_group * kNoiseCounters;
   auto even_positions = hn::Add(hn::ShiftLeft<1>(hn::Iota(WideTag(), 0)), Wides(position).raw);
-  for (size_t i = 0; i < groups * kNoiseCounters; i += kVectors * kLanes) {
+  for (size_t i = 0; i < count; i += kVectors * kLanes) {
     Wides counters[2 * kVectors][4];
     for (size_t j = 0; j < 2 * kVectors; ++j) {
       counters[j][0] = hn::Add(even_positions, Wides(j / 2 * kLanes + j % 2).raw);
@@ -48,10 +48,10 @@ void random_words(float* to, size_t groups, const NoiseKey key, uint64_t first_g
 }
 
 template <Kind kKind, size_t kVectors>
-void make_groups(float* to, size_t groups, Distribution distribution, const NoiseKey& key,
+void make_samples(float* to, size_t count, Distribution distribution, const NoiseKey& key,
                  uint64_t first_group) {
-  random_words<kVectors>(to, groups, key, first_group);
-  for (size_t i = 0; i < groups * kNoiseCounters; i += kVectors * kLanes) {
+  random_words<kVectors>(to, count, key, first_group);
+  for (size_t i = 0; i < count; i += kVectors * kLanes) {
     Floats samples[kVectors][4];
 #pragma GCC unroll 2
     for (size_t v = 0; v < kVectors; ++v) {
@@ -68,15 +68,16 @@ void make_groups(float* to, size_t groups, Distribution distribution, const Nois
 }
 
 template <size_t kVectors>
-constexpr decltype(&make_groups<Kind{0}, 1>) kMakers[] = {
-    make_groups<Kind{0}, kVectors>, make_groups<Kind{1}, kVectors>, make_groups<Kind{2}, kVectors>,
-    make_groups<Kind{3}, kVectors>, make_groups<Kind{4}, kVectors>};
+constexpr decltype(&make_samples<Kind{0}, 1>) kMakers[] = {
+    make_samples<Kind{0}, kVectors>, make_samples<Kind{1}, kVectors>, make_samples<Kind{2}, kVectors>,
+    make_samples<Kind{3}, kVectors>, make_samples<Kind{4}, kVectors>};
 
-void noise_groups(float* to, size_t groups, const Distribution& distribution, const NoiseKey& key,
-                  uint64_t first_group) {
+/// Writes the samples of `count` counters, which must be whole vectors.
+void draw_counters(float* to, size_t count, const Distribution& distribution, const NoiseKey& key,
+                   uint64_t first_group) {
   // Two vectors at a time hide more latency.
-  const auto& makers = groups * kNoiseCounters % (2 * kLanes) == 0 ? kMakers<2> : kMakers<1>;
-  makers[static_cast<size_t>(distribution.kind)](to, groups, distribution, key, first_group);
+  const auto& makers = count % (2 * kLanes) == 0 ? kMakers<2> : kMakers<1>;
+  makers[static_cast<size_t>(distribution.kind)](to, count, distribution, key, first_group);
 }
 
 }  // namespace
@@ -89,12 +90,13 @@ void noise_run(float* to, size_t count, const Distribution& distribution, const 
     if (skipped == 0 && count >= kNoiseGroup) {
       const size_t until_carry = kGroupsPerHighWord - first / kNoiseGroup % kGroupsPerHighWord;
       const size_t groups = smaller(smaller(count / kNoiseGroup, kGroupsAtOnce), until_carry);
-      noise_groups(to, groups, distribution, key, first / kNoiseGroup);
+      draw_counters(to, groups * kNoiseCounters, distribution, key, first / kNoiseGroup);
       done = groups * kNoiseGroup;
     } else {
       alignas(64) float group[kNoiseGroup];
-      noise_groups(group, 1, distribution, key, first / kNoiseGroup);
       done = smaller(count, kNoiseGroup - skipped);
+      const size_t counters = round_up(smaller(skipped + done, kNoiseCounters), kLanes);
+      draw_counters(group, counters, distribution, key, first / kNoiseGroup);
       copy_run(group + skipped, to, done);
     }
     to += done;

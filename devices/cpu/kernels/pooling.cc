@@ -57,9 +57,9 @@ class Strip {
     const FirstLanes outputs(outputs_);
     for (size_t j = 0; j < window_.columns.output; ++j) {
       const Interval columns = inputs_under(window_.columns, j);
-      Floats across = inputs.load(x + input_at(columns.begin));
+      Floats across = inputs.load_settled(x + input_at(columns.begin));
       for (size_t column = columns.begin + 1; column < columns.end; ++column) {
-        across = larger_or_nan(across, inputs.load(x + input_at(column)));
+        across = larger_or_nan(across, inputs.load_settled(x + input_at(column)));
       }
       Floats best = permute(across, source_[0]);
       for (size_t tap = 1; tap < window_.rows.window; ++tap) {
@@ -83,17 +83,17 @@ class Strip {
       Floats best = -math::kInfinity;
       Floats winner = permute(lanes, source_[0]);
       for (size_t column = columns.begin; column < columns.end; ++column) {
-        const Floats values = inputs.load(x + input_at(column));
+        const Floats values = inputs.load_settled(x + input_at(column));
         for (size_t tap = 0; tap < window_.rows.window; ++tap) {
           const Floats value = permute(values, source_[tap]);
           winner = select(value > best, permute(positions(column), source_[tap]), winner);
           best = max(best, value);
         }
       }
-      const Floats gradient = outputs.load(dy + output_at(j));
+      const Floats gradient = outputs.load_settled(dy + output_at(j));
       for (size_t column = columns.begin; column < columns.end; ++column) {
         float* to = dx.v + input_at(column);
-        Floats sum = dx.accumulate ? inputs.load(to) : Floats(0.F);
+        Floats sum = dx.accumulate ? inputs.load_settled(to) : Floats(0.F);
         for (size_t tap = 0; tap < window_.rows.window; ++tap) {
           const Mask won = hn::And(permute(winner, reader_[tap]) == positions(column),
                                    AllLanes::load(is_read_[tap]) > 0.F);
@@ -132,7 +132,7 @@ class Halving {
 
   void pool(const float* x, float* y) const {
     for_each_part([&](size_t in, size_t out, auto inputs, auto outputs) DYNET_INLINE_LAMBDA {
-      const Floats across = larger_or_nan(inputs.load(x + in), inputs.load(x + in + rows_.input));
+      const Floats across = larger_or_nan(inputs.load_settled(x + in), inputs.load_settled(x + in + rows_.input));
       const Floats best = larger_or_nan(across, hn::DupOdd(across.raw));
       outputs.store(hn::ConcatEven(FloatTag(), best.raw, best.raw), y + out);
     });
@@ -147,16 +147,16 @@ class Halving {
       Floats best = -math::kInfinity;
       Floats winner = 0.F;
       unrolled<4>([&](size_t tap) DYNET_INLINE_LAMBDA {
-        const auto column = inputs.load(x + in + tap / 2 * rows_.input).raw;
+        const auto column = inputs.load_settled(x + in + tap / 2 * rows_.input).raw;
         const Floats value = tap % 2 == 0 ? hn::DupEven(column) : hn::DupOdd(column);
         winner = select(value > best, static_cast<float>(tap), winner);
         best = max(best, value);
       });
-      const Floats gradient = hn::TableLookupLanes(outputs.load(dy + out).raw, halves);
+      const Floats gradient = hn::TableLookupLanes(outputs.load_settled(dy + out).raw, halves);
       unrolled<2>([&](size_t column) DYNET_INLINE_LAMBDA {
         float* to = dx.v + in + column * rows_.input;
         const Floats share = select(winner == row + static_cast<float>(2 * column), gradient, 0.F);
-        inputs.store(dx.accumulate ? share + inputs.load(to) : share, to);
+        inputs.store(dx.accumulate ? share + inputs.load_settled(to) : share, to);
       });
     });
   }

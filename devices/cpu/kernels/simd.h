@@ -147,37 +147,59 @@ DYNET_FORMULA float max_of_lanes(Floats x) {
 /// A whole vector of memory.
 struct AllLanes {
   static DYNET_FORMULA Floats load(const float* from) { return hn::LoadU(FloatTag(), from); }
+  static DYNET_FORMULA Floats load_settled(const float* from) { return load(from); }
   static DYNET_FORMULA void store(Floats x, float* to) { hn::StoreU(x.raw, FloatTag(), to); }
   static DYNET_FORMULA Floats pad(Floats x, float /*filler*/) { return x; }
 };
 
 /// The first `count` lanes of a vector of memory. The rest are not touched, and load as 0.
+///
+/// Without AVX-512 they move as a half, a quarter and so on. AMD's masked store is slow, and a load
+/// takes its data straight from a recent store only if the two are cut alike.
 class FirstLanes {
  public:
   DYNET_FORMULA explicit FirstLanes(size_t count)
       : mask_(hn::FirstN(FloatTag(), count)), count_(count) {}
 
   DYNET_FORMULA Floats load(const float* from) const {
-    if constexpr (kHasMaskedMemory) return hn::MaskedLoad(mask_, FloatTag(), from);
-    float lanes[kLanes] = {};
-    copy(from, lanes);
-    return AllLanes::load(lanes);
+    return kLanes == 16 ? load_settled(from) : load_pieces(FloatTag(), from, count_);
+  }
+  /// Faster than `load` for memory that has not just been written, such as weights.
+  DYNET_FORMULA Floats load_settled(const float* from) const {
+    if constexpr (HWY_ARCH_X86 && kLanes >= 8) return hn::MaskedLoad(mask_, FloatTag(), from);
+    return load_pieces(FloatTag(), from, count_);
   }
   DYNET_FORMULA void store(Floats x, float* to) const {
-    if constexpr (kHasMaskedMemory) return hn::BlendedStore(x.raw, mask_, FloatTag(), to);
-    float lanes[kLanes];
-    AllLanes::store(x, lanes);
-    copy(lanes, to);
+    if constexpr (kLanes == 16) return hn::BlendedStore(x.raw, mask_, FloatTag(), to);
+    store_pieces(FloatTag(), x.raw, to, count_);
   }
   /// With `filler` in the other lanes.
   DYNET_FORMULA Floats pad(Floats x, float filler) const { return select(mask_, x, filler); }
 
  private:
-  static constexpr bool kHasMaskedMemory = HWY_ARCH_X86 && kLanes >= 8;
+  template <class Tag>
+  static DYNET_FORMULA hn::Vec<Tag> load_pieces(Tag tag, const float* from, size_t count) {
+    constexpr size_t kHalf = hn::MaxLanes(Tag()) / 2;
+    if constexpr (kHalf == 0) {
+      return count > 0 ? hn::LoadU(tag, from) : hn::Zero(tag);
+    } else {
+      const hn::Half<Tag> half;
+      if (count < kHalf) return hn::ZeroExtendVector(tag, load_pieces(half, from, count));
+      return hn::Combine(tag, load_pieces(half, from + kHalf, count - kHalf), hn::LoadU(half, from));
+    }
+  }
 
-  DYNET_FORMULA void copy(const float* from, float* to) const {
-    for (size_t i = 0; i < kLanes; ++i) {
-      if (i < count_) __builtin_memcpy(to + i, from + i, sizeof(float));
+  template <class Tag>
+  static DYNET_FORMULA void store_pieces(Tag tag, hn::Vec<Tag> x, float* to, size_t count) {
+    constexpr size_t kHalf = hn::MaxLanes(Tag()) / 2;
+    if constexpr (kHalf == 0) {
+      if (count > 0) hn::StoreU(x, tag, to);
+    } else {
+      const hn::Half<Tag> half;
+      const size_t stored = count < kHalf ? 0 : kHalf;
+      if (stored > 0) hn::StoreU(hn::LowerHalf(half, x), half, to);
+      store_pieces(half, stored > 0 ? hn::UpperHalf(half, x) : hn::LowerHalf(half, x), to + stored,
+                   count - stored);
     }
   }
 

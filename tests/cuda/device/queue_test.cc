@@ -4,6 +4,9 @@
 #include "cuda/simulator/simulator.h"
 #include "dynet_lite/devices/update.h"
 #include "dynet_lite/devices/util/error.h"
+#include "dynet_lite/expr.h"
+#include "dynet_lite/function.h"
+#include "dynet_lite/params/collection.h"
 
 namespace dynet::detail {
 namespace {
@@ -82,6 +85,23 @@ TEST_F(SimulatedGpu, ARepeatedStepBecomesOneGraphLaunch) {
   for (int i = 0; i < 3; ++i) step(1);
   start_counting();
   for (int value = 2; value < 7; ++value) EXPECT_EQ(step(value), value + kSide * value * value);
+  EXPECT_EQ(counts.graph_launches, 5U);
+  EXPECT_EQ(counts.kernels + counts.products + counts.graphs_made, 0U);
+}
+
+TEST_F(SimulatedGpu, ACallOfAFunctionIsOneGraphLaunch) {
+  constexpr unsigned kWidth = 128;
+  ParameterCollection model;
+  const Parameter w = model.add_parameters({kWidth, kWidth}, ParameterInitIdentity(), "", &gpu);
+  ComputationGraph cg;
+  Floats values(size_t{kWidth} * kWidth, 1);
+  const Expression in = input(cg, Dim({kWidth}, kWidth), values, &gpu);
+  const Expression doubled = noise(2.F * (parameter(cg, w) * in), 0.F);
+  Function step({in}, {parameter(cg, w) * rectify(doubled)});
+  for (int call = 0; call < 4; ++call) step.run({values}, {values});
+  start_counting();
+  for (int call = 0; call < 5; ++call) step.run({values}, {values});
+  EXPECT_EQ(values, Floats(values.size(), 1 << 9));
   EXPECT_EQ(counts.graph_launches, 5U);
   EXPECT_EQ(counts.kernels + counts.products + counts.graphs_made, 0U);
 }
