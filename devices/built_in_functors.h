@@ -32,12 +32,7 @@ struct FunctorList {
 
 /// Every device compiles these, and finds one by its position.
 using BuiltInFunctors =
-    FunctorList<Abs, Acos, Acosh, Add, Asin, Asinh, Atan, Atanh, BinaryLogLoss, Ceil, Cos, Cosh,
-                Cube, DecreaseBy, Divide, DivideBy, Elu, Erf, Exp, Floor, Huber, IntegerPower,
-                Lgamma, Log, LogSigmoid, Logistic, Masked, Maximum, Minimum, Multiply, Negate,
-                PoissonLoss, Pow, PowerOfTwo, Rectify, Round, SafeSqrt, Scale, ScaleGradient, Shift,
-                Silu, Sin, Sinh, Softsign, Sqrt, Square, StraightThrough, Subtract, SubtractFrom,
-                Tan, Tanh, ValidChoice>;
+    FunctorList<Abs, Acos, Acosh, Add, Asin, Asinh, Atan, Atanh, BinaryLogLoss, Ceil, Cos, Cosh, Cube, DecreaseBy, Divide, DivideBy, Elu, Equal, Erf, Exp, Expm1, Floor, Gelu, GeluTanh, Huber, IntegerPower, LeakyRectify, Less, LessOrEqual, Lgamma, Log, Log1p, LogSigmoid, Logistic, LogitLoss, Masked, Maximum, Minimum, Multiply, Negate, NormalCdf, PoissonLoss, Polygamma, PortableTanh, Pow, PowerOfTwo, Rectify, Round, SafeSqrt, Scale, ScaleGradient, Shift, Silu, Sin, Sinh, Softplus, Softsign, Sqrt, Square, StraightThrough, StrongProduct, Subtract, SubtractFrom, Tan, Tanh, ValidChoice>;
 
 }  // namespace dynet::math
 

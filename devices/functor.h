@@ -11,7 +11,7 @@
 #include <cstddef>
 #include <type_traits>
 
-#include "dynet_lite/devices/util/host_device.h"
+#include "dynet_lite/devices/math/scalar.h"
 
 namespace dynet::detail {
 
@@ -94,7 +94,7 @@ void scalar_loop(const FunctorCall& call) {
   const F functor = make_functor<F>(call.constant);
   for (size_t i = 0; i < call.count; ++i) {
     const float result = evaluate_part<kPart>(functor, call.a[i], call.b[i], call.y[i]);
-    call.out[i] = kPart == FunctorPart::kValue ? result : result * call.dy[i];
+    call.out[i] = kPart == FunctorPart::kValue ? result : math::strong_product(result, call.dy[i]);
   }
 }
 

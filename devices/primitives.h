@@ -96,6 +96,8 @@ struct Softmax {
 /// A window that slides along one axis of an image.
 struct WindowAxis {
   uint32_t input, window, stride, padding, output;
+  /// How far apart the taps of a convolution lie.
+  uint32_t dilation = 1;
 };
 
 /// A window over `images` images of {rows, columns, channels}.

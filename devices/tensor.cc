@@ -1,9 +1,5 @@
 #include "dynet_lite/devices/tensor.h"
 
-#include <algorithm>
-#include <iomanip>
-#include <ostream>
-
 #include "dynet_lite/devices/arrays.h"
 #include "dynet_lite/devices/device_manager.h"
 #include "dynet_lite/devices/util/error.h"
@@ -11,28 +7,6 @@
 namespace dynet {
 
 using detail::require;
-
-namespace {
-
-void print_matrix(std::ostream& out, const float* values, size_t rows, size_t columns) {
-  std::vector<std::string> cells;
-  size_t width = 0;
-  for (size_t i = 0; i < rows * columns; ++i) {
-    std::ostringstream cell;
-    cell.copyfmt(out);
-    cell << values[i];
-    cells.push_back(cell.str());
-    width = std::max(width, cells.back().size());
-  }
-  for (size_t row = 0; row < rows; ++row) {
-    if (row > 0) out << '\n';
-    for (size_t column = 0; column < columns; ++column) {
-      out << (column > 0 ? " " : "") << std::setw(width) << cells[column * rows + row];
-    }
-  }
-}
-
-}  // namespace
 
 Tensor Tensor::batch_elem(unsigned example) const {
   if (d.bd == 1) return *this;
@@ -51,17 +25,6 @@ std::vector<Tensor> Tensor::batch_elems() const {
 
 bool Tensor::is_valid() const {
   return v == nullptr || detail::all_finite(detail::device_of(*this), v, d.size());
-}
-
-std::ostream& operator<<(std::ostream& out, const Tensor& tensor) {
-  const std::vector<real> values = as_vector(tensor);
-  if (values.empty()) return out;
-  const size_t size = tensor.d.batch_size();
-  for (unsigned example = 0; example < tensor.d.bd; ++example) {
-    if (example > 0) out << '\n';
-    print_matrix(out, &values[example * size], tensor.d.rows(), size / tensor.d.rows());
-  }
-  return out;
 }
 
 real as_scalar(const Tensor& tensor) {

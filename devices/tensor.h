@@ -44,8 +44,14 @@ struct Tensor {
   std::shared_ptr<void> memory;
 };
 
-/// Prints each example as a matrix.
+/// Prints the shape and then each example, with only the ends of each axis if there are over 1,000
+/// values. A single value prints as the number alone.
 std::ostream& operator<<(std::ostream& out, const Tensor& tensor);
+
+namespace detail {
+/// What `<<` prints, with nothing left out.
+std::string in_full(const Tensor& tensor);
+}  // namespace detail
 
 /// The only value of a tensor.
 real as_scalar(const Tensor& tensor);

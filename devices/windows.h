@@ -16,6 +16,11 @@ DYNET_FORMULA size_t taps_per_plane(const Window& w) {
 }
 DYNET_FORMULA size_t planes(const Window& w) { return w.images * w.channels; }
 
+/// How many inputs there are from a window's first tap to its last.
+DYNET_FORMULA size_t span_of(const WindowAxis& axis) {
+  return size_t{axis.window - 1} * axis.dilation + 1;
+}
+
 struct Interval {
   size_t begin, end;
 };

@@ -1,5 +1,5 @@
 #pragma once
 
-// Graphs and every op of floats. Ops that make indices in the graph are in indices.h.
+// Graphs and DyNet's ops. ops.h has the others too.
 
 #include "dynet_lite/ops/all.h"

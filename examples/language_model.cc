@@ -10,7 +10,7 @@
 #include <dynet/lstm.h>
 #include <dynet/training.h>
 
-#include "support/files.h"
+#include "support/characters.h"
 #include "support/training.h"
 
 using namespace dynet;
@@ -19,20 +19,6 @@ using namespace examples;
 namespace {
 
 using Ids = std::vector<unsigned>;
-
-// A character of UTF-8 is one byte and the continuation bytes, 10xxxxxx, that follow it.
-Ids read_characters(const std::string& path, Dict& alphabet) {
-  Ids text;
-  for (const std::string& line : read_lines(path)) {
-    for (size_t start = 0, end = 0; start < line.size(); start = end) {
-      for (++end; end < line.size() && (line[end] & 0xC0) == 0x80;) ++end;
-      text.push_back(alphabet.convert(line.substr(start, end - start)));
-    }
-    text.push_back(alphabet.convert("\n"));
-  }
-  if (text.size() < 2) throw FileError(path, "the file has no text to learn from");
-  return text;
-}
 
 struct LanguageModel {
   static constexpr unsigned kEmbedding = 32;

@@ -37,6 +37,15 @@ class Call {
     return gradient.v;
   }
 
+  /// Calls write(memory) for the `count` floats of a gradient, for an op that can only overwrite.
+  template <class Write>
+  void write_dx(size_t i, size_t count, const Write& write) {
+    const Output gradient = dx(i);
+    float* memory = gradient.accumulate ? scratch.floats(count) : gradient.v;
+    write(memory);
+    if (gradient.accumulate) device.move({memory, count, gradient, count, count, 1});
+  }
+
   uint32_t* out_indices() const { return reinterpret_cast<uint32_t*>(out); }
 
   Device& device;

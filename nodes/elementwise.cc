@@ -175,17 +175,20 @@ class ElementwiseOp::BackwardWriter {
 
 void ElementwiseOp::backward(Call& call) const { BackwardWriter(*this, call).run(); }
 
-Dim MapOp::dim_forward(Span<Dim> xs) {
-  Dim result = xs[0];
-  if (functor_->binary) {
-    result.resize(std::max(xs[0].nd, xs[1].nd));
-    for (unsigned axis = 0; axis < result.nd; ++axis) {
-      check(xs[0][axis] == xs[1][axis] || xs[0][axis] == 1 || xs[1][axis] == 1, xs[0], " and ",
-            xs[1], " differ along axis ", axis, "; make the extents equal, or one of them 1");
-      result.d[axis] = std::max(xs[0][axis], xs[1][axis]);
-    }
-    result.bd = common_batch(xs);
+Dim broadcast_dim(const Dim& a, const Dim& b) {
+  Dim result = a;
+  result.resize(std::max(a.nd, b.nd));
+  for (unsigned axis = 0; axis < result.nd; ++axis) {
+    check(a[axis] == b[axis] || a[axis] == 1 || b[axis] == 1, a, " and ", b, " differ along axis ",
+          axis, "; make the extents equal, or one of them 1");
+    result.d[axis] = std::max(a[axis], b[axis]);
   }
+  result.bd = common_batch({a, b});
+  return result;
+}
+
+Dim MapOp::dim_forward(Span<Dim> xs) {
+  const Dim result = functor_->binary ? broadcast_dim(xs[0], xs[1]) : xs[0];
   loop(checked_size(result));
   const uint8_t inputs = functor_->binary ? 2 : 1;
   for (uint8_t i = 0; i < inputs; ++i) {

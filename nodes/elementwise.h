@@ -28,6 +28,8 @@ class ElementwiseOp : public Op {
   /// A tree of reads, noise and functors whose root is last. An `operand` is an argument, which
   /// for a functor is the scalar that gives its constant.
   Span<Instruction> formula() const { return {terms_, term_count_}; }
+  /// Through which the root is summed into the result; null if it is the result.
+  const Layout* sum_layout() const { return sum_layout_; }
   /// Whether the formula of argument `i` could take the place of its reading.
   bool can_absorb(size_t i, const ElementwiseOp& argument) const {
     return (read_plainly_ >> i & 1) != 0 && argument.sum_layout_ == nullptr &&
@@ -65,6 +67,9 @@ class ElementwiseOp : public Op {
   const Layout* sum_layout_ = nullptr;
   Instruction terms_[kMaxTerms];
 };
+
+/// The shape to which two arguments broadcast. Throws if there is none.
+Dim broadcast_dim(const Dim& a, const Dim& b);
 
 /// A functor of one argument, or of two that broadcast along axes of extent 1. If the functor has a
 /// constant, that is one more argument.

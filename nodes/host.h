@@ -86,6 +86,7 @@ class LuOp final : public HostOp {
   enum class Result { kInverse, kLogDeterminant };
 
   explicit LuOp(Result result) : result_(result) {}
+  Result result() const { return result_; }
   Dim dim_forward(Span<Dim> xs) override;
 
  private:
@@ -101,6 +102,7 @@ class CircularOp final : public HostOp {
   enum class Product { kConvolution, kCorrelation };
 
   explicit CircularOp(Product product) : product_(product) {}
+  Product product() const { return product_; }
   Dim dim_forward(Span<Dim> xs) override;
 
  private:

@@ -40,12 +40,12 @@ class JoinOp : public Op {
     }
   }
 
- protected:
   static constexpr unsigned kNoAxis = kBatchAxis + 1;
+  const unsigned axis;
 
+ protected:
   explicit JoinOp(unsigned along) : axis(along) {}
 
-  unsigned axis;
   /// The result is `runs` runs of `run` elements, and each argument has a range of every run.
   uint32_t runs = 1, run = 1;
 

@@ -9,7 +9,7 @@
 namespace dynet::detail {
 
 inline void check_unchanged(const Dim& built_for, const Dim& now) {
-  check(now.single_batch() == built_for, "it was built for the shape ", built_for,
+  check(now == built_for, "it was built for the shape ", built_for,
         ", which is now ", now, "; build the graph again");
 }
 
@@ -43,7 +43,7 @@ class RegroupOp final : public ReshapeOp {
   RegroupOp(const Dim& from, const Dim& to) : ReshapeOp(to), from_(from) {}
 
   Dim dim_forward(Span<Dim> xs) override {
-    check_unchanged(from_, xs[0]);
+    check_unchanged(with_extent(from_, kBatchAxis, xs[0].bd), xs[0]);
     return ReshapeOp::dim_forward(xs);
   }
 
@@ -204,24 +204,63 @@ class TransposeOp final : public ElementwiseOp {
   Layout layout_;
 };
 
-/// Reads each example of the shape `from` through any layout, giving the shape `to`.
+/// Makes the shape `to` of the shape `from` through any layout. If neither has a minibatch, it does
+/// so for each example.
 class StridedOp final : public ElementwiseOp {
  public:
-  StridedOp(const Dim& from, const Layout& layout, const Dim& to)
-      : from_(from), to_(to), layout_(layout) {}
+  enum class Way {
+    kRead,  ///< The layout says where each element of the result comes from.
+    kSum,   ///< It says where each element of the argument is added, among zeros.
+  };
+
+  StridedOp(const Dim& from, const Layout& layout, const Dim& to, Way way)
+      : from_(from), to_(to), layout_(layout), way_(way) {}
 
   Dim dim_forward(Span<Dim> xs) override {
+    if (from_.bd == 1 && to_.bd == 1) {
+      layout_.add_loop(xs[0].bd, way_ == Way::kRead ? from_.size() : to_.size());
+      from_.bd = to_.bd = xs[0].bd;
+    }
     check_unchanged(from_, xs[0]);
-    to_.bd = xs[0].bd;
-    loop(checked_size(to_));
-    layout_.add_loop(to_.bd, from_.size());
-    read(0, layout_);
+    const size_t size = checked_size(to_);
+    loop(way_ == Way::kRead ? size : from_.size());
+    way_ == Way::kRead ? read(0, layout_) : read(0);
+    if (way_ == Way::kSum) sum_into(layout_, size);
     return to_;
   }
 
  private:
   Dim from_, to_;
   Layout layout_;
+  Way way_;
+};
+
+/// An op that needs only its arguments' shapes, and whose result only lends its own.
+struct ShapeOnlyOp : Op {
+  ShapeOnlyOp() {
+    type = DType::kShape;
+    stops_gradient = true;
+    argument_types[0] = argument_types[1] = DType::kAny;
+  }
+  void forward(Call& /*call*/) const final {}
+};
+
+/// The shape to which two arguments broadcast.
+struct BroadcastShapeOp final : ShapeOnlyOp {
+  Dim dim_forward(Span<Dim> xs) override { return broadcast_dim(xs[0], xs[1]); }
+};
+
+/// Refuses a change in its argument's shape, for the sake of nodes that could not follow it.
+class FixedShapeOp final : public ShapeOnlyOp {
+ public:
+  explicit FixedShapeOp(const Dim& dim) : dim_(dim) {}
+  Dim dim_forward(Span<Dim> xs) override {
+    check_unchanged(dim_, xs[0]);
+    return {1};
+  }
+
+ private:
+  Dim dim_;
 };
 
 }  // namespace dynet::detail

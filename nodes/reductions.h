@@ -39,23 +39,24 @@ class SumOp final : public ElementwiseOp {
   Layout layout_;
 };
 
-/// The running sum along an axis.
+/// The running sum along an axis, from the front or from the back.
 class CumulativeSumOp final : public Op {
  public:
-  explicit CumulativeSumOp(unsigned axis) : axis_(axis) {}
+  CumulativeSumOp(unsigned axis, bool reversed) : axis_(axis), reversed_(reversed) {}
+
+  unsigned axis() const { return axis_; }
+  bool is_reversed() const { return reversed_; }
 
   Dim dim_forward(Span<Dim> xs) override {
     check_axis(xs[0], axis_);
     return xs[0];
   }
 
-  void forward(Call& call) const override { accumulate(call, call.x(0), call.out, false); }
+  void forward(Call& call) const override { accumulate(call, call.x(0), call.out, reversed_); }
 
   void backward(Call& call) const override {
-    const size_t count = call.copies * size();
-    float* sums = call.scratch.floats(count);
-    accumulate(call, call.dy(), sums, true);
-    call.device.move({sums, count, call.dx(0), count, count, 1});
+    call.write_dx(0, call.copies * size(),
+                  [&](float* sums) { accumulate(call, call.dy(), sums, !reversed_); });
   }
 
  private:
@@ -109,6 +110,7 @@ class CumulativeSumOp final : public Op {
   }
 
   unsigned axis_;
+  bool reversed_;
 };
 
 /// The positions of the k largest or smallest along an axis, as indices for SelectOp::kPerElement.

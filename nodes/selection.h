@@ -3,13 +3,13 @@
 // Ops that move elements by indices, which are their last argument.
 
 #include "dynet_lite/devices/arrays.h"
-#include "dynet_lite/nodes/op.h"
+#include "dynet_lite/nodes/rearrange.h"
 #include "dynet_lite/params/storage.h"
 
 namespace dynet::detail {
 
 /// Picks along an axis of argument 0.
-class SelectOp final : public Op {
+class SelectOp : public Op {
  public:
   enum class Indices {
     kList,        ///< {k} for each example, or for all: the axis gets extent k.
@@ -20,6 +20,9 @@ class SelectOp final : public Op {
   SelectOp(unsigned axis, Indices indices) : axis_(axis), indices_(indices) {
     argument_types[1] = DType::kIndex;
   }
+
+  unsigned axis() const { return axis_; }
+  Indices indices() const { return indices_; }
 
   Dim dim_forward(Span<Dim> xs) override {
     if (axis_ != kBatchAxis) check_axis(xs[0], axis_);
@@ -43,17 +46,22 @@ class SelectOp final : public Op {
     return result;
   }
 
-  void forward(Call& call) const override {
-    const float* x = call.x(0);
+  void forward(Call& call) const override { select(call, call.x(0), call.out); }
+
+  void backward(Call& call) const override {
+    add_selected(call, call.dy(), call.dx_to_add_to(0, call.copies * x_size(0)));
+  }
+
+ protected:
+  void select(Call& call, const float* from, float* to) const {
     for_each_selection(call, [&](const Selection& selection, size_t source, size_t picked) {
-      call.device.select(selection, x + source, call.out + picked);
+      call.device.select(selection, from + source, to + picked);
     });
   }
 
-  void backward(Call& call) const override {
-    float* dx = call.dx_to_add_to(0, call.copies * x_size(0));
+  void add_selected(Call& call, const float* from, float* to) const {
     for_each_selection(call, [&](const Selection& selection, size_t source, size_t picked) {
-      call.device.add_selected(selection, call.dy() + picked, dx + source);
+      call.device.add_selected(selection, from + picked, to + source);
     });
   }
 
@@ -73,13 +81,35 @@ class SelectOp final : public Op {
     }
     // One example serves every list of indices.
     for (size_t example = 0; example < call.copies * indices.bd; ++example) {
-      visit(selection, example / indices.bd * x_size(0), example * dim().batch_size());
+      visit(selection, example / indices.bd * x_size(0), example * x.inner * picks * x.outer);
       selection.indices += picks;
     }
   }
 
   unsigned axis_;
   Indices indices_;
+};
+
+/// The transpose of a SelectOp: it adds argument 2 to zeros in the shape of argument 0, at the
+/// places from which that op would pick it.
+struct UnselectOp final : SelectOp {
+  UnselectOp(unsigned axis, Indices indices) : SelectOp(axis, indices) {
+    argument_types[0] = DType::kShape;
+  }
+
+  Dim dim_forward(Span<Dim> xs) override {
+    check_unchanged(xs[2], SelectOp::dim_forward(xs));
+    return xs[0];
+  }
+
+  void forward(Call& call) const override {
+    call.device.fill(call.out, call.copies * size(), 0.F);
+    add_selected(call, call.x(2), call.out);
+  }
+
+  void backward(Call& call) const override {
+    call.write_dx(2, call.copies * x_size(2), [&](float* dx) { select(call, call.dy(), dx); });
+  }
 };
 
 /// Counts how often each position along an axis of argument 0, which only lends its extent, is

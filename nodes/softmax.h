@@ -10,6 +10,8 @@ class SoftmaxOp final : public Op {
  public:
   explicit SoftmaxOp(SoftmaxKind which) : which_(which) { argument_types[1] = DType::kIndex; }
 
+  SoftmaxKind which() const { return which_; }
+
   Dim dim_forward(Span<Dim> xs) override {
     if (which_ == SoftmaxKind::kLogSumExp) return without_axis(xs[0], 0);
     if (which_ != SoftmaxKind::kPickNegLog) return xs[0];

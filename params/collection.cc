@@ -243,6 +243,11 @@ std::shared_ptr<LookupParameterStorage> ParameterCollection::get_lookup_paramete
   return find_by_name(storage_->lookup_params, name, state().name);
 }
 
+void ParameterCollection::set_updated(bool status) {
+  for (const auto& parameter : storage_->all_params)
+    parameter->updated = status && !parameter->is_statistic;
+}
+
 size_t ParameterCollection::parameter_count() const {
   size_t count = 0;
   for (const auto& parameter : storage_->all_params) count += parameter->size();

@@ -110,6 +110,8 @@ class ParameterCollection {
   /// The number of weights that are not frozen.
   size_t updated_parameter_count() const;
 
+  /// Freezes all the parameters that it has now if `status` is false, and thaws them if true.
+  void set_updated(bool status);
   /// Freezes a dense parameter if `status` is false, and thaws it if true.
   void set_updated_param(const Parameter* p, bool status) { p->get_storage().updated = status; }
   /// Freezes a lookup table if `status` is false, and thaws it if true.

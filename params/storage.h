@@ -111,6 +111,10 @@ struct ParameterStorageBase {
   std::string name;
   /// Whether trainers change it.
   bool updated = true;
+  /// Whether it is a running statistic, which stays frozen when its collection is thawed.
+  bool is_statistic = false;
+  /// Whether it is a filter whose axes are in PyTorch's order.
+  bool is_pytorch_filter = false;
   /// Whether anything was added to the gradient since it was last cleared.
   bool nonzero_grad = false;
   /// Lasts until the gradient is cleared.

@@ -10,7 +10,7 @@ endif()
 
 # The kinds of GPU that DYNET_TEST_GPU can name, and the suites that also run on each.
 set(gpu_kinds mock real)
-set(gpu_suites builders evolution files graph ops params)
+set(gpu_suites builders evolution files graph nn ops params)
 add_library(test_gpus OBJECT support/mock_gpu.cc support/test_gpus.cc)
 target_link_libraries(test_gpus PUBLIC dynet_lite)
 target_include_directories(test_gpus PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

@@ -74,10 +74,11 @@ compare_accuracy() {
 
 benchmark() {
   local programs peers
+  local names="tiny gaussian noisy_mlp vae convnet tagger1 tagger32 tree1 tree32 rnnlm"
   programs=$(printf %q "$build/benchmarks") peers=$(printf %q "$root/benchmarks/peers")
   JAX_COMPILATION_CACHE_DIR=$build/jax python3 "$root/benchmarks/ratio.py" gpu \
     "$programs/workloads --dynet-gpus 1 all 0.6 && $programs/es_workloads --dynet-gpus 1 all 0.6" \
-    "python3 $peers/peer_torch.py cuda 1 0.6" "python3 $peers/peer_jax_es.py 0.6"
+    "python3 $peers/peer_torch.py cuda 1 0.6 $names" "python3 $peers/peer_jax_es.py 0.6"
 }
 
 check() {

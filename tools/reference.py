@@ -21,11 +21,11 @@ PAGE = ROOT / "docs" / "reference.md"
 # A name is listed under the first header that provides it: these, then the others by name.
 FIRST_HEADERS = """
 dynet/tensor.h dynet/param-init.h dynet/model.h dynet/init.h dynet/dynet.h dynet/expr.h
-dynet_lite/indices.h dynet_lite/functor.h dynet/training.h dynet/dict.h dynet/rnn.h dynet/lstm.h
+dynet_lite/indices.h dynet_lite/ops.h dynet_lite/functor.h dynet/training.h dynet/dict.h dynet/rnn.h dynet/lstm.h
 dynet_lite/function.h dynet_lite/checkpoint.h dynet_lite/es.h dynet_lite/eigen.h
 """.split()
 # Programs pass these without naming them. Whatever takes another type of `detail` is internal.
-ARGUMENT_TYPES = {"Indices", "NoiseOrigin", "Pointer"}
+ARGUMENT_TYPES = {"Indices", "Initializer", "NoiseOrigin", "Operand", "Pointer"}
 # These mean what they do in a standard container or iterator, and need no comment.
 STANDARD_MEMBERS = set("""
 at back begin data empty end front size operator[] operator* operator++ operator== operator!=

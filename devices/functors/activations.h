@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dynet_lite/devices/math/exponential.h"
+#include "dynet_lite/devices/math/normal.h"
 
 namespace dynet::math {
 
@@ -65,6 +65,55 @@ struct Softsign {
   DYNET_FORMULA static T slope(T x, T /*y*/) {
     const T shrink = 1.F / (1.F + abs(x));
     return shrink * shrink;
+  }
+};
+
+template <class T>
+struct LeakyRectify {
+  float leak;
+  DYNET_FORMULA T value(T x) const { return select(x < 0.F, strong_product(x, T(leak)), x); }
+  DYNET_FORMULA T slope(T x, T /*y*/) const { return select(x > 0.F, T(1.F), T(leak)); }
+};
+
+template <class T>
+struct Softplus {
+  DYNET_FORMULA static T value(T x) { return max(x, T(0.F)) + log1p(exp(-abs(x))); }
+  DYNET_FORMULA static T slope(T x, T /*y*/) { return logistic(x); }
+};
+
+template <class T>
+struct Gelu {
+  DYNET_FORMULA static T value(T x) { return strong_product(x, normal_cdf(x)); }
+  DYNET_FORMULA static T slope(T x, T /*y*/) {
+    return normal_cdf(x) + strong_product(x, normal_density(x));
+  }
+};
+
+/// x (1 + tanh(u)) / 2, which is x logistic(2u), for u = sqrt(2 / pi) (x + 0.044715 x^3).
+template <class T>
+struct GeluTanh {
+  DYNET_FORMULA static T value(T x) { return strong_product(x, gate(x)); }
+  DYNET_FORMULA static T slope(T x, T y) {
+    const T open = gate(x);
+    return open + strong_product(strong_product(y, 1.F - open), kLinear + 3 * kCubic * (x * x));
+  }
+
+ private:
+  static constexpr float kLinear = 1.59576912F;
+  static constexpr float kCubic = 0.044715F * kLinear;
+
+  DYNET_FORMULA static T gate(T x) { return logistic(x * (kLinear + kCubic * (x * x))); }
+};
+
+/// tanh within 10 ULP, with no fused multiply-add, so that every device gives the same bits.
+template <class T>
+struct PortableTanh : Tanh<T> {
+  DYNET_FORMULA static T value(T x) {
+    // expm1(2|x|), from the series at a 64th of that, by doubling the argument.
+    const T u = min(abs(x), T(10.F)) * 0x1p-5F;
+    T grown = u + u * u * (0.5F + u * (1.F / 6 + u * (1.F / 24 + u * (1.F / 120))));
+    for (int doubling = 0; doubling < 6; ++doubling) grown = grown * (grown + 2.F);
+    return select(abs(x) < 0x1p-12F, x, with_sign_of(grown / (grown + 2.F), x));
   }
 };
 

@@ -28,6 +28,11 @@ struct Multiply {
 };
 
 template <class T>
+struct StrongProduct : Multiply<T> {
+  DYNET_FORMULA static T value(T a, T b) { return strong_product(a, b); }
+};
+
+template <class T>
 struct Divide {
   DYNET_FORMULA static T value(T a, T b) { return a / b; }
   DYNET_FORMULA static T slope_a(T /*a*/, T b, T /*y*/) { return 1.F / b; }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "dynet_lite/devices/functors/special.h"
 #include "dynet_lite/devices/math/exponential.h"
+#include "dynet_lite/devices/math/gamma.h"
 
 namespace dynet::math {
 
@@ -37,6 +37,22 @@ struct BinaryLogLoss {
   }
 };
 
+/// BinaryLogLoss of logistic(x), which is never rounded to 0 or 1.
+template <class T>
+struct LogitLoss {
+  DYNET_FORMULA static T value(T x, T target) {
+    const T missed = select(x > 0.F, 1.F - target, -target);
+    return strong_product(x, missed) + log1p(exp(-abs(x)));
+  }
+  DYNET_FORMULA static T slope_a(T x, T target, T /*y*/) { return logistic(x) - target; }
+  DYNET_FORMULA static T slope_b(T x, T /*target*/, T /*y*/) { return -x; }
+};
+
+/// exp(x) - y, rounded once.
+DYNET_FORMULA float exp_minus(float x, float y) {
+  return static_cast<float>(std::exp(double{x}) - y);
+}
+
 /// Of the logarithm of a mean, and a count. It works in doubles, since at a large count its terms
 /// are far larger than their sum.
 template <class T>
@@ -46,11 +62,11 @@ struct PoissonLoss {
     const double log_power = count == 0 ? 0 : double{x} * count;
     return static_cast<float>(std::exp(double{x}) - log_power + log_gamma(count + 1.0));
   }
-  DYNET_FORMULA static float slope_a(float x, float count, float /*y*/) {
-    return static_cast<float>(std::exp(double{x}) - count);
+  DYNET_FORMULA static Lane<T> slope_a(Lane<T> x, Lane<T> count, Lane<T> /*y*/) {
+    return exp_minus(x, count);
   }
-  DYNET_FORMULA static float slope_b(float x, float count, float /*y*/) {
-    return static_cast<float>(digamma(count + 1.0) - x);
+  DYNET_FORMULA static Lane<T> slope_b(Lane<T> x, Lane<T> count, Lane<T> /*y*/) {
+    return polygamma(0, count + 1.F) - x;
   }
 };
 

@@ -4,6 +4,29 @@
 
 namespace dynet::math {
 
+/// Gives 1 where it holds and 0 elsewhere.
+template <class T>
+struct Comparison {
+  static constexpr bool linear = true;
+  DYNET_FORMULA static T slope_a(T /*a*/, T /*b*/, T /*y*/) { return T(0.F); }
+  DYNET_FORMULA static T slope_b(T /*a*/, T /*b*/, T /*y*/) { return T(0.F); }
+};
+
+template <class T>
+struct Less : Comparison<T> {
+  DYNET_FORMULA static T value(T a, T b) { return select(a < b, T(1.F), T(0.F)); }
+};
+
+template <class T>
+struct LessOrEqual : Comparison<T> {
+  DYNET_FORMULA static T value(T a, T b) { return select(a <= b, T(1.F), T(0.F)); }
+};
+
+template <class T>
+struct Equal : Comparison<T> {
+  DYNET_FORMULA static T value(T a, T b) { return select(a == b, T(1.F), T(0.F)); }
+};
+
 /// x where the mask is not 0, else `other`. Unlike a product, it also hides an infinite x.
 template <class T>
 struct Masked {

@@ -42,12 +42,10 @@ struct PowerOfTwo {
 template <class T>
 struct Pow {
   DYNET_FORMULA static float value(float a, float b) { return std::pow(a, b); }
-  DYNET_FORMULA static float slope_a(float a, float b, float /*y*/) {
-    return b == 0 ? 0 : b * std::pow(a, b - 1);
+  DYNET_FORMULA static Lane<T> slope_a(Lane<T> a, Lane<T> b, Lane<T> /*y*/) {
+    return strong_product(b, pow(a, b - 1.F));
   }
-  DYNET_FORMULA static float slope_b(float a, float /*b*/, float y) {
-    return a == 0 ? 0 : y * std::log(a);
-  }
+  DYNET_FORMULA static T slope_b(T a, T /*b*/, T y) { return select(a == 0.F, T(0.F), y * log(a)); }
 };
 
 /// For an order of 1 or more.
@@ -55,7 +53,7 @@ template <class T>
 struct IntegerPower {
   float order;
   DYNET_FORMULA float value(float x) const { return std::pow(x, order); }
-  DYNET_FORMULA float slope(float x, float /*y*/) const { return order * std::pow(x, order - 1); }
+  DYNET_FORMULA Lane<T> slope(Lane<T> x, Lane<T> /*y*/) const { return order * pow(x, order - 1); }
 };
 
 template <class T>
@@ -68,6 +66,21 @@ template <class T>
 struct Log {
   DYNET_FORMULA static T value(T x) { return log(x); }
   DYNET_FORMULA static T slope(T x, T /*y*/) { return 1.F / x; }
+};
+
+template <class T>
+struct Expm1 {
+  DYNET_FORMULA static T value(T x) { return select(x > 20.F, exp(x), expm1(min(x, T(20.F)))); }
+  DYNET_FORMULA static T slope(T x, T /*y*/) { return exp(x); }
+};
+
+template <class T>
+struct Log1p {
+  DYNET_FORMULA static T value(T x) {
+    const T outside = select(x == -1.F, T(-kInfinity), T(kNotANumber));
+    return select(x > -1.F, select(x < kInfinity, log1p(x), x), outside);
+  }
+  DYNET_FORMULA static T slope(T x, T /*y*/) { return 1.F / (1.F + x); }
 };
 
 }  // namespace dynet::math

@@ -7,13 +7,13 @@ namespace dynet::math {
 template <class T>
 struct Sin {
   DYNET_FORMULA static float value(float x) { return std::sin(x); }
-  DYNET_FORMULA static float slope(float x, float /*y*/) { return std::cos(x); }
+  DYNET_FORMULA static Lane<T> slope(Lane<T> x, Lane<T> /*y*/) { return cos(x); }
 };
 
 template <class T>
 struct Cos {
   DYNET_FORMULA static float value(float x) { return std::cos(x); }
-  DYNET_FORMULA static float slope(float x, float /*y*/) { return -std::sin(x); }
+  DYNET_FORMULA static Lane<T> slope(Lane<T> x, Lane<T> /*y*/) { return -sin(x); }
 };
 
 template <class T>
@@ -43,19 +43,19 @@ struct Atan {
 template <class T>
 struct Sinh {
   DYNET_FORMULA static float value(float x) { return std::sinh(x); }
-  DYNET_FORMULA static float slope(float x, float /*y*/) { return std::cosh(x); }
+  DYNET_FORMULA static Lane<T> slope(Lane<T> x, Lane<T> /*y*/) { return cosh(x); }
 };
 
 template <class T>
 struct Cosh {
   DYNET_FORMULA static float value(float x) { return std::cosh(x); }
-  DYNET_FORMULA static float slope(float x, float /*y*/) { return std::sinh(x); }
+  DYNET_FORMULA static Lane<T> slope(Lane<T> x, Lane<T> /*y*/) { return sinh(x); }
 };
 
 template <class T>
 struct Asinh {
   DYNET_FORMULA static float value(float x) { return std::asinh(x); }
-  DYNET_FORMULA static float slope(float x, float /*y*/) { return 1.F / std::hypot(x, 1.F); }
+  DYNET_FORMULA static Lane<T> slope(Lane<T> x, Lane<T> /*y*/) { return 1.F / hypot(x, 1.F); }
 };
 
 template <class T>

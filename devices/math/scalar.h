@@ -31,6 +31,22 @@ inline constexpr float kCancelled = 0x1p-7F;
 inline constexpr unsigned kMantissaBits = 23;
 inline constexpr uint32_t kSignBit = 0x80000000U;
 
+/// The type in which a formula on T calls what only a single float has, such as the cosine. It runs
+/// lane by lane for a vector.
+template <class T>
+struct LaneOf {
+  using Type = float;
+};
+template <class T>
+using Lane = typename LaneOf<T>::Type;
+
+using std::cos;
+using std::cosh;
+using std::hypot;
+using std::pow;
+using std::sin;
+using std::sinh;
+
 DYNET_FORMULA float select(bool condition, float yes, float no) { return condition ? yes : no; }
 /// Whether any lane is below the limit. A formula may skip a rare case by it, but must still select
 /// lane by lane, so that no result depends on its neighbours.
@@ -89,6 +105,13 @@ DYNET_FORMULA T with_sign_of(T magnitude, T x) {
 template <class T>
 DYNET_FORMULA T sign(T x) {
   return select(x == 0.F, T(0.F), with_sign_of(T(1.F), x));
+}
+
+/// a * b, but 0 if either is, whatever the other. As the product of the chain rule, it keeps a NaN
+/// in a branch that is not taken out of the gradient.
+template <class T>
+DYNET_FORMULA T strong_product(T a, T b) {
+  return select(a == 0.F, T(0.F), select(b == 0.F, T(0.F), a * b));
 }
 
 /// c0 + x * (c1 + x * (...)).

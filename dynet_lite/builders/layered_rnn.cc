@@ -78,7 +78,7 @@ void LayeredRNNBuilder::draw_mask_keys(bool follow_batch) {
     masks[layer].clear();
     mask_keys_[layer].resize(dropout_rate_c > 0 ? kCellMask + 1 : kCellMask);
     for (size_t mask = 0; mask < mask_keys_[layer].size(); ++mask) {
-      const auto draw = [&] { return add_draw(cg, dropout_mask(rates[mask])); };
+      const auto draw = [&] { return add_draw(cg, dropout_mask(cg, rates[mask])); };
       mask_keys_[layer][mask] = compose(cg, draw, "dropout_mask");
     }
   }

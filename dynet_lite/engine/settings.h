@@ -15,6 +15,8 @@ struct Settings {
   bool immediate = false;
   /// Whether to throw at the first value or gradient that is NaN, or infinite without a mask.
   bool checked = false;
+  /// Whether dropout drops, and batch norm uses the statistics of the minibatch.
+  bool training = true;
   /// Whether each batch is timed.
   bool profiled = false;
   /// Whether the graph is a Function's. Then its scalars never change, and no other thread adds to

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -85,6 +86,9 @@ class Tape {
   }
   /// Has `update_shapes` ask a leaf for its shape.
   void watch(NodeId leaf, LeafUpdate update) { watched_.push_back({leaf, update}); }
+  bool is_watched(NodeId node) const {
+    return std::ranges::binary_search(watched_, node, {}, &Watched::leaf);
+  }
   /// Follows the watched leaves from `begin` to `end` to their present shapes. If some op refuses
   /// its new arguments, this throws and changes nothing.
   void update_shapes(NodeId begin, NodeId end);

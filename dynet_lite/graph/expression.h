@@ -1,5 +1,6 @@
 #pragma once
 
+#include <iosfwd>
 #include <string>
 
 #include "dynet_lite/devices/tensor.h"
@@ -45,6 +46,13 @@ struct Expression {
   detail::Workspace* workspace = nullptr;
   unsigned epoch = 0;
 };
+
+/// Prints the value, which is computed if there is none yet. It is a template, so that it gives way
+/// to a program's own.
+template <class = void>
+std::ostream& operator<<(std::ostream& out, const Expression& x) {
+  return out << x.value();
+}
 
 /// What flows back through a step function: nothing, or the gradient unchanged.
 enum GradientMode { zero_gradient, straight_through_gradient };

@@ -76,6 +76,10 @@ void ComputationGraph::checkpoint() { workspace_.interpreter().checkpoint(); }
 
 void ComputationGraph::revert() { workspace_.interpreter().revert(); }
 
+void ComputationGraph::set_training(bool training) { workspace_.settings.training = training; }
+
+bool ComputationGraph::is_training() const { return workspace_.settings.training; }
+
 void ComputationGraph::set_immediate_compute(bool immediate) {
   workspace_.settings.immediate = immediate;
 }

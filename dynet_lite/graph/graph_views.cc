@@ -35,7 +35,7 @@ class BuiltInNode final : public Node {
 };
 
 std::string dumped(const char* title, const Tensor& tensor, bool nan_check_only) {
-  if (!nan_check_only) return join(title, ":\n", tensor, '\n');
+  if (!nan_check_only) return join(title, ":\n", detail::in_full(tensor), '\n');
   return join(title, tensor.is_valid() ? ": finite\n" : ": has NaN or Inf\n");
 }
 

@@ -37,6 +37,13 @@ struct Node {
   virtual void backward_impl(const std::vector<const Tensor*>& xs, const Tensor& fx,
                              const Tensor& dfx, unsigned i, Tensor& dx) const;
 
+  /// What `backward` would add to `dx`, as an expression of the arguments, the result and its
+  /// gradient. Override it to use the node under `grad`.
+  virtual Expression pull_back(const std::vector<Expression>& /*xs*/, const Expression& /*fx*/,
+                               const Expression& /*dfx*/, unsigned /*i*/) const {
+    return {};
+  }
+
   /// If false, dim_forward, forward and backward see one example at a time.
   virtual bool supports_multibatch() const { return false; }
   /// Whether the arguments may lie on other devices than the result.

@@ -1,6 +1,6 @@
 #pragma once
 
-// Every op. Each takes a minibatch, and an argument with a minibatch of 1 serves every example.
+// DyNet's ops. Each takes a minibatch, and an argument with a minibatch of 1 serves every example.
 
 #include "dynet_lite/devices/noise/streams.h"
 #include "dynet_lite/graph/graph.h"

@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "dynet_lite/nodes/rearrange.h"
-#include "dynet_lite/nodes/selection.h"
 
 namespace dynet::detail {
 namespace {
@@ -42,6 +41,12 @@ AxisSet axis_set(const Expression& x, Span<unsigned> axes, bool batch) {
   return set;
 }
 
+Expression first_along(const Expression& x, AxisSet axes) {
+  StridedSliceOp::Ranges first;
+  for (unsigned axis = 0; axis <= kBatchAxis; ++axis) first[axis].end = axes >> axis & 1;
+  return add<StridedSliceOp>(nobackprop(x), first);
+}
+
 Expression scale_of(const Expression& x, AxisSet axes) {
   return nobackprop(map<math::PowerOfTwo>(mean_over(abs(x), axes, SumOp::Axes::kKept)));
 }
@@ -61,6 +66,21 @@ Expression regroup(const Expression& x, const Dim& dim) {
 Expression with_batch(const Expression& x, const Expression& like) {
   const bool repeats = op_of(like).dim().bd > 1 && op_of(x).dim().bd == 1;
   return repeats ? add<RepeatBatchOp>({x, like}) : x;
+}
+
+Expression broadcast_to(const Expression& x, const Dim& dim) {
+  if (x.dim().size() == dim.size()) return with_dim(x, dim);
+  return add<StridedOp>(x, x.dim(), Layout::broadcast(x.dim(), dim), dim, StridedOp::Way::kRead);
+}
+
+Expression joint_shape(const Expression& x, const Expression& y) {
+  return add<BroadcastShapeOp>({x, y});
+}
+
+Expression unselect(const Expression& picked, const Expression& indices, const Dim& dim,
+                    unsigned axis, SelectOp::Indices kind) {
+  const Expression shape = add_leaf<ShapeOp>(*picked.pg, nullptr, dim, picked.device());
+  return add<UnselectOp>({shape, indices, picked}, axis, kind);
 }
 
 unsigned vector_length(const Expression& x) {

@@ -19,6 +19,19 @@ Expression step_function(const Arguments& x, GradientMode gradient_mode) {
 
 }  // namespace
 
+Expression detail::number_beside(const Expression& x, float number, const char* function) {
+  ComputationGraph& graph = graph_of(x, function);
+  return compose(
+      graph, [&] { return constant(graph, {1}, number, x.device()); }, function);
+}
+
+Expression detail::raise(const Expression& x, float exponent) {
+  return compose(Arguments(x, "pow"), [&] {
+    if (exponent == 2) return square(x);
+    return exponent == 3 ? cube(x) : pow(x, number_beside(x, exponent, "pow"));
+  });
+}
+
 Expression operator+(const Expression& x, const Expression& y) { return map<math::Add>({x, y}); }
 Expression operator-(const Expression& x, const Expression& y) {
   return map<math::Subtract>({x, y});

@@ -5,6 +5,13 @@
 #include "dynet_lite/graph/expression.h"
 
 namespace dynet {
+namespace detail {
+
+/// A constant of the shape {1}, in the graph and on the device of x.
+Expression number_beside(const Expression& x, float number, const char* function);
+Expression raise(const Expression& x, float exponent);
+
+}  // namespace detail
 
 /// x + y, for each element. Two arguments broadcast along every axis where one has extent 1.
 Expression operator+(const Expression& x, const Expression& y);
@@ -41,6 +48,59 @@ Expression operator*(const Expression& x, float y);
 Expression operator*(float x, const Expression& y);
 /// Divides each element by a number.
 Expression operator/(const Expression& x, float y);
+
+// DyNet lacks these. They are templates, so that they give way to a program's own.
+
+/// Divides a number by each element.
+template <class = void>
+Expression operator/(float x, const Expression& y) {
+  return detail::number_beside(y, x, "operator/") / y;
+}
+/// Raises each element to a power.
+template <class = void>
+Expression pow(const Expression& x, float y) {
+  return detail::raise(x, y);
+}
+/// The smaller of each element and a number. At a tie there is no gradient.
+template <class = void>
+Expression min(const Expression& x, float y) {
+  return min(x, detail::number_beside(x, y, "min"));
+}
+/// The smaller of a number and each element. At a tie the gradient passes.
+template <class = void>
+Expression min(float x, const Expression& y) {
+  return min(detail::number_beside(y, x, "min"), y);
+}
+/// The larger of each element and a number. At a tie there is no gradient.
+template <class = void>
+Expression max(const Expression& x, float y) {
+  return max(x, detail::number_beside(x, y, "max"));
+}
+/// The larger of a number and each element. At a tie the gradient passes.
+template <class = void>
+Expression max(float x, const Expression& y) {
+  return max(detail::number_beside(y, x, "max"), y);
+}
+/// Makes x stand for the new node x + y, where y is an expression or a number.
+template <class Y>
+Expression& operator+=(Expression& x, const Y& y) {
+  return x = x + y;
+}
+/// Makes x stand for the new node x - y, where y is an expression or a number.
+template <class Y>
+Expression& operator-=(Expression& x, const Y& y) {
+  return x = x - y;
+}
+/// Makes x stand for the new node x * y, which for an expression y is the matrix product.
+template <class Y>
+Expression& operator*=(Expression& x, const Y& y) {
+  return x = x * y;
+}
+/// Makes x stand for the new node x / y, where y is an expression or a number.
+template <class Y>
+Expression& operator/=(Expression& x, const Y& y) {
+  return x = x / y;
+}
 
 /// The absolute value of each element.
 Expression abs(const Expression& x);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "dynet_lite/devices/functor.h"
 #include "dynet_lite/devices/util/span.h"
 #include "dynet_lite/graph/expression.h"
@@ -10,6 +12,23 @@ namespace detail {
 /// Applies a functor, for the function of that name. Only one that has a constant uses it.
 Expression map(const Functor& functor, Span<Expression> xs, float constant, const char* function);
 
+/// A functor from outside the library.
+struct OwnFunctor : Functor {
+  const char* name;
+  /// Null if it has none.
+  Expression (*slope_expression)(float constant, const std::vector<Expression>& xs,
+                                 const Expression& y, unsigned i);
+};
+
+template <class F, class = void>
+inline constexpr decltype(OwnFunctor::slope_expression) kSlopeExpression = nullptr;
+template <class F>
+inline constexpr decltype(OwnFunctor::slope_expression)
+    kSlopeExpression<F, std::void_t<decltype(&F::slope_expression)>> =
+        [](float constant, const std::vector<Expression>& xs, const Expression& y, unsigned i) {
+          return make_functor<F>(constant).slope_expression(xs, y, i);
+        };
+
 template <class F>
 Expression map_own([[maybe_unused]] const F& functor, Span<Expression> xs) {
   static_assert(std::is_empty_v<F> || (sizeof(F) == sizeof(float) && std::is_aggregate_v<F>),
@@ -17,7 +36,7 @@ Expression map_own([[maybe_unused]] const F& functor, Span<Expression> xs) {
   static constexpr FunctorLoops kLoops{scalar_loop<F, FunctorPart::kValue>,
                                        scalar_loop<F, FunctorPart::kSlopeA>,
                                        scalar_loop<F, FunctorPart::kSlopeB>};
-  static constexpr Functor kFunctor = describe_functor<F>(0, &kLoops);
+  static const OwnFunctor kFunctor{describe_functor<F>(0, &kLoops), F::name, kSlopeExpression<F>};
   if constexpr (std::is_empty_v<F>) {
     return map(kFunctor, xs, 0.F, F::name);
   } else {

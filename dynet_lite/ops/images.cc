@@ -1,7 +1,7 @@
 #include "dynet_lite/ops/images.h"
 
-#include "dynet_lite/graph/building.h"
-#include "dynet_lite/nodes/windows.h"
+#include "dynet_lite/ops/composing.h"
+#include "dynet_lite/ops/pullback.h"
 
 namespace dynet {
 
@@ -15,15 +15,16 @@ Extent2d extent_2d(const char* what, const std::vector<unsigned>& extents) {
   return {extents[0], extents[1]};
 }
 
+Sliding sliding_by(const std::vector<unsigned>& stride, bool is_valid) {
+  const unsigned padding = is_valid ? 0 : Sliding::kEven;
+  return {extent_2d("stride", stride), {padding, padding}};
+}
+
 /// The arguments are the image, the filter and perhaps a bias.
 Expression convolve(const Arguments& arguments, const std::vector<unsigned>& stride,
                     bool is_valid) {
   return compose(arguments, [&] {
-    const Expression& filter = arguments.xs[1];
-    const Expression& last = arguments.xs[arguments.xs.size() - 1];
-    const bool shared = !op_of(filter).shape->varies && !op_of(last).shape->varies;
-    return add<ConvolutionOp>(arguments, extent_2d("stride", stride), is_valid,
-                              shared ? identity_of(filter) : 0, shared ? identity_of(last) : 0);
+    return add_convolution(ConvolutionOp::kOutput, arguments.xs, sliding_by(stride, is_valid));
   });
 }
 
@@ -42,8 +43,16 @@ Expression conv2d(const Expression& x, const Expression& filter, const Expressio
 Expression maxpooling2d(const Expression& x, const std::vector<unsigned>& window,
                         const std::vector<unsigned>& stride, bool is_valid) {
   return compose(x, [&] {
-    return add<MaxPoolOp>(x, extent_2d("window", window), extent_2d("stride", stride), is_valid);
+    return add<MaxPoolOp>(x, extent_2d("window", window), sliding_by(stride, is_valid));
   });
+}
+
+void detail::pull_back(const MaxPoolOp& op, Pullback& at) {
+  const Dim& image = op.x_dim(0);
+  const Dim planes({image.rows() * image.cols(), image[2]}, image.bd);
+  const Dim pooled = with_extent(planes, 0, op.dim().rows() * op.dim().cols());
+  const Expression winners = with_dim(add<PoolWinnersOp>(at.x(0), op.extent, op.sliding), pooled);
+  at.give(0, unselect(with_dim(at.dy, pooled), winners, planes, 0, SelectOp::Indices::kPerElement));
 }
 
 }  // namespace dynet

@@ -6,6 +6,7 @@
 #include "dynet_lite/nodes/selection.h"
 #include "dynet_lite/nodes/transfer.h"
 #include "dynet_lite/ops/composing.h"
+#include "dynet_lite/ops/pullback.h"
 
 namespace dynet {
 
@@ -84,6 +85,10 @@ Expression ones(ComputationGraph& g, const Dim& d, Device* device) {
 Expression to_device(const Expression& x, Device* device) {
   Device* target = &device_or_default(device);
   return op_of(x).shape->device == target ? x : add<TransferOp>(x, target);
+}
+
+void detail::pull_back(const TransferOp& /*op*/, Pullback& at) {
+  at.give(0, to_device(at.dy, at.x(0).device()));
 }
 
 }  // namespace dynet

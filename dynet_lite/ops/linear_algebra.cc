@@ -2,6 +2,7 @@
 
 #include "dynet_lite/nodes/host.h"
 #include "dynet_lite/ops/composing.h"
+#include "dynet_lite/ops/pullback.h"
 
 namespace dynet {
 
@@ -51,6 +52,21 @@ Expression contract3d_1d_1d(const Expression& x, const Expression& y, const Expr
 Expression contract3d_1d_1d(const Expression& x, const Expression& y, const Expression& z,
                             const Expression& bias) {
   return compose(x, [&] { return map_alike<math::Add>(contract3d_1d_1d(x, y, z), bias); });
+}
+
+void detail::pull_back(const LuOp& op, Pullback& at) {
+  if (op.result() == LuOp::Result::kLogDeterminant)
+    return at.give(0, cmult(transpose(inverse(at.x(0))), at.dy));
+  const Expression turned = transpose(at.y);
+  at.give(0, -(turned * at.dy * turned));
+}
+
+void detail::pull_back(const CircularOp& op, Pullback& at) {
+  const Expression u = at.x(0);
+  const Expression v = at.x(1);
+  const bool convolves = op.product() == CircularOp::Product::kConvolution;
+  if (at.wants(0)) at.give(0, convolves ? circ_corr(v, at.dy) : circ_corr(at.dy, v));
+  if (at.wants(1)) at.give(1, convolves ? circ_corr(u, at.dy) : circ_conv(u, at.dy));
 }
 
 }  // namespace dynet

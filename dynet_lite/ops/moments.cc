@@ -1,6 +1,5 @@
 #include "dynet_lite/ops/moments.h"
 
-#include "dynet_lite/nodes/rearrange.h"
 #include "dynet_lite/ops/composing.h"
 
 namespace dynet {
@@ -29,9 +28,7 @@ Expression moment(const Expression& x, AxisSet axes, unsigned order, unsigned co
 /// x minus its mean. It is measured from its first element, so that the mean's rounding is small
 /// beside the spread however far x lies from 0, and a constant gives exactly 0.
 Expression centered(const Expression& x, AxisSet axes) {
-  StridedSliceOp::Ranges first;
-  for (unsigned axis = 0; axis <= kBatchAxis; ++axis) first[axis].end = axes >> axis & 1;
-  const Expression offsets = x - add<StridedSliceOp>(nobackprop(x), first);
+  const Expression offsets = x - first_along(x, axes);
   return offsets - mean_over(offsets, axes, Axes::kKept);
 }
 

@@ -3,6 +3,7 @@
 #include "dynet_lite/nodes/perturbed.h"
 #include "dynet_lite/nodes/selection.h"
 #include "dynet_lite/ops/composing.h"
+#include "dynet_lite/ops/pullback.h"
 
 namespace dynet {
 
@@ -80,6 +81,18 @@ Expression lookup(ComputationGraph& g, const LookupParameter& p, const Indices& 
 
 Expression const_lookup(ComputationGraph& g, const LookupParameter& p, const Indices& rows) {
   return compose(g, [&] { return add_lookup(g, p, rows, false); });
+}
+
+void detail::pull_back(const OffsetOp& /*op*/, Pullback& at) { at.give(0, at.dy); }
+
+void detail::pull_back(const LookupOp& op, Pullback& at) {
+  const LookupParameterStorage& table = *op.parameter->table;
+  const unsigned size = table.dim.size();
+  const unsigned count = op.x_dim(0).size();
+  const Expression rows = with_dim(at.x(0), {count});
+  const Dim whole({size, static_cast<unsigned>(table.values.size())});
+  at.give_to_table(
+      unselect(with_dim(at.dy, {size, count}), rows, whole, 1, SelectOp::Indices::kList));
 }
 
 }  // namespace dynet

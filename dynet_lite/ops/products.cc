@@ -4,6 +4,7 @@
 #include "dynet_lite/nodes/products.h"
 #include "dynet_lite/nodes/rearrange.h"
 #include "dynet_lite/ops/composing.h"
+#include "dynet_lite/ops/pullback.h"
 
 namespace dynet {
 
@@ -93,6 +94,13 @@ Expression affine(Span<Expression> xs) {
   return dim.nd > 1 && dim.cols() == 1 ? add<TruncateOp>(sum) : sum;
 }
 
+void pull_back_product(Pullback& at) {
+  const Expression w = at.x(0);
+  if (at.wants(0) && w.dim().bd == 1) at.give_outer_product(0, at.dy, at.x(1));
+  if (at.wants(0) && w.dim().bd > 1) at.give(0, at.dy * transpose(at.x(1)));
+  if (at.wants(1)) at.give(1, at.transposed(w) * at.dy);
+}
+
 }  // namespace
 
 Expression operator*(const Expression& a, const Expression& b) {
@@ -105,6 +113,22 @@ Expression affine_transform(const std::initializer_list<Expression>& xs) {
 
 Expression affine_transform(const std::vector<Expression>& xs) {
   return compose(xs, [&] { return affine(xs); });
+}
+
+void detail::pull_back(const AffineOp& op, Pullback& at) {
+  pull_back_product(at);
+  if (op.arity() == 3 && at.wants(2)) at.give(2, at.dy);
+}
+
+void detail::pull_back(const BatchedProductOp& /*op*/, Pullback& at) { pull_back_product(at); }
+
+// Argument 0 has the product with the stored weights, and so takes the gradient of the members'.
+void detail::pull_back(const PerturbedProductOp& /*op*/, Pullback& at) {
+  if (at.wants(0)) at.give(0, at.dy);
+  if (!at.wants(1)) return;
+  const Expression stored(at.y.pg, at.y.workspace->tape.arguments(at.x(0).i)[0]);
+  const Expression members(at.y.pg, stored.i + 1);
+  at.give(1, at.transposed(members) * at.dy - at.transposed(stored) * at.dy);
 }
 
 }  // namespace dynet

@@ -30,7 +30,7 @@ Expression draw(ComputationGraph& g, const NoiseShape& d, const Distribution& di
 }
 
 Expression drop_together(const Expression& x, real p, AxisSet tied, const Seed& seed) {
-  return cmult(x, add_noise(x, dropout_mask(p), Use::kAlone, seed, tied));
+  return cmult(x, add_noise(x, dropout_mask(*x.pg, p), Use::kAlone, seed, tied));
 }
 
 /// A column that is all -inf has nothing to draw.
@@ -60,8 +60,9 @@ Expression detail::add_draw(ComputationGraph& graph, const Distribution& distrib
   return by_member ? add<MemberDrawsOp>(common) : common;
 }
 
-Distribution detail::dropout_mask(float p) {
+Distribution detail::dropout_mask(const ComputationGraph& graph, float p) {
   Distribution::bernoulli(p, 0.F).validate();
+  if (!graph.is_training()) p = 0;
   return Distribution::bernoulli(1 - p, p < 1 ? 1 / (1 - p) : 0.F);
 }
 
@@ -115,7 +116,10 @@ Expression noise(const Expression& x, real stddev, const Seed& seed) {
 }
 
 Expression dropout(const Expression& x, real p, const Seed& seed) {
-  return compose(x, [&] { return add_noise(x, dropout_mask(p), Use::kMultiplied, seed); });
+  return compose(x, [&] {
+    const Distribution mask = dropout_mask(*x.pg, p);
+    return x.pg->is_training() ? add_noise(x, mask, Use::kMultiplied, seed) : x;
+  });
 }
 
 Expression dropout_dim(const Expression& x, unsigned axis, real p, const Seed& seed) {
@@ -133,7 +137,7 @@ Expression block_dropout(const Expression& x, real p, const Seed& seed) {
 Expression reparameterized_normal(const Expression& mean, const Expression& stddev,
                                   const Seed& seed) {
   return compose(mean, [&] {
-    const Expression shape = mean + stddev;
+    const Expression shape = joint_shape(mean, stddev);
     return mean +
            cmult(stddev, add_noise(shape, Distribution::normal(0.F, 1.F), Use::kAlone, seed));
   });

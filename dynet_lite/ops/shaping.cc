@@ -4,6 +4,7 @@
 #include "dynet_lite/nodes/rearrange.h"
 #include "dynet_lite/nodes/selection.h"
 #include "dynet_lite/ops/composing.h"
+#include "dynet_lite/ops/pullback.h"
 
 namespace dynet {
 
@@ -110,6 +111,34 @@ Expression pick_batch_elems(const Expression& x, const Indices& examples) {
 
 Expression pick_batch_elem(const Expression& x, const Indices& example) {
   return compose(x, [&] { return select_listed(x, example, kBatchAxis); });
+}
+
+void detail::pull_back(const ReshapeOp& op, Pullback& at) {
+  at.give(0, with_dim(at.dy, op.x_dim(0)));
+}
+
+void detail::pull_back(const RepeatBatchOp& /*op*/, Pullback& at) {
+  if (at.wants(0)) at.give(0, at.dy);
+}
+
+void detail::pull_back(const JoinOp& op, Pullback& at) {
+  StridedSliceOp::Ranges ranges;
+  for (size_t i = 0; i < op.arity(); ++i) {
+    if (op.axis != JoinOp::kNoAxis) {
+      StridedSliceOp::Range& range = ranges[op.axis];
+      range = {range.end, range.end + AroundAxis(op.x_dim(i), op.axis).extent};
+    }
+    if (!at.wants(i)) continue;
+    at.give(i, op.axis == JoinOp::kNoAxis ? at.dy : add<StridedSliceOp>(at.dy, ranges));
+  }
+}
+
+void detail::pull_back(const SelectOp& op, Pullback& at) {
+  at.give(0, unselect(at.dy, at.x(1), op.x_dim(0), op.axis(), op.indices()));
+}
+
+void detail::pull_back(const UnselectOp& op, Pullback& at) {
+  at.give(2, add<SelectOp>({at.dy, at.x(1)}, op.axis(), op.indices()));
 }
 
 }  // namespace dynet

@@ -6,7 +6,9 @@
 #include "dynet_lite/nodes/selection.h"
 #include "dynet_lite/nodes/simplex.h"
 #include "dynet_lite/nodes/softmax.h"
+#include "dynet_lite/ops/comparisons.h"
 #include "dynet_lite/ops/composing.h"
+#include "dynet_lite/ops/pullback.h"
 
 namespace dynet {
 
@@ -32,6 +34,14 @@ Expression log_sum_exp(const Arguments& arguments) {
 Expression count_rows(const Expression& x, const Indices& rows) {
   const Expression indices = add_indices(*x.pg, rows, x.dim().rows(), IndexShape::kList);
   return add<OneHotOp>({x, indices}, 0U);
+}
+
+Expression column_sums(const Expression& x) { return sum_over(x, AxisSet{1}, SumOp::Axes::kKept); }
+
+/// x minus its mean in each column, under weights that may all be 0.
+Expression minus_weighted_mean(const Expression& x, const Expression& weights) {
+  const Expression mass = column_sums(weights);
+  return x - column_sums(cmult(weights, x)) / where(mass > 0.F, mass, 1.F);
 }
 
 }  // namespace
@@ -94,6 +104,33 @@ Expression sparsemax_loss(const Expression& x, const Indices& labels) {
 
 Expression constrained_softmax(const Expression& x, const Expression& bounds) {
   return add<ConstrainedSoftmaxOp>({x, bounds});
+}
+
+void detail::pull_back(const SoftmaxOp& op, Pullback& at) {
+  const Expression x = at.x(0);
+  switch (op.which()) {
+    case SoftmaxKind::kProbabilities:
+      return at.give(0, cmult(at.y, at.dy - column_sums(cmult(at.y, at.dy))));
+    case SoftmaxKind::kLogProbabilities:
+      return at.give(0, at.dy - cmult(exp(at.y), column_sums(at.dy)));
+    case SoftmaxKind::kLogSumExp:
+      return at.give(0, cmult(softmax(x), with_dim(at.dy, with_extent(x.dim(), 0, 1))));
+    case SoftmaxKind::kPickNegLog:
+      return at.give(0, cmult(softmax(x) - add<OneHotOp>({x, at.x(1)}, 0U), at.dy));
+  }
+}
+
+void detail::pull_back(const SparsemaxOp& /*op*/, Pullback& at) {
+  const Expression support = at.y > 0.F;
+  at.give(0, cmult(support, minus_weighted_mean(at.dy, support)));
+}
+
+void detail::pull_back(const ConstrainedSoftmaxOp& /*op*/, Pullback& at) {
+  const Expression is_free = at.y < at.x(1);
+  const Expression free_mass = cmult(is_free, at.y);
+  const Expression excess = minus_weighted_mean(at.dy, free_mass);
+  if (at.wants(0)) at.give(0, cmult(free_mass, excess));
+  if (at.wants(1)) at.give(1, cmult(1.F - is_free, excess));
 }
 
 }  // namespace dynet

@@ -2,6 +2,7 @@
 
 #include "dynet_lite/nodes/joins.h"
 #include "dynet_lite/ops/composing.h"
+#include "dynet_lite/ops/pullback.h"
 
 namespace dynet {
 
@@ -60,7 +61,7 @@ Expression mean_dim(const Expression& x, const std::vector<unsigned>& axes, bool
   return compose(x, [&] { return moment_dim(x, axes, 1, batch, count); });
 }
 
-Expression cumsum(const Expression& x, unsigned axis) { return add<CumulativeSumOp>(x, axis); }
+Expression cumsum(const Expression& x, unsigned axis) { return add<CumulativeSumOp>(x, axis, false); }
 
 Expression dot_product(const Expression& x, const Expression& y) {
   return compose(x, [&] { return sum_elems(map_alike<math::Multiply>(x, y)); });
@@ -83,6 +84,10 @@ Expression squared_distance(const Expression& x, const Expression& y) {
 
 Expression l1_distance(const Expression& x, const Expression& y) {
   return compose(x, [&] { return sum_elems(abs(map_alike<math::Subtract>(x, y))); });
+}
+
+void detail::pull_back(const CumulativeSumOp& op, Pullback& at) {
+  at.give(0, add<CumulativeSumOp>(at.dy, op.axis(), !op.is_reversed()));
 }
 
 }  // namespace dynet

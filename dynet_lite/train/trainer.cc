@@ -8,6 +8,7 @@
 #include "dynet_lite/devices/tensor_tools.h"
 #include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/devices/util/float_mode.h"
+#include "dynet_lite/devices/util/scope_exit.h"
 #include "dynet_lite/train/fingerprint.h"
 
 namespace dynet {
@@ -83,6 +84,7 @@ void Trainer::allocate_state() {
 void Trainer::reserve(size_t parameters) {
   states_.resize(parameters);
   trainables_.reserve(parameters);
+  group_trainables_.reserve(parameters);
   norm_targets_.reserve(parameters);
   squared_norms_.reserve(parameters);
   rule_arguments_.reserve(2 + detail::UpdateTarget::kMaxStates);
@@ -95,13 +97,59 @@ void Trainer::allocate_running_state() {
     allocate_moments();
 }
 
+void Trainer::scale_rates(const ParameterCollection& part, float rate_factor, float decay_factor) {
+  require(rate_factor >= 0 && decay_factor >= 0 && std::isfinite(rate_factor + decay_factor),
+          "scale_rates: the factors are ", rate_factor, " and ", decay_factor,
+          "; give finite ones, 0 or more");
+  for (const auto& parameter : part.get_storage().all_params) {
+    require(model->get_storage().holds(*parameter), "scale_rates: the trainer does not train ",
+            parameter->name, "; give a part of its model");
+  }
+  std::erase_if(groups_,
+                [&](const Group& old) { return &old.part.get_storage() == &part.get_storage(); });
+  groups_.push_back({part, rate_factor, decay_factor});
+}
+
+real Trainer::scheduled_rate() const {
+  if (!rate_schedule) return learning_rate;
+  const double factor = rate_schedule(static_cast<uint64_t>(updates));
+  require(factor >= 0 && std::isfinite(factor), "update: the rate_schedule gives ", factor,
+          " after ", updates, " updates; have it give a finite factor, 0 or more");
+  return static_cast<real>(learning_rate * factor);
+}
+
+template <class Visit>
+void Trainer::for_each_group(const Visit& visit) {
+  if (groups_.empty() && !rate_schedule) return visit(trainables_);
+  const real rate = scheduled_rate();
+  const detail::ScopeExit restore([this, unscaled = learning_rate] {
+    learning_rate = unscaled;
+    decay_scale_ = 1;
+  });
+  const auto group_of = [&](const Trainable& each) {
+    size_t group = groups_.size();
+    while (group > 0 && !groups_[group - 1].part.get_storage().holds(*each.storage)) --group;
+    return group;
+  };
+  // Group 0 is what no part holds.
+  for (size_t group = 0; group <= groups_.size(); ++group) {
+    group_trainables_.clear();
+    for (const Trainable& each : trainables_) {
+      if (group_of(each) == group) group_trainables_.push_back(each);
+    }
+    learning_rate = group > 0 ? rate * groups_[group - 1].rate_factor : rate;
+    decay_scale_ = group > 0 ? groups_[group - 1].decay_factor : 1;
+    if (!group_trainables_.empty()) visit(group_trainables_);
+  }
+}
+
 void Trainer::step() {
   if (update_hook) update_hook->before_update(*this, trainables_);
   const detail::FloatModeScope float_mode;
   allocate_running_state();
   const double norm = checked_gradient_norm();
   double gscale = clipping_factor(norm);
-  check_update(trainables_, norm * gscale);
+  for_each_group([&](const Trainables& group) { check_update(group, norm * gscale); });
   if (average_.swap != detail::WeightAverage::Swap::kNone) average_.swap_out(*model);
 
   if (gscale < 1) count_clip();
@@ -110,7 +158,7 @@ void Trainer::step() {
     gscale = std::sqrt(gscale);  // No float holds the factor, so it is applied in two halves.
     for (const Trainable& each : trainables_) each.storage->scale_gradient(gscale);
   }
-  update_all(static_cast<float>(gscale), trainables_);
+  for_each_group([&](const Trainables& group) { update_all(static_cast<float>(gscale), group); });
   ++updates;
   ++updates_since_status;
   if (average_.kind != MovingAverage::None) average_.observe(*model);
@@ -201,7 +249,9 @@ void Trainer::describe(detail::Fingerprint& fingerprint, bool with_rule) {
     for (size_t i = 0; i < rule.numbers.size(); ++i)
       fingerprint.add("setting ", i + 1, " of ", rule.name, " at ", *rule.numbers[i]);
   }
-  fingerprint.add("learning_rate ", learning_rate);
+  fingerprint.add("learning_rate ", scheduled_rate());
+  for (const auto& [part, rate_factor, decay_factor] : groups_)
+    fingerprint.add("scale_rates of ", part.size(), " parameters by ", rate_factor, ' ', decay_factor);
   fingerprint.add("clipping_enabled ", clipping_enabled);
   fingerprint.add("clip_threshold ", clip_threshold);
   fingerprint.add("sparse_updates_enabled ", sparse_updates_enabled);
@@ -221,7 +271,7 @@ void Trainer::rescale_and_reset_weight_decay() {
 }
 
 void Trainer::status() {
-  std::cerr << "[lr=" << learning_rate << " clips=" << std::llround(clips_since_status)
+  std::cerr << "[lr=" << scheduled_rate() << " clips=" << std::llround(clips_since_status)
             << " updates=" << std::llround(updates_since_status) << "] ";
   clips_since_status = updates_since_status = 0;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <iosfwd>
 #include <memory>
 #include <new>
@@ -56,6 +57,12 @@ struct Trainer {
   /// Reads what `save` wrote, and then sets the learning rate to `rate`.
   void populate(std::istream& in, real rate);
 
+  /// Has a part of the model, such as a subcollection, train at `rate_factor` times the learning
+  /// rate, and with `decay_factor` times AdamW's weight decay. Where parts overlap, the last counts.
+  void scale_rates(const ParameterCollection& part, float rate_factor, float decay_factor = 1);
+  /// The learning rate of the next update: `learning_rate` times the schedule's factor.
+  real scheduled_rate() const;
+
   /// The factor, at most 1, that brings the gradient's norm within `clip_threshold`.
   float clip_gradients();
   /// Folds the tables' pending weight decay into their stored weights.
@@ -88,6 +95,9 @@ struct Trainer {
 
   /// The size of a step. It may be changed at any time.
   real learning_rate = 0;
+  /// If it is set, it gives a factor of the learning rate for the number of updates so far. That
+  /// number is saved, so a schedule resumes. <dynet_lite/schedules.h> has the usual ones.
+  std::function<double(uint64_t)> rate_schedule;
   /// Whether an update first scales the gradients to a joint norm of at most `clip_threshold`.
   bool clipping_enabled = true;
   real clip_threshold = 5;
@@ -126,6 +136,8 @@ struct Trainer {
   virtual void check_update(const Trainables& /*trainables*/, double /*norm*/) {}
   /// Makes room for an update of that many parameters.
   virtual void reserve(size_t parameters);
+  /// The `decay_factor` of the parameters that update_all is given.
+  float decay_scale() const { return decay_scale_; }
   /// Whether an update would change nothing of a parameter that has no gradient.
   virtual bool can_skip(const detail::Trainable& /*trainable*/) { return false; }
   /// Steps each parameter along `gscale` times its gradient, then clears that and decays the
@@ -168,6 +180,14 @@ struct Trainer {
   uint64_t current_step() const;
 
  private:
+  struct Group {
+    ParameterCollection part;
+    float rate_factor, decay_factor;
+  };
+
+  /// Calls visit(trainables) for each group of `trainables_`, with the group's rates in force.
+  template <class Visit>
+  void for_each_group(const Visit& visit);
   void list_parameters(Trainables& list, bool with_frozen);
   void allocate_running_state();
   void step();
@@ -194,10 +214,12 @@ struct Trainer {
   /// In the order in which the parameters were added.
   std::vector<detail::ParameterState> states_;
   detail::WeightAverage average_;
+  std::vector<Group> groups_;
+  float decay_scale_ = 1;
   /// Of the parameter that update_all is at, or 0.
   uint64_t current_step_ = 0;
   // Kept between updates for their memory.
-  Trainables trainables_;
+  Trainables trainables_, group_trainables_;
   std::vector<Tensor*> rule_arguments_;
   std::vector<detail::UpdateTarget> norm_targets_;
   std::vector<double> squared_norms_;

@@ -225,7 +225,7 @@ UpdateStep AmsgradTrainer::rule_at(uint64_t steps) const {
 
 UpdateStep AdamWTrainer::rule_at(uint64_t steps) const {
   UpdateStep step = AdamTrainer::rule_at(steps);
-  step.scale_in = 1 - learning_rate * weight_decay;
+  step.scale_in = 1 - learning_rate * weight_decay * decay_scale();
   return step;
 }
 

@@ -122,7 +122,7 @@ LoadedWeights read_tensor(const InputFile& file, const SafetensorsHeader& header
   const auto& tensors = header.tensors;
   const auto found = tensors.find(tensors.contains(name) ? name : dotted(name));
   if (found == tensors.end()) {
-    file.fail("there is no tensor named ", name, " or ", dotted(name),
+    file.fail("there is no tensor named ", name, name == dotted(name) ? "" : " or " + dotted(name),
               tensors.empty() ? "" : "; the first is " + excerpt(tensors.begin()->first));
   }
   const std::string& type = found->second.type;
@@ -137,6 +137,13 @@ LoadedWeights read_tensor(const InputFile& file, const SafetensorsHeader& header
   if (target != nullptr && !same_axes(weights.dim, target->whole_dim())) {
     file.fail(name, " is ", listed(shape_of(weights.dim, table)), " in the file, but the model's ",
               target->name, " needs ", listed(shape_of(target->whole_dim(), table)));
+  }
+  // In any other shape, axes in the wrong order show as the wrong shape.
+  const unsigned side = weights.dim.rows();
+  if (target != nullptr && !target->is_pytorch_filter && side > 1 &&
+      weights.dim == Dim({side, side, side, side}) && found->first.ends_with(".weight")) {
+    file.fail(name, " may be a filter in PyTorch's order, [out,in,rows,columns], which is not that ",
+              "of conv2d; use nn::Conv2d, or save it in conv2d's order as ", target->name);
   }
   return weights;
 }
@@ -169,13 +176,18 @@ class SafetensorsReader final : public ModelReader {
   IndexCache<SafetensorsHeader> cache_;
 };
 
+std::string state_dict_name(const ParameterCollection& model, const ParameterStorageBase& p) {
+  return dotted(relative_name(model, p));
+}
+
+template <class NameOf>
 std::string header_of(const std::string& path, const ParameterCollection& model,
-                      const std::string& key) {
+                      const NameOf& name_of) {
   std::string entries;
   std::set<std::string> names;
   uint64_t offset = 0;
   for (const auto& parameter : model.get_storage().all_params) {
-    const std::string name = name_under_key(model, *parameter, key);
+    const std::string name = name_of(*parameter);
     require(names.insert(name).second, path, ": two parameters are named ", name);
     const uint64_t end = offset + parameter->size() * sizeof(float);
     entries +=
@@ -187,11 +199,10 @@ std::string header_of(const std::string& path, const ParameterCollection& model,
   return '{' + entries + '}';
 }
 
-}  // namespace
-
-void save_safetensors(const std::string& filename, const ParameterCollection& model,
-                      const std::string& key) {
-  std::string header = header_of(filename, model, key);
+template <class NameOf>
+void save_tensors(const std::string& filename, const ParameterCollection& model,
+                  const NameOf& name_of) {
+  std::string header = header_of(filename, model, name_of);
   header.append(-header.size() % sizeof(uint64_t), ' ');  // Aligns the data.
   const uint64_t length = header.size();
 
@@ -207,6 +218,37 @@ void save_safetensors(const std::string& filename, const ParameterCollection& mo
     file.write({reinterpret_cast<const char*>(row_major.data()), weights.size() * sizeof(float)});
   }
   file.commit();
+}
+
+}  // namespace
+
+void save_safetensors(const std::string& filename, const ParameterCollection& model,
+                      const std::string& key) {
+  save_tensors(filename, model, [&](const auto& p) { return name_under_key(model, p, key); });
+}
+
+void save_state_dict(const std::string& filename, const ParameterCollection& model) {
+  save_tensors(filename, model, [&](const auto& p) { return state_dict_name(model, p); });
+}
+
+void load_state_dict(const std::string& filename, ParameterCollection& model) {
+  const InputFile file(filename, InputFile::Access::kAnywhere);
+  const SafetensorsHeader header(file);
+  const auto& parameters = model.get_storage().all_params;
+  std::set<std::string> names;
+  std::vector<LoadedWeights> loaded;
+  for (const auto& p : parameters) {
+    const std::string name = state_dict_name(model, *p);
+    require(names.insert(name).second, filename, ": two parameters are named ", name);
+    loaded.push_back(read_tensor(file, header, name, false, p.get()));
+  }
+  for (const auto& [name, entry] : header.tensors) {
+    // PyTorch reads this count only for a batch norm without a momentum.
+    file.require(names.contains(name) || name.ends_with("num_batches_tracked"),
+                 "the model has no parameter for ", excerpt(name),
+                 "; add the layer, or call load_safetensors, which passes over such tensors");
+  }
+  for (size_t i = 0; i < loaded.size(); ++i) loaded[i].assign_to(*parameters[i]);
 }
 
 SafetensorsLoader::SafetensorsLoader(const std::string& filename)

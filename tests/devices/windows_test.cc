@@ -19,6 +19,17 @@ WindowAxis random_axis(std::mt19937& engine, uint32_t largest_window) {
           output};
 }
 
+/// With any padding, as PyTorch's convolutions have.
+WindowAxis dilated_axis(std::mt19937& engine) {
+  WindowAxis axis = random_axis(engine, 3);
+  axis.dilation = 1 + engine() % 3;
+  axis.padding = engine() % 5;
+  const uint32_t span = (axis.window - 1) * axis.dilation + 1;
+  axis.input = std::max(axis.input, span);
+  axis.output = (axis.input + 2 * axis.padding - span) / axis.stride + 1;
+  return axis;
+}
+
 WindowAxis halving_axis(std::mt19937& engine) {
   const uint32_t input = 2 + engine() % 40;
   return {input, 2, 2, 0, input / 2};
@@ -27,8 +38,8 @@ WindowAxis halving_axis(std::mt19937& engine) {
 /// The pixel under one tap of the window of output (i, j), or SIZE_MAX in the padding.
 size_t pixel_under(const Window& w, size_t i, size_t j, size_t tap) {
   // In the padding these wrap around, and so are out of range too.
-  const size_t row = i * w.rows.stride + tap % w.rows.window - w.rows.padding;
-  const size_t column = j * w.columns.stride + tap / w.rows.window - w.columns.padding;
+  const size_t row = i * w.rows.stride + tap % w.rows.window * w.rows.dilation - w.rows.padding;
+  const size_t column = j * w.columns.stride + tap / w.rows.window * w.columns.dilation - w.columns.padding;
   return row < w.rows.input && column < w.columns.input ? column * w.rows.input + row : SIZE_MAX;
 }
 
@@ -80,9 +91,11 @@ std::vector<float> whole_numbers(std::mt19937& engine, size_t count) {
 TEST(Convolution, MatchesAPlainLoopOnRandomWindows) {
   std::mt19937 engine(6);
   const auto up_to = [&](uint32_t most) { return 1 + static_cast<uint32_t>(engine() % most); };
-  for (int trial = 0; trial < 48; ++trial) {
-    const Window w{random_axis(engine, 4), random_axis(engine, 3), up_to(trial % 3 == 0 ? 80 : 12),
-                   up_to(3)};
+  for (int trial = 0; trial < 64; ++trial) {
+    const auto axis = [&](uint32_t largest) {
+      return trial < 40 ? random_axis(engine, largest) : dilated_axis(engine);
+    };
+    const Window w{axis(4), axis(3), up_to(trial % 3 == 0 ? 80 : 12), up_to(3)};
     const uint32_t features = up_to(trial % 3 == 1 ? 80 : 12);
     const size_t pixels = size_t{w.rows.input} * w.columns.input;
     const size_t positions = size_t{w.rows.output} * w.columns.output;

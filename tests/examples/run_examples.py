@@ -1,6 +1,7 @@
 """Runs the examples as a user would, on good input and bad."""
 
 import gzip
+import math
 import os
 import pty
 import re
@@ -219,6 +220,38 @@ class LanguageModel(Example):
         self.assert_error(["--text", self.write("empty", b"")], "empty", "no text")
         self.assert_error(["--text", self.write("wide", "hi".encode("utf-16"))], "UTF-16")
         self.assert_error(["--text", "."], "directory")
+
+
+class Transformer(Example):
+    program = "transformer"
+
+    def test_learns_to_repeat(self):
+        text = self.write("text", "déjà vu\r\n".encode() * 50)
+        self.assertIn("déjà vu\n" * 3, self.output("--text", text, "--steps", 60))
+
+    def test_resumes(self):
+        self.assert_resumes(("--steps", 60, "--length", 60), b"%")
+
+    def test_takes_a_text_shorter_than_its_context(self):
+        self.assertIn("ab\n", self.output("--text", self.write("text", b"ab\nab"), "--steps", 30))
+
+
+class Pinn(Example):
+    program = "pinn"
+
+    def test_finds_the_exact_solution(self):
+        self.assertLess(float(re.search(r"largest error is (\S+)\. ", self.output())[1]), 0.02)
+        self.assertIn(b">exact<", self.read("pinn.svg"))
+
+
+class BayesianRegression(Example):
+    program = "bayesian_regression"
+
+    def test_is_right_among_its_points_and_unsure_beyond(self):
+        near, far = re.findall(r"predicts (\S+) \+- (\S+)\.\n", self.output())
+        self.assertAlmostEqual(float(near[0]), math.sin(1.5), delta=0.1)
+        self.assertGreater(float(far[1]), 3 * float(near[1]))
+        self.assertIn(b">mean + 2 sd<", self.read("uncertainty.svg"))
 
 
 class Tagger(Example):

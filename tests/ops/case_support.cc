@@ -43,6 +43,11 @@ OpCase& OpCase::given(Build draw) {
   return *this;
 }
 
+OpCase& OpCase::first_order() {
+  has_curvature = false;
+  return *this;
+}
+
 OpCase& OpCase::by(Whole reference) {
   whole = reference;
   return *this;

@@ -7,7 +7,7 @@
 #include "ops/cases.h"
 
 #include "dynet_lite/functor.h"
-#include "dynet_lite/indices.h"
+#include "dynet_lite/ops.h"
 #include "ops/own_nodes.h"
 #include "ops/references.h"
 
@@ -90,6 +90,9 @@ struct Leaky {
   float leak;
   float value(float x) const { return x > 0 ? x : leak * x; }
   float slope(float x, float /*y*/) const { return x > 0 ? 1 : leak; }
+  Expression slope_expression(const Expressions& xs, const Expression& /*y*/, unsigned /*i*/) const {
+    return where(xs[0] > 0.F, 1.F, leak);
+  }
 };
 
 struct Hypot {
@@ -97,6 +100,9 @@ struct Hypot {
   static float value(float a, float b) { return std::hypot(a, b); }
   static float slope_a(float a, float /*b*/, float y) { return a / y; }
   static float slope_b(float /*a*/, float b, float y) { return b / y; }
+  static Expression slope_expression(const Expressions& xs, const Expression& y, unsigned i) {
+    return xs[i] / y;
+  }
 };
 
 }  // namespace
@@ -136,6 +142,18 @@ std::vector<OpCase> op_cases(unsigned R, unsigned C) {
   UNARY(elu(x[0], 0.5F), v > 0 ? v : 0.5 * std::expm1(v));
   UNARY(selu(x[0]), 1.0507009873554805 * (v > 0 ? v : 1.6732632423543772 * std::expm1(v)));
   UNARY(silu(x[0], 2), v * sigmoid(2 * v));
+  UNARY(gelu(x[0]), v * std::erfc(-v / std::sqrt(2)) / 2);
+  UNARY(gelu_tanh(x[0]), v * (1 + std::tanh(std::sqrt(2 / std::acos(-1)) * (v + 0.044715 * v * v * v))) / 2);
+  UNARY(softplus(x[0]), std::log1p(std::exp(v)));
+  UNARY(leaky_relu(x[0], 0.25F), v > 0 ? v : v / 4);
+  UNARY(log1p(x[0]), std::log1p(v)).over(-0.9, 3);
+  UNARY(expm1(x[0]), std::expm1(v));
+  UNARY(digamma(x[0]), digamma_of(v)).over(0.3, 9);
+  UNARY(clamp(x[0], -1, 2), std::clamp(v, -1.0, 2.0));
+  UNARY(max(x[0], 1.F) + min(x[0], 0.5F) + max(-2.F, x[0]) + min(-1.F, x[0]), std::max(v, 1.0) + std::min(v, 0.5) + std::max(v, -2.0) + std::min(v, -1.0));
+  UNARY(pow(x[0], 2.F) + pow(x[0], 3.F) + pow(x[0], 1.5F) + 2.F / x[0], v * v + v * v * v + std::pow(v, 1.5) + 2 / v).over(0.5, 2);
+  UNARY(where(x[0] > 0.5F, log(x[0] - 0.25F), sqrt(1.F - x[0])), v > 0.5 ? std::log(v - 0.25) : std::sqrt(1 - v));
+  UNARY(where(x[0] < 1.F, x[0], 2.F) + where(0.F <= x[0], 3.F, exp(x[0])), (v < 1 ? v : 2) + (v >= 0 ? 3 : std::exp(v)));
   UNARY((2 - x[0]) * 3 + 0.5F * (1 + -x[0]) / 4 - 1, (2 - v) * 3 + 0.5 * (1 - v) / 4 - 1);
   UNARY(cmult(x[0], x[0]) + x[0], v * v + v);
   UNARY(tanh(apply_functor(Leaky{0.25F}, x[0] + 1)), std::tanh(v > -1 ? v + 1 : (v + 1) / 4));
@@ -162,6 +180,9 @@ std::vector<OpCase> op_cases(unsigned R, unsigned C) {
   OP((m, s), m, pow(x[0], x[1]), std::pow(x[0](i, j), x[1]())).over(0.5, 2);
   OP((m, m), m, min(x[0], x[1]), std::min(x[0](i, j), x[1](i, j)));
   OP((m, v), m, max(x[0], x[1]), std::max(x[0](i, j), x[1](i)));
+  OP((m, v, row), m, clamp(x[0], x[1] - 1, x[2] + 1), std::clamp(x[0](i, j), x[1](i) - 1, x[2](0, j) + 1));
+  OP((m, v, row), m, where(x[0] >= x[1], x[2], x[0]), x[0](i, j) >= x[1](i) ? x[2](0, j) : x[0](i, j));
+  OP((m, v), m, (x[0] < x[1]) + 2 * (max(x[0], x[1]) == x[0]) + 4 * (min(x[0], x[1]) != x[0]), x[0](i, j) < x[1](i) ? 1 : 6);
   OP((m, v), m, colwise_add(x[0], x[1]), x[0](i, j) + x[1](i));
   OP((m, row), m, apply_functor(Hypot{}, x[0], x[1]), std::hypot(x[0](i, j), x[1](0, j)));
 
@@ -179,6 +200,9 @@ std::vector<OpCase> op_cases(unsigned R, unsigned C) {
   OP((v, m, u, D(R, 3), h), v, affine_transform(x), x[0](i) + SUM(t, C, x[1](i, t) * x[2](t)) + SUM(t, 3, x[3](i, t) * x[4](t)));
   OP((v, m, D(C, 2)), D(R, 2), affine_transform({x[0], x[1], x[2]}), x[0](i) + SUM(t, C, x[1](i, t) * x[2](t, j)));
   OP((v, m, D(C, 1)), v, affine_transform({x[0], x[1], x[2]}), x[0](i) + SUM(t, C, x[1](i, t) * x[2](t)));
+  OP((D(2, R, 3), D(R, C, 3)), D(2, C, 3), matmul(x[0], x[1]), SUM(t, R, x[0](i, t, k) * x[1](t, j, k)));
+  OP((D(2, R), cube3), D(2, C, 2), matmul(x[0], x[1]), SUM(t, R, x[0](i, t) * x[1](t, j, k)));
+  OP((D(2, R, 2), Dim({R, 1, 1, 3})), Dim({2, 1, 2, 3}), matmul(x[0], x[1]), SUM(t, R, x[0](i, t, k % 2) * x[1](t, 0, 0, k / 2)));
   OP((v, v), s, dot_product(x[0], x[1]), SUM(t, R, x[0](t) * x[1](t)));
   OP((m, m), s, trace_of_product(x[0], x[1]), SUM(t, R * C, x[0].flat(t) * x[1].flat(t)));
   OP((v, v), v, circ_conv(x[0], x[1]), SUM(t, R, x[0](t) * x[1]((i + R - t) % R)));
@@ -216,12 +240,21 @@ std::vector<OpCase> op_cases(unsigned R, unsigned C) {
   OP((m), s, squared_norm(x[0]), SUM(t, R * C, sq(x[0].flat(t))));
   OP((m), s, l2_norm(x[0]), std::sqrt(SUM(t, R * C, sq(x[0].flat(t)))));
   OP((v, v, v), v, layer_norm(x[0], x[1], x[2]), x[1](i) * (x[0](i) - SUM(t, R, x[0](t)) / R) / std_of(R, TERM(t, x[0](t))) + x[2](i));
+  OP((cube3), D(1, C, 1), sum_keepdim(x[0], {0, 2}), SUM(t, R, x[0](t, j, 0) + x[0](t, j, 1)));
+  OP((m), D(R, 1), mean_keepdim(x[0], {1}, true), SUM(n, x[0].batch(), SUM(t, C, x[0].of(n)(i, t))) / C / x[0].batch()).with_batch(1);
+  OP((m), row, var_keepdim(x[0], {0}), sq(std_of(R, TERM(t, x[0](t, j)))));
+  OP((D(R, 2), v, v), D(R, 2), layer_norm(x[0], x[1], x[2], 0), x[1](i) * standardized(R, i, 1e-5, TERM(t, x[0](t, j))) + x[2](i));
+  OP((m, u, u), m, layer_norm(x[0], x[1], x[2], 1, 0.25F), x[1](j) * standardized(C, j, 0.25, TERM(t, x[0](i, t))) + x[2](j));
+  OP((m, u), m, rms_norm(x[0], x[1], 1, 0.25F), x[1](j) * x[0](i, j) / std::sqrt(SUM(t, C, sq(x[0](i, t))) / C + 0.25));
+  OP((m, u, u), m, batch_norm(x[0], x[1], x[2], 1), x[1](j) * standardized(R * x[0].batch(), b % x[0].batch() * R + i, 1e-5, TERM(t, x[0].of(t / R)(t % R, j))) + x[2](j));
   OP((D(R, 2), s), D(R, 2), weight_norm(x[0], x[1]), x[1]() * x[0](i, j) / std::sqrt(SUM(t, 2 * R, sq(x[0].flat(t)))));
 
   // The largest and the smallest.
   OP((cube3), D(R, 2), max_dim(x[0], 1), MAX(t, C, x[0](i, t, j)));
   OP((v), s, max_dim(x[0]), MAX(t, R, x[0](t)));
   OP((m), u, min_dim(x[0]), -MAX(t, R, -x[0](t, i)));
+  OP((cube3), D(R, 1, 2), max_keepdim(x[0], 1), MAX(t, C, x[0](i, t, k)));
+  OP((m), row, min_keepdim(x[0]), -MAX(t, R, -x[0](t, j)));
   OP((m, m, m), m, max(x), MAX(t, 3, x[t](i, j)));
   OP((m), D(R, 2), kmax_pooling(x[0], 2), top_two(C, j, TERM(t, x[0](i, t))));
   OP((v), D(2), kmax_pooling(x[0], 2, 0), top_two(R, i, TERM(t, x[0](t))));
@@ -233,6 +266,11 @@ std::vector<OpCase> op_cases(unsigned R, unsigned C) {
   OP((m), m, exp(log_softmax(x[0], kEnds)), i == 0 || i == 2 ? softmax_of(2, i / 2, TERM(t, x[0](2 * t, j))) : 0);
   OP((m), u, logsumexp_dim(x[0], 0), std::log(SUM(t, R, std::exp(x[0](t, i)))));
   OP((cube3), m, logsumexp_dim(x[0], 2), std::log(SUM(t, 2, std::exp(x[0](i, j, t)))));
+  OP((m), row, logsumexp_keepdim(x[0]), std::log(SUM(t, R, std::exp(x[0](t, j)))));
+  OP((D(4, 2), D(4, R), D(2, R)), D(2, 2), attention(x[0], x[1], x[2], {.heads = 2, .causal = true}),
+     SUM(t, R - 1 + j, x[2](i, t) * softmax_of(R - 1 + j, t, TERM(n, SUM(f, 2, x[0](2 * i + f, j) * x[1](2 * i + f, n)) / std::sqrt(2)))));
+  OP((v, m, D(2, C), u), D(2, 1), attention(x[0], x[1], x[2], {.mask = x[3]}),
+     SUM(t, C, x[2](i, t) * softmax_of(C, t, TERM(n, SUM(f, R, x[0](f) * x[1](f, n)) / std::sqrt(R) + x[3](n)))));
   OP((s, s, s), s, logsumexp(x), std::log(SUM(t, 3, std::exp(x[t]()))));
   OP((m, m), m, logsumexp({x[0], x[1]}), std::log(SUM(t, 2, std::exp(x[t](i, j)))));
   OP((D(R, 2)), D(R, 2), sparsemax(x[0]), 0).by(sparsemax_of);
@@ -241,6 +279,9 @@ std::vector<OpCase> op_cases(unsigned R, unsigned C) {
   // Losses.
   OP((v), s, pickneglogsoftmax(x[0], 1U) + pickneglogsoftmax(x[0], &kOne), -2 * std::log(softmax_of(R, 1, TERM(t, x[0](t)))));
   OP((v), s, pickneglogsoftmax(x[0], kLabels) + pickneglogsoftmax(x[0], &kLabels), -2 * std::log(softmax_of(R, kLabels[b], TERM(t, x[0](t))))).with_batch(kBatch);
+  OP((m), u, cross_entropy(x[0], cycle(C)), -std::log(softmax_of(R, i % 3, TERM(t, x[0](t, i)))));
+  OP((D(R, 3)), h, cross_entropy(x[0], kLists), -std::log(softmax_of(R, kLists[b][i], TERM(t, x[0](t, i))))).with_batch(kBatch);
+  OP((m, m), m, binary_cross_entropy_with_logits(4 * x[0] - 2, x[1]), std::log1p(std::exp(4 * x[0](i, j) - 2)) - x[1](i, j) * (4 * x[0](i, j) - 2)).over(0, 1);
   OP((v), s, hinge(x[0], 1U) + hinge(x[0], &kOne), 2 * hinge_of(R, 1, 1, TERM(t, x[0](t))));
   OP((v), s, hinge(x[0], kLabels, 0.5F) + hinge(x[0], &kLabels, 0.5F), 2 * hinge_of(R, kLabels[b], 0.5, TERM(t, x[0](t)))).with_batch(kBatch);
   OP((m), u, hinge_dim(x[0], cycle(C)), hinge_of(R, i % 3, 1, TERM(t, x[0](t, i))));
@@ -284,6 +325,16 @@ std::vector<OpCase> op_cases(unsigned R, unsigned C) {
      SUM(t, 12, padded(x[0], i + t % 3 - 1, j + t / 3 % 2, t / 6, 0) * x[1].flat(t))).only_first_batched();
   OP((cube3), D(R / 2, C - 1, 2), maxpooling2d(x[0], {2, 2}, {2, 1}), MAX(t, 4, x[0](2 * i + t % 2, j + t / 2, k)));
   OP((cube3), cube3, maxpooling2d(x[0], {3, 2}, {1, 1}, false), MAX(t, 6, padded(x[0], i + t % 3 - 1, j + t / 3, k, -kInf)));
+  OP((m), D(R + 3, C + 1), pad(x[0], {{1, 2}, {0, 1}}, 5), padded(x[0], i - 1, j, 0, 5));
+  OP((cube3), D((R - 1) / 2 + 1, C - 1, 2), avg_pool2d(x[0], {3, 2}, {2, 1}, {1, 0}), SUM(t, 6, padded(x[0], 2 * i + t % 3 - 1, j + t / 3, k, 0)) / 6);
+  OP((cube3, Dim({2, 2, 2, 1})), D((R - 1) / 2 + 1, C - 2, 1), nn::conv2d(x[0], x[1], {.stride = {2, 1}, .padding = {1, 0}, .dilation = 2}),
+     SUM(t, 8, padded(x[0], 2 * i + t % 2 * 2 - 1, j + t / 2 % 2 * 2, t / 4, 0) * x[1].flat(t))).only_first_batched();
+  OP((cube3, Dim({2, 1, 1, 4}), D(4)), D(R - 1, C, 4), nn::conv2d(x[0], x[1], x[2], {.groups = 2}),
+     x[2](k) + SUM(t, 2, x[0](i + t, j, k / 2) * x[1](t, 0, 0, k))).only_first_batched();
+  OP((D(R, 2, 2), Dim({3, 2, 1, 2})), D(2 * R, 3, 1), nn::conv_transpose2d(x[0], x[1], {.stride = {2, 1}, .padding = {1, 0}, .output_padding = {1, 0}}),
+     SUM(t, 12, (i + 1 + t % 3) % 2 == 0 ? padded(x[0], (i + 1 - t % 3) / 2, j - t / 3 % 2, t / 6, 0) * x[1].flat(t) : 0)).only_first_batched();
+  OP((D(2, R), D(3, 2, 2)), D(2, R), nn::conv1d(x[0], x[1], {.padding = 1}), SUM(t, 6, padded(x[0], t / 3, j + t % 3 - 1, 0, 0) * x[1].flat(t + 6 * i))).only_first_batched();
+  OP((D(2, R), D(2, 1, 2)), D(2, R + 2), nn::conv_transpose1d(x[0], x[1], {.dilation = 2, .groups = 2}), SUM(t, 2, padded(x[0], i, j - 2 * t, 0, 0) * x[1](t, 0, i))).only_first_batched();
 
   // The LSTM cell.
   OP((v, h, D(12, R), D(12, 3), D(12)), D(12), vanilla_lstm_gates(x[0], x[1], x[2], x[3], x[4]), lstm_gate(x, i));
@@ -314,6 +365,9 @@ std::vector<OpCase> op_cases(unsigned R, unsigned C) {
   OP((m), m, dropout_batch(x[0], 0.5F, kSeed), x[0](i, j) * x[1]() * 2).given(BUILD(random_bernoulli(g, sum_elems(x[0]), 0.5F, 1, kSeed)));
   OP((m), m, block_dropout(x[0], 0.125F, kSeed), x[0](i, j) * x[1]() / 0.875).given(BUILD(random_bernoulli(g, {1}, 0.875F, 1, kSeed)));
   OP((v, row), m, reparameterized_normal(x[0], x[1], kSeed), x[0](i) + x[1](0, j) * x[2](i, j)).given(BUILD(random_normal(g, x[0] + x[1], 0, 1, kSeed)));
+  OP((v), v, random_gamma(x[0], kSeed), moved_gamma(x[1](i), x[0].fixed()(i), x[0](i))).over(0.3, 4).given(BUILD(random_gamma(x[0], kSeed))).first_order();
+  OP((v, v), v, random_beta(x[0], x[1], kSeed), moved_beta(x, i)).over(0.7, 4).batched().first_order()
+      .given(BUILD(concatenate_cols({random_gamma(x[0], kSeed), random_beta(x[0], x[1], kSeed)})));
   OP((v), v, one_hot(g, R, random_categorical_index(x[0], kSeed)), is_largest(R, i, TERM(t, x[0].fixed()(t) + x[1](t)))).given(gumbel);
   OP((v), v, random_categorical(x[0], kSeed), is_largest(R, i, TERM(t, x[0].fixed()(t) + x[1](t)))).given(gumbel);
   OP((v), v, gumbel_softmax(x[0], 2, kSeed), softmax_of(R, i, TERM(t, (x[0](t) + x[1](t)) / 2))).given(gumbel);

@@ -55,6 +55,8 @@ struct OpCase {
   OpCase& only_first_batched();
   /// The reference gets this noise as one more argument.
   OpCase& given(Build draw);
+  /// It has no second derivative.
+  OpCase& first_order();
   /// The reference gives a whole example at a time.
   OpCase& by(Whole reference);
 
@@ -69,7 +71,7 @@ struct OpCase {
   Build noise = nullptr;
   float low = -1, high = 1;
   unsigned result_batch = 0;
-  bool needs_batch = false;
+  bool needs_batch = false, has_curvature = true;
   size_t batchable = SIZE_MAX;
 };
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "dynet/expr.h"
 #include "dynet/nodes.h"
 
 namespace dynet::test {
@@ -27,6 +28,10 @@ struct ScaledProduct : Node {
   void backward(const std::vector<const Tensor*>& xs, const Tensor& fx, const Tensor& dfx,
                 unsigned i, Tensor& dx) const override {
     for (unsigned n = 0; n < fx.d.batch_size(); ++n) dx.v[n] += factor * xs[1 - i]->v[n] * dfx.v[n];
+  }
+  Expression pull_back(const std::vector<Expression>& xs, const Expression& /*fx*/,
+                       const Expression& dfx, unsigned i) const override {
+    return factor * cmult(xs[1 - i], dfx);
   }
 
   float factor;
@@ -55,6 +60,10 @@ struct Sine : Node {
                      unsigned /*i*/, Tensor& dx) const override {
     const auto* kept = static_cast<const float*>(aux_mem);
     for (size_t n = 0; n < fx.d.size(); ++n) dx.v[n] += kept[2 * n + 1] * dfx.v[n];
+  }
+  Expression pull_back(const std::vector<Expression>& xs, const Expression& /*fx*/,
+                       const Expression& dfx, unsigned /*i*/) const override {
+    return cmult(cos(xs[0]), dfx);
   }
 };
 

@@ -15,6 +15,7 @@
 #include "dynet/gru.h"
 #include "dynet/lstm.h"
 #include "dynet/treelstm.h"
+#include "dynet_lite/derivatives.h"
 #include "dynet_lite/devices/tensor_tools.h"
 #include "dynet_lite/devices/threads.h"
 #include "dynet_lite/indices.h"
@@ -182,6 +183,35 @@ TEST_F(Population, EveryRowOfTheTable) {
       expect_members(own, twice, {2, true, ~leading});
     }
   }
+}
+
+TEST_F(Population, EachMemberHasItsOwnDerivativeOfEveryRow) {
+  for (const OpCase& op : op_cases(4, 3)) {
+    SCOPED_TRACE(op.text);
+    ParameterCollection own;
+    const Arguments arguments(op, op.needs_batch ? batch_patterns(op)[0] : 0, own, 1);
+    const Build gradients = [&](ComputationGraph& g) {
+      const Expressions xs = arguments.in(g);
+      Expressions parts = grad(squared_norm(op.build(g, xs, 4, 3)), xs);
+      for (Expression& part : parts) part = reshape(part, Dim({part.dim().size()}));
+      return concatenate(parts);
+    };
+    expect_members(own, gradients, {0, true});
+    expect_members(own, gradients, {2, false});
+  }
+}
+
+TEST_F(Population, EachMemberTakesItsOwnStepOfLearning) {
+  const Parameter w = model.add_parameters({4, 4});
+  const LookupParameter words = model.add_lookup_parameters(5, {4});
+  const Build build = [&](ComputationGraph& g) {
+    const Expression x = lookup(g, words, {1, 3, 1});
+    const Expression weights = parameter(g, w);
+    const Expression table = parameter(g, words);
+    const Expressions slopes = grad(squared_norm(weights * tanh(weights * x)), {weights, table});
+    return (weights - 0.1F * slopes[0]) * (table - 0.1F * slopes[1]);
+  };
+  for (const unsigned frozen : {0, 1, 2}) expect_members_of_every_kind(model, build, frozen);
 }
 
 TEST_F(Population, LookupsAndWholeTables) {

@@ -38,6 +38,37 @@ double std_of(unsigned count, const Term& term) {
   return std::sqrt(sum_of(count, [&](unsigned t) { return sq(term(t) - mean); }) / count);
 }
 
+/// A term, less the mean of all, over their standard deviation with `epsilon` added to its square.
+template <class Term>
+double standardized(unsigned count, unsigned which, double epsilon, const Term& term) {
+  return (term(which) - sum_of(count, term) / count) / std::sqrt(sq(std_of(count, term)) + epsilon);
+}
+
+/// By the recurrence up to x + 40, and the asymptotic series there.
+inline double digamma_of(double x) {
+  const double far = x + 40;
+  return std::log(far) - 0.5 / far - 1 / (12 * sq(far)) + 1 / (120 * sq(sq(far))) -
+         sum_of(40, [&](unsigned t) { return 1 / (x + t); });
+}
+
+/// Where a draw z from Gamma(a) lies, to first order, at the same quantile of Gamma(moved).
+inline double moved_gamma(double z, double a, double moved) {
+  const auto cdf = [&](double shape) {
+    return sum_of(60, [&](unsigned n) {
+      return std::exp((shape + n) * std::log(z) - z - std::lgamma(shape + n + 1));
+    });
+  };
+  const double density = std::exp((a - 1) * std::log(z) - z - std::lgamma(a));
+  return z - (cdf(a + 1e-4) - cdf(a - 1e-4)) / 2e-4 / density * (moved - a);
+}
+
+/// A Beta draw is p / (p + q) for two Gamma draws. The columns of x[2] are p and the Beta draw.
+inline double moved_beta(const Examples& x, unsigned i) {
+  const double p = moved_gamma(x[2](i, 0), x[0].fixed()(i), x[0](i));
+  const double q = moved_gamma(x[2](i, 0) * (1 / x[2](i, 1) - 1), x[1].fixed()(i), x[1](i));
+  return p / (p + q);
+}
+
 /// The `which`-th, by position, of the two largest terms.
 template <class Term>
 double top_two(unsigned count, unsigned which, const Term& term) {

@@ -9,6 +9,7 @@
 
 #include <gmock/gmock.h>
 
+#include "dynet_lite/ops.h"
 #include "ops/cases.h"
 
 namespace dynet::test {
@@ -57,6 +58,7 @@ struct Curve {
   }
 
 Wide wide_logistic(Wide v) { return 1 / (1 + std::exp(-v)); }
+Wide wide_normal_cdf(Wide v) { return std::erfc(-v / std::sqrt(2.L)) / 2; }
 
 /// By a central difference, whose step is small beside the distance to the nearest pole.
 Wide wide_digamma(Wide v) {
@@ -77,6 +79,11 @@ TEST_F(Rounding, EveryValueAndSlopeKeepsItsDigitsOverAllFloats) {
       CURVE(selu(x), kSeluScale * (v > 0 ? v : kSeluAlpha * std::expm1(v)),
             kSeluScale * (v > 0 ? 1 : kSeluAlpha * std::exp(v))),
       CURVE(silu(x), v * wide_logistic(v), wide_logistic(v) * (1 + v * wide_logistic(-v))),
+      CURVE(softplus(x), std::max(v, 0.L) + std::log1p(std::exp(-std::abs(v))), wide_logistic(v)),
+      CURVE(gelu(x), v * wide_normal_cdf(v),
+            wide_normal_cdf(v) + v * std::exp(-v * v / 2) / std::sqrt(2 * std::acos(-1.L))),
+      CURVE(log1p(x), std::log1p(v), v > -1 ? 1 / (1 + v) : NAN),
+      CURVE(expm1(x), std::expm1(v), std::exp(v)),
       CURVE(softsign(x), v / (1 + std::abs(v)), std::pow(1 + std::abs(v), -2)),
       CURVE(erf(x), std::erf(v), 2 / std::sqrt(std::acos(-1.L)) * std::exp(-v * v)),
       CURVE(lgamma(x), std::lgamma(v), wide_digamma(v)),

@@ -1,5 +1,6 @@
 // Every row of the table in cases.cc against its reference.
 
+#include <algorithm>
 #include <cmath>
 #include <filesystem>
 #include <fstream>
@@ -9,74 +10,11 @@
 
 #include "dynet_lite/devices/noise/streams.h"
 #include "dynet_lite/function.h"
-#include "ops/cases.h"
+#include "ops/case_reference.h"
 #include "support/idle_trainer.h"
 
 namespace dynet::test {
 namespace {
-
-struct Sizes {
-  unsigned rows, columns;
-};
-
-/// A case's reference on given arguments.
-class Reference {
- public:
-  Reference(const OpCase& op, Sizes sizes, const std::vector<Tensor>& arguments, const Dim& result)
-      : op_(op), sizes_(sizes), result_(result) {
-    for (const Tensor& argument : arguments) {
-      dims_.push_back(argument.d);
-      const std::vector<float> values = as_vector(argument);
-      unmoved_.emplace_back(values.begin(), values.end());
-    }
-  }
-
-  std::vector<double> value() const { return value_at(unmoved_); }
-
-  /// The slope of weights . value as one argument moves in a direction.
-  double slope(const std::vector<float>& weights, size_t argument,
-               const std::vector<float>& direction) const {
-    constexpr double kStep = 1e-7;
-    double difference = 0;
-    for (const double sign : {-1, 1}) {
-      Arrays moved = unmoved_;
-      for (size_t i = 0; i < direction.size(); ++i)
-        moved[argument][i] += sign * kStep * direction[i];
-      const std::vector<double> y = value_at(moved);
-      for (size_t i = 0; i < y.size(); ++i) difference += sign * weights[i] * y[i];
-    }
-    return difference / (2 * kStep);
-  }
-
- private:
-  using Arrays = std::vector<std::vector<double>>;
-
-  std::vector<double> value_at(const Arrays& arrays) const {
-    std::vector<double> y;
-    for (unsigned b = 0; b < result_.bd; ++b) {
-      Examples x;
-      for (size_t i = 0; i < arrays.size(); ++i)
-        x.push_back({&dims_[i], arrays[i].data(), unmoved_[i].data(), b});
-      if (op_.whole != nullptr) {
-        for (const double element : op_.whole(x)) y.push_back(element);
-        continue;
-      }
-      const unsigned rows = result_.rows();
-      const unsigned columns = result_.cols();
-      for (unsigned n = 0; n < result_.batch_size(); ++n) {
-        y.push_back(op_.element(
-            x, {sizes_.rows, sizes_.columns, b, n % rows, n / rows % columns, n / rows / columns}));
-      }
-    }
-    return y;
-  }
-
-  const OpCase& op_;
-  Sizes sizes_;
-  Dim result_;
-  std::vector<Dim> dims_;
-  Arrays unmoved_;
-};
 
 /// A seeded direction in which every element moves, and perhaps each element alone too.
 std::vector<std::vector<float>> directions(size_t size, bool each_element) {
@@ -138,11 +76,7 @@ void check(const OpCase& op, const Trial& trial) {
   g.backward(sum(losses));
 
   for (size_t copy = 0; copy < 2; ++copy) {
-    Expressions xs = arguments[copy].in(g);
-    if (op.noise != nullptr) xs.push_back(op.noise(g, xs, rows, columns));
-    std::vector<Tensor> values;
-    for (const Expression& x : xs) values.push_back(x.value());
-    const Reference reference(op, trial.sizes, values, result);
+    const Reference reference(op, trial.sizes, arguments[copy].in(g), result);
     expect_close(as_vector(ys[copy].value()), reference.value());
     expect_gradients(reference, weights[copy], arguments[copy], trial.each_element && copy == 1);
   }
@@ -217,15 +151,19 @@ TEST(OpTable, HasARowForEveryOp) {
   std::string rows =
       " map( map_own( in( member_input( member_lookup( parameter( const_parameter( lookup( "
       "const_lookup(";
+  // The rows reach these through the functions that users call.
+  rows += " number_beside( raise( beside(";
+  const std::set<std::string> not_ops = {"composing", "derivatives", "pullback"};
   for (const OpCase& op : op_cases(3, 3)) rows += ' ' + op.text;
   const auto has_row = [&](const std::string& call) {
-    return rows.find(' ' + call) != std::string::npos ||
-           rows.find('(' + call) != std::string::npos || rows.find('{' + call) != std::string::npos;
+    return std::ranges::any_of(std::string(" ({:"), [&](char before) {
+      return rows.find(before + call) != std::string::npos;
+    });
   };
   std::set<std::string> calls;
   for (const auto& file :
        std::filesystem::directory_iterator(TEST_DATA_DIR "/../../dynet_lite/ops")) {
-    if (file.path().extension() != ".h" || file.path().stem() == "composing") continue;
+    if (file.path().extension() != ".h" || not_ops.contains(file.path().stem())) continue;
     std::ifstream header(file.path());
     for (std::string last, word; header >> word; last = word) {
       if (last == "Expression" && word.find('(') != std::string::npos &&

@@ -21,7 +21,7 @@ dynet_lite/engine
 dynet_lite/graph
 dynet_lite/ops
 dynet_lite/runtime dynet_lite/text
-dynet_lite/builders dynet_lite/report
+dynet_lite/builders dynet_lite/distributions dynet_lite/nn dynet_lite/report
 dynet_lite/train
 dynet_lite/function dynet_lite/evolution/samplers
 dynet_lite/evolution/strategies

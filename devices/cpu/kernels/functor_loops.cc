@@ -27,7 +27,8 @@ template <template <class> class Formula, FunctorPart kPart>
     for_each_vector(call.count, [&](size_t i, auto lanes) {
       Floats result = evaluate_part<kPart>(functor, lanes.load(call.a + i), lanes.load(call.b + i),
                                            lanes.load(call.y + i));
-      if constexpr (kPart != FunctorPart::kValue) result = result * lanes.load(call.dy + i);
+      if constexpr (kPart != FunctorPart::kValue)
+        result = math::strong_product(result, lanes.load(call.dy + i));
       lanes.store(result, call.out + i);
     });
   } else {

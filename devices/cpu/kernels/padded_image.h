@@ -26,7 +26,7 @@ class PaddedImage {
     for (size_t channel = 0; channel < window_.channels; ++channel) {
       for (size_t j = 0; j < window_.columns.window; ++j) {
         for (size_t i = 0; i < window_.rows.window; ++i)
-          *offsets++ = channel * plane() + j * rows_ + i;
+          *offsets++ = channel * plane() + j * window_.columns.dilation * rows_ + i * window_.rows.dilation;
       }
     }
   }
@@ -52,7 +52,7 @@ class PaddedImage {
 
  private:
   static size_t extent(const detail::WindowAxis& axis) {
-    return larger(size_t{axis.output - 1} * axis.stride + axis.window,
+    return larger(size_t{axis.output - 1} * axis.stride + span_of(axis),
                   size_t{axis.padding} + axis.input);
   }
   size_t unpadded_size() const { return input_plane(window_) * window_.channels; }

@@ -161,7 +161,7 @@ DYNET_FORMULA Quad apply_any(math::FunctorList<Functors...> /*list*/, const Devi
                          result_at(step->y));
       DYNET_UNROLL(4)
       for (uint32_t i = 0; i < kAtOnce; ++i) {
-        if (step->opcode != Opcode::kValue) latest[i] *= dy[i];
+        if (step->opcode != Opcode::kValue) latest[i] = math::strong_product(latest[i], dy[i]);
       }
     }
     if (step->slot != DeviceInstruction::kLatest) slots[step->slot] = latest;

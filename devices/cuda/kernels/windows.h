@@ -8,7 +8,7 @@ namespace dynet::cuda {
 /// The outputs whose windows cover one input.
 DYNET_FORMULA Interval outputs_over(const WindowAxis& axis, size_t input) {
   const size_t padded = input + axis.padding;
-  return {padded < axis.window ? 0 : (padded - axis.window) / axis.stride + 1,
+  return {padded < span_of(axis) ? 0 : (padded - span_of(axis)) / axis.stride + 1,
           smaller(padded / axis.stride + 1, axis.output)};
 }
 
@@ -20,9 +20,12 @@ DYNET_FORMULA void each_window_over(const Window& w, size_t pixel, const Visit& 
   const Interval rows = outputs_over(w.rows, row);
   const Interval columns = outputs_over(w.columns, column);
   for (size_t j = columns.begin; j < columns.end; ++j) {
-    const size_t tap_column = column + w.columns.padding - j * w.columns.stride;
+    const auto across = static_cast<uint32_t>(column + w.columns.padding - j * w.columns.stride);
+    if (across % w.columns.dilation != 0) continue;
     for (size_t i = rows.begin; i < rows.end; ++i) {
-      visit(i, j, tap_column * w.rows.window + row + w.rows.padding - i * w.rows.stride);
+      const auto down = static_cast<uint32_t>(row + w.rows.padding - i * w.rows.stride);
+      if (down % w.rows.dilation != 0) continue;
+      visit(i, j, size_t{across / w.columns.dilation} * w.rows.window + down / w.rows.dilation);
     }
   }
 }
@@ -39,9 +42,9 @@ struct ExtractPatches {
       const size_t plane = item / output_plane(w) / taps_per_plane(w);
       // These are huge in the padding before the image.
       const size_t row =
-          position % w.rows.output * w.rows.stride + tap % w.rows.window - w.rows.padding;
+          position % w.rows.output * w.rows.stride + tap % w.rows.window * w.rows.dilation - w.rows.padding;
       const size_t column =
-          position / w.rows.output * w.columns.stride + tap / w.rows.window - w.columns.padding;
+          position / w.rows.output * w.columns.stride + tap / w.rows.window * w.columns.dilation - w.columns.padding;
       const bool inside = row < w.rows.input && column < w.columns.input;
       patches[item] = inside ? x[plane * input_plane(w) + column * w.rows.input + row] : 0.F;
     });

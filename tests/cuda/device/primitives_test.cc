@@ -290,13 +290,15 @@ TEST_F(Gpu, NormalisesColumnsWithInfinitiesAndInPlace) {
 TEST_F(Gpu, ConvolvesAndPools) {
   compare_many(50, kLongSum, [&](Arrays& arrays, Device& device) {
     const bool large = between(0, 9) == 0;
+    const bool dilated = between(0, 2) == 0;
     const auto axis = [&] {
       WindowAxis a{};
       a.input = large ? 20 : extent(12);
       a.window = large ? 4 : between(1, std::min(a.input, 4U));
       a.stride = large ? 1 : between(1, 3);
-      a.padding = between(0, a.window - 1);
-      a.output = (a.input + 2 * a.padding - a.window) / a.stride + 1;
+      a.dilation = dilated && 2 * a.window - 1 <= a.input ? 2 : 1;
+      a.padding = between(0, dilated ? 4 : a.window - 1);
+      a.output = (a.input + 2 * a.padding - (a.window - 1) * a.dilation - 1) / a.stride + 1;
       return a;
     };
     const Window w{axis(), axis(), static_cast<uint32_t>(large ? 8 : extent(3)), between(1, 3)};
@@ -312,6 +314,7 @@ TEST_F(Gpu, ConvolvesAndPools) {
     const float* dy = arrays.put(numbers(positions * std::max(features, w.channels)));
     float* dx = between(0, 3) > 0 ? arrays.put(numbers(inputs)) : nullptr;
     device.convolve_gradient(c, dy, dx, between(0, 3) > 0 ? arrays.put(numbers(filter)) : nullptr);
+    if (dilated) return;
     device.max_pool(w, c.x, arrays.put(Floats(positions * w.channels)));
     device.max_pool_gradient(w, c.x, dy, {arrays.put(numbers(inputs)), coin()});
   });

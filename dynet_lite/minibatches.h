@@ -1,0 +1,5 @@
+#pragma once
+
+// The examples of a data set in a seeded order.
+
+#include "dynet_lite/train/minibatches.h"
