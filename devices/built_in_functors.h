@@ -2,6 +2,7 @@
 
 // A built-in functor has the form that functor.h gives, and is a template on the number type T,
 // which is a float or a SIMD vector. A function that takes floats in place of T runs lane by lane.
+// A slope takes each argument that it does not need as Unread.
 
 #include <cstddef>
 #include <type_traits>
@@ -32,18 +33,50 @@ struct FunctorList {
 
 /// Every device compiles these, and finds one by its position.
 using BuiltInFunctors =
-    FunctorList<Abs, Acos, Acosh, Add, Asin, Asinh, Atan, Atanh, BinaryLogLoss, Ceil, Cos, Cosh, Cube, DecreaseBy, Divide, DivideBy, Elu, Equal, Erf, Exp, Expm1, Floor, Gelu, GeluTanh, Huber, IntegerPower, LeakyRectify, Less, LessOrEqual, Lgamma, Log, Log1p, LogSigmoid, Logistic, LogitLoss, Masked, Maximum, Minimum, Multiply, Negate, NormalCdf, PoissonLoss, Polygamma, PortableTanh, Pow, PowerOfTwo, Rectify, Round, SafeSqrt, Scale, ScaleGradient, Shift, Silu, Sin, Sinh, Softplus, Softsign, Sqrt, Square, StraightThrough, StrongProduct, Subtract, SubtractFrom, Tan, Tanh, ValidChoice>;
+    FunctorList<Abs, Acos, Acosh, Add, Asin, Asinh, Atan, Atanh, BinaryLogLoss, Ceil, Cos, Cosh,
+                Cube, DecreaseBy, Divide, DivideBy, Elu, Equal, Erf, Exp, Expm1, Floor, Gelu,
+                GeluTanh, Huber, IntegerPower, LeakyRectify, Less, LessOrEqual, Lgamma, Log, Log1p,
+                LogSigmoid, Logistic, LogitLoss, Masked, Maximum, Minimum, Multiply, Negate,
+                NormalCdf, PoissonLoss, Polygamma, PortableTanh, Pow, PowerOfTwo, Rectify, Round,
+                SafeSqrt, Scale, ScaleGradient, Shift, Silu, Sin, Sinh, Softplus, Softsign, Sqrt,
+                Square, StraightThrough, StrongProduct, Subtract, SubtractFrom, Tan, Tanh,
+                ValidChoice>;
 
 }  // namespace dynet::math
 
 namespace dynet::detail {
+
+template <class X>
+inline constexpr bool kIsRead = !std::is_same_v<X, math::Unread>;
+
+template <class X, class Y>
+constexpr SlopeReads reads_of(float (* /*slope*/)(X, Y)) {
+  return {kIsRead<X>, false, kIsRead<Y>};
+}
+template <class A, class B, class Y>
+constexpr SlopeReads reads_of(float (* /*slope*/)(A, B, Y)) {
+  return {kIsRead<A>, kIsRead<B>, kIsRead<Y>};
+}
+template <class F, class... Arguments>
+constexpr SlopeReads reads_of(float (F::* /*slope*/)(Arguments...) const) {
+  return reads_of(static_cast<float (*)(Arguments...)>(nullptr));
+}
+
+template <class F>
+constexpr Functor describe_built_in(size_t index) {
+  if constexpr (kIsBinary<F>) {
+    return describe_functor<F>(index, nullptr, reads_of(&F::slope_a), reads_of(&F::slope_b));
+  } else {
+    return describe_functor<F>(index, nullptr, reads_of(&F::slope));
+  }
+}
 
 /// A built-in functor as data.
 template <template <class> class F>
 const Functor& functor_of() {
   constexpr size_t kIndex = math::BuiltInFunctors::index_of<F>();
   static_assert(kIndex < math::BuiltInFunctors::kSize, "add the functor to BuiltInFunctors");
-  static constexpr Functor kFunctor = describe_functor<F<float>>(kIndex, nullptr);
+  static constexpr Functor kFunctor = describe_built_in<F<float>>(kIndex);
   return kFunctor;
 }
 

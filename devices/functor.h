@@ -6,7 +6,6 @@
 //   value(a, b)  and  slope_a(a, b, y), slope_b(a, b, y)   for two
 //
 // where y is the value. The struct may have one float member, which each node sets.
-// `static constexpr bool linear = true` says that the slopes read none of their arguments.
 
 #include <cstddef>
 #include <type_traits>
@@ -34,11 +33,17 @@ struct FunctorLoops {
   Loop gradient_b;
 };
 
+/// Which of its arguments a slope reads.
+struct SlopeReads {
+  bool a = true, b = true, y = true;
+};
+
 /// A functor as data.
 struct Functor {
   bool binary;
-  bool linear;
   bool has_constant;
+  /// Along a, and along b.
+  SlopeReads slope_reads[2];
   /// The place of a built-in functor in each device's table.
   size_t index;
   /// Set instead for a functor from outside the library.
@@ -50,14 +55,10 @@ inline constexpr bool kIsBinary = false;
 template <class F>
 inline constexpr bool kIsBinary<F, std::void_t<decltype(std::declval<F>().value(0.F, 0.F))>> = true;
 
-template <class F, class = void>
-inline constexpr bool kIsLinear = false;
 template <class F>
-inline constexpr bool kIsLinear<F, std::void_t<decltype(F::linear)>> = F::linear;
-
-template <class F>
-constexpr Functor describe_functor(size_t index, const FunctorLoops* loops) {
-  return {kIsBinary<F>, kIsLinear<F>, !std::is_empty_v<F>, index, loops};
+constexpr Functor describe_functor(size_t index, const FunctorLoops* loops, SlopeReads along_a = {},
+                                   SlopeReads along_b = {}) {
+  return {kIsBinary<F>, !std::is_empty_v<F>, {along_a, along_b}, index, loops};
 }
 
 template <class F>

@@ -61,7 +61,8 @@ std::ostream& print_tensor(std::ostream& out, const Tensor& tensor, size_t most)
     if (example == kGap) continue;
     for (const size_t matrix : shown(matrices, elides)) {
       if (matrices > 1) out << '\n' << (matrix == kGap ? "..." : label_of(dim, matrix));
-      if (matrix != kGap) print_matrix(out, &values[(example * matrices + matrix) * size], dim, elides);
+      if (matrix != kGap)
+        print_matrix(out, &values[(example * matrices + matrix) * size], dim, elides);
     }
   }
   return out;

@@ -51,7 +51,8 @@ void draw(const BayesianNet& net, const std::string& path) {
     curves.add("mean", grid[i], mean[i]);
     curves.add("mean + 2 sd", grid[i], mean[i] + 2 * spread[i]);
     curves.add("mean - 2 sd", grid[i], mean[i] - 2 * spread[i]);
-    if (std::abs(grid[i]) <= 1) curves.add("truth, where there are points", grid[i], std::sin(3 * grid[i]));
+    if (std::abs(grid[i]) <= 1)
+      curves.add("truth, where there are points", grid[i], std::sin(3 * grid[i]));
   }
   curves.write_svg(path, {.title = "Bayesian regression", .y_label = "y"});
   for (const size_t i : {70, 120})

@@ -70,7 +70,8 @@ void write_sample(const Transformer& net, Dict& alphabet, unsigned length) {
   for (unsigned i = 0; i < length; ++i) {
     ComputationGraph cg;
     cg.set_training(false);
-    const Expression logits = pick(net(cg, {context}), static_cast<unsigned>(context.size() - 1), 1);
+    const Expression logits =
+        pick(net(cg, {context}), static_cast<unsigned>(context.size() - 1), 1);
     context.push_back(as_indices(random_categorical_index(logits))[0]);
     std::cout << alphabet.convert(static_cast<int>(context.back()));
     if (context.size() > kContext) context.erase(context.begin());

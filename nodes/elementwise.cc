@@ -28,6 +28,12 @@ bool needs_operand(Instruction& term, Call& call) {
   return false;
 }
 
+bool has_slope_one(const Functor* functor, size_t side) {
+  return functor == &functor_of<math::Add>() || functor == &functor_of<math::Shift>() ||
+         functor == &functor_of<math::DecreaseBy>() ||
+         (functor == &functor_of<math::Subtract>() && side == 0);
+}
+
 }  // namespace
 
 uint8_t ElementwiseOp::add(const Instruction& term) {
@@ -84,13 +90,17 @@ class ElementwiseOp::BackwardWriter {
     std::fill_n(value_, kMaxTerms, kNone);
     std::fill_n(x_operand_, kMaxArguments, kNone);
     std::fill_n(dx_operand_, kMaxArguments, kNone);
+    uint32_t written = 0;
     for (size_t i = 0; i < op.term_count_; ++i) {
       const Instruction& term = op.terms_[i];
       if (term.opcode == Opcode::kValue) {
         wanted_[i] = wanted_[term.a] || wanted_[term.b];
       } else {
         wanted_[i] = term.opcode == Opcode::kRead && call.wants(term.operand);
-        if (term.opcode == Opcode::kRead && term.layout != nullptr) strided_ |= 1U << term.operand;
+        const uint32_t bit = wanted_[i] ? 1U << term.operand : 0;
+        if (term.layout != nullptr) strided_ |= bit;
+        writes_twice_ |= (written & bit) != 0;
+        written |= bit;
       }
     }
   }
@@ -144,21 +154,24 @@ class ElementwiseOp::BackwardWriter {
   void descend(size_t i, uint8_t gradient) {
     const Instruction& term = op_.terms_[i];
     if (term.opcode == Opcode::kRead) return write_gradient(term, gradient);
+    if (wanted_[term.a]) descend(term.a, times_slope(i, 0, gradient));
+    if (term.functor->binary && wanted_[term.b]) descend(term.b, times_slope(i, 1, gradient));
+  }
+
+  uint8_t times_slope(size_t i, size_t side, uint8_t gradient) {
+    const Instruction& term = op_.terms_[i];
+    // A device may leave a result in the operand that it is written to. If that is then added to,
+    // the result is lost to the other side.
+    const bool is_at_risk = writes_twice_ && term.functor->binary && side == 0;
+    if (has_slope_one(term.functor, side) && !is_at_risk) return gradient;
+    const SlopeReads reads = term.functor->slope_reads[side];
     Instruction slope = bound(term);
-    slope.a = slope.b = slope.y = slope.dy = gradient;
-    if (!term.functor->linear) {
-      slope.a = value_of(term.a);
-      slope.b = value_of(term.b);
-      slope.y = value_of(i);
-    }
-    if (wanted_[term.a]) {
-      slope.opcode = Opcode::kGradientA;
-      descend(term.a, program_.add(slope));
-    }
-    if (term.functor->binary && wanted_[term.b]) {
-      slope.opcode = Opcode::kGradientB;
-      descend(term.b, program_.add(slope));
-    }
+    slope.opcode = side == 0 ? Opcode::kGradientA : Opcode::kGradientB;
+    slope.a = reads.a ? value_of(term.a) : gradient;
+    slope.b = reads.b ? value_of(term.b) : gradient;
+    slope.y = reads.y ? value_of(i) : gradient;
+    slope.dy = gradient;
+    return program_.add(slope);
   }
 
   const ElementwiseOp& op_;
@@ -171,6 +184,7 @@ class ElementwiseOp::BackwardWriter {
   uint8_t x_operand_[kMaxArguments];
   uint8_t dx_operand_[kMaxArguments];
   uint32_t strided_ = 0;
+  bool writes_twice_ = false;
 };
 
 void ElementwiseOp::backward(Call& call) const { BackwardWriter(*this, call).run(); }

@@ -8,12 +8,15 @@ namespace dynet::detail {
 /// used and made again for the gradient, so no mask is stored.
 class NoiseOp final : public ElementwiseOp {
  public:
-  enum class Use { kAlone, kAdded, kMultiplied };
+  /// kStored is noise alone that fuses with nothing, for a normal that is dearer to make than to
+  /// keep.
+  enum class Use { kAlone, kStored, kAdded, kMultiplied };
 
   /// One sample serves all the elements along the `tied` axes. Only noise alone may have any.
   NoiseOp(Use use, AxisSet tied) : use_(use), tied_(tied) {
-    stops_gradient = use == Use::kAlone;
-    if (use == Use::kAlone) argument_types[0] = DType::kAny;
+    stops_gradient = use == Use::kAlone || use == Use::kStored;
+    if (use == Use::kStored) kind = Kind::kComputed;
+    if (stops_gradient) argument_types[0] = DType::kAny;
     argument_types[1] = DType::kDraw;
   }
 

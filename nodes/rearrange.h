@@ -9,8 +9,8 @@
 namespace dynet::detail {
 
 inline void check_unchanged(const Dim& built_for, const Dim& now) {
-  check(now == built_for, "it was built for the shape ", built_for,
-        ", which is now ", now, "; build the graph again");
+  check(now == built_for, "it was built for the shape ", built_for, ", which is now ", now,
+        "; build the graph again");
 }
 
 /// The same memory under another shape. A new shape with a minibatch of 1 may stand for one

@@ -9,8 +9,9 @@
 
 namespace dynet::detail {
 
-/// Moves a parameter a share of the way to its argument, each time that it is computed, except where
-/// that is not finite. Its result is 0, for a later node to add so that the op is not dropped.
+/// Moves a parameter a share of the way to its argument, each time that it is computed, except
+/// where that is not finite. Its result is 0, for a later node to add so that the op is not
+/// dropped.
 class RunningMeanOp final : public Op {
  public:
   /// The id tells the storage from an earlier one at the same address.

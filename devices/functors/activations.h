@@ -27,21 +27,21 @@ struct Logistic {
 
 template <class T>
 struct LogSigmoid {
-  DYNET_FORMULA static T value(T x) { return min(x, T(0.F)) - log1p(exp(-abs(x))); }
-  DYNET_FORMULA static T slope(T x, T /*y*/) { return logistic(-x); }
+  DYNET_FORMULA static T value(T x) { return min(x, T(0.F)) - softplus_excess(x); }
+  DYNET_FORMULA static T slope(T x, Unread /*y*/) { return logistic(-x); }
 };
 
 template <class T>
 struct Rectify {
   DYNET_FORMULA static T value(T x) { return max(x, T(0.F)); }
-  DYNET_FORMULA static T slope(T /*x*/, T y) { return select(y > 0.F, T(1.F), T(0.F)); }
+  DYNET_FORMULA static T slope(Unread /*x*/, T y) { return select(y > 0.F, T(1.F), T(0.F)); }
 };
 
 template <class T>
 struct Elu {
   float alpha;
   DYNET_FORMULA T value(T x) const { return select(x > 0.F, x, alpha * expm1(min(x, T(0.F)))); }
-  DYNET_FORMULA T slope(T x, T /*y*/) const { return select(x > 0.F, T(1.F), alpha * exp(x)); }
+  DYNET_FORMULA T slope(T x, Unread /*y*/) const { return select(x > 0.F, T(1.F), alpha * exp(x)); }
 };
 
 template <class T>
@@ -62,7 +62,7 @@ struct Softsign {
   DYNET_FORMULA static T value(T x) {
     return select(abs(x) == kInfinity, sign(x), x / (1.F + abs(x)));
   }
-  DYNET_FORMULA static T slope(T x, T /*y*/) {
+  DYNET_FORMULA static T slope(T x, Unread /*y*/) {
     const T shrink = 1.F / (1.F + abs(x));
     return shrink * shrink;
   }
@@ -72,19 +72,19 @@ template <class T>
 struct LeakyRectify {
   float leak;
   DYNET_FORMULA T value(T x) const { return select(x < 0.F, strong_product(x, T(leak)), x); }
-  DYNET_FORMULA T slope(T x, T /*y*/) const { return select(x > 0.F, T(1.F), T(leak)); }
+  DYNET_FORMULA T slope(T x, Unread /*y*/) const { return select(x > 0.F, T(1.F), T(leak)); }
 };
 
 template <class T>
 struct Softplus {
-  DYNET_FORMULA static T value(T x) { return max(x, T(0.F)) + log1p(exp(-abs(x))); }
-  DYNET_FORMULA static T slope(T x, T /*y*/) { return logistic(x); }
+  DYNET_FORMULA static T value(T x) { return max(x, T(0.F)) + softplus_excess(x); }
+  DYNET_FORMULA static T slope(T x, Unread /*y*/) { return logistic(x); }
 };
 
 template <class T>
 struct Gelu {
   DYNET_FORMULA static T value(T x) { return strong_product(x, normal_cdf(x)); }
-  DYNET_FORMULA static T slope(T x, T /*y*/) {
+  DYNET_FORMULA static T slope(T x, Unread /*y*/) {
     return normal_cdf(x) + strong_product(x, normal_density(x));
   }
 };

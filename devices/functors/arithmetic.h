@@ -6,25 +6,23 @@ namespace dynet::math {
 
 template <class T>
 struct Add {
-  static constexpr bool linear = true;
   DYNET_FORMULA static T value(T a, T b) { return a + b; }
-  DYNET_FORMULA static T slope_a(T /*a*/, T /*b*/, T /*y*/) { return T(1.F); }
-  DYNET_FORMULA static T slope_b(T /*a*/, T /*b*/, T /*y*/) { return T(1.F); }
+  DYNET_FORMULA static T slope_a(Unread /*a*/, Unread /*b*/, Unread /*y*/) { return T(1.F); }
+  DYNET_FORMULA static T slope_b(Unread /*a*/, Unread /*b*/, Unread /*y*/) { return T(1.F); }
 };
 
 template <class T>
 struct Subtract {
-  static constexpr bool linear = true;
   DYNET_FORMULA static T value(T a, T b) { return a - b; }
-  DYNET_FORMULA static T slope_a(T /*a*/, T /*b*/, T /*y*/) { return T(1.F); }
-  DYNET_FORMULA static T slope_b(T /*a*/, T /*b*/, T /*y*/) { return T(-1.F); }
+  DYNET_FORMULA static T slope_a(Unread /*a*/, Unread /*b*/, Unread /*y*/) { return T(1.F); }
+  DYNET_FORMULA static T slope_b(Unread /*a*/, Unread /*b*/, Unread /*y*/) { return T(-1.F); }
 };
 
 template <class T>
 struct Multiply {
   DYNET_FORMULA static T value(T a, T b) { return a * b; }
-  DYNET_FORMULA static T slope_a(T /*a*/, T b, T /*y*/) { return b; }
-  DYNET_FORMULA static T slope_b(T a, T /*b*/, T /*y*/) { return a; }
+  DYNET_FORMULA static T slope_a(Unread /*a*/, T b, Unread /*y*/) { return b; }
+  DYNET_FORMULA static T slope_b(T a, Unread /*b*/, Unread /*y*/) { return a; }
 };
 
 template <class T>
@@ -35,85 +33,78 @@ struct StrongProduct : Multiply<T> {
 template <class T>
 struct Divide {
   DYNET_FORMULA static T value(T a, T b) { return a / b; }
-  DYNET_FORMULA static T slope_a(T /*a*/, T b, T /*y*/) { return 1.F / b; }
-  DYNET_FORMULA static T slope_b(T /*a*/, T b, T y) { return -y / b; }
+  DYNET_FORMULA static T slope_a(Unread /*a*/, T b, Unread /*y*/) { return 1.F / b; }
+  DYNET_FORMULA static T slope_b(Unread /*a*/, T b, T y) { return -y / b; }
 };
 
 /// NaN if either is. At a tie the gradient goes to b.
 template <class T>
 struct Minimum {
   DYNET_FORMULA static T value(T a, T b) { return select(is_nan(b), b, min(a, b)); }
-  DYNET_FORMULA static T slope_a(T a, T b, T /*y*/) { return select(a < b, T(1.F), T(0.F)); }
-  DYNET_FORMULA static T slope_b(T a, T b, T /*y*/) { return select(a < b, T(0.F), T(1.F)); }
+  DYNET_FORMULA static T slope_a(T a, T b, Unread /*y*/) { return select(a < b, T(1.F), T(0.F)); }
+  DYNET_FORMULA static T slope_b(T a, T b, Unread /*y*/) { return select(a < b, T(0.F), T(1.F)); }
 };
 
 /// NaN if either is. At a tie the gradient goes to b.
 template <class T>
 struct Maximum {
   DYNET_FORMULA static T value(T a, T b) { return select(is_nan(b), b, max(a, b)); }
-  DYNET_FORMULA static T slope_a(T a, T b, T /*y*/) { return select(a > b, T(1.F), T(0.F)); }
-  DYNET_FORMULA static T slope_b(T a, T b, T /*y*/) { return select(a > b, T(0.F), T(1.F)); }
+  DYNET_FORMULA static T slope_a(T a, T b, Unread /*y*/) { return select(a > b, T(1.F), T(0.F)); }
+  DYNET_FORMULA static T slope_b(T a, T b, Unread /*y*/) { return select(a > b, T(0.F), T(1.F)); }
 };
 
 template <class T>
 struct Shift {
-  static constexpr bool linear = true;
   float offset;
   DYNET_FORMULA T value(T x) const { return x + offset; }
-  DYNET_FORMULA static T slope(T /*x*/, T /*y*/) { return T(1.F); }
+  DYNET_FORMULA static T slope(Unread /*x*/, Unread /*y*/) { return T(1.F); }
 };
 
 template <class T>
 struct Scale {
-  static constexpr bool linear = true;
   float factor;
   DYNET_FORMULA T value(T x) const { return x * factor; }
-  DYNET_FORMULA T slope(T /*x*/, T /*y*/) const { return T(factor); }
+  DYNET_FORMULA T slope(Unread /*x*/, Unread /*y*/) const { return T(factor); }
 };
 
 template <class T>
 struct Negate {
-  static constexpr bool linear = true;
   DYNET_FORMULA static T value(T x) { return -x; }
-  DYNET_FORMULA static T slope(T /*x*/, T /*y*/) { return T(-1.F); }
+  DYNET_FORMULA static T slope(Unread /*x*/, Unread /*y*/) { return T(-1.F); }
 };
 
 template <class T>
 struct DecreaseBy {
-  static constexpr bool linear = true;
   float subtrahend;
   DYNET_FORMULA T value(T x) const { return x - subtrahend; }
-  DYNET_FORMULA static T slope(T /*x*/, T /*y*/) { return T(1.F); }
+  DYNET_FORMULA static T slope(Unread /*x*/, Unread /*y*/) { return T(1.F); }
 };
 
 template <class T>
 struct SubtractFrom {
-  static constexpr bool linear = true;
   float minuend;
   DYNET_FORMULA T value(T x) const { return minuend - x; }
-  DYNET_FORMULA static T slope(T /*x*/, T /*y*/) { return T(-1.F); }
+  DYNET_FORMULA static T slope(Unread /*x*/, Unread /*y*/) { return T(-1.F); }
 };
 
 template <class T>
 struct DivideBy {
-  static constexpr bool linear = true;
   float divisor;
   DYNET_FORMULA T value(T x) const { return x / divisor; }
-  DYNET_FORMULA T slope(T /*x*/, T /*y*/) const { return T(1.F / divisor); }
+  DYNET_FORMULA T slope(Unread /*x*/, Unread /*y*/) const { return T(1.F / divisor); }
 };
 
 template <class T>
 struct Abs {
   DYNET_FORMULA static T value(T x) { return abs(x); }
-  DYNET_FORMULA static T slope(T x, T /*y*/) { return sign(x); }
+  DYNET_FORMULA static T slope(T x, Unread /*y*/) { return sign(x); }
 };
 
 template <class T>
 struct ScaleGradient {
-  static constexpr bool linear = true;
   float factor;
   DYNET_FORMULA static T value(T x) { return x; }
-  DYNET_FORMULA T slope(T /*x*/, T /*y*/) const { return T(factor); }
+  DYNET_FORMULA T slope(Unread /*x*/, Unread /*y*/) const { return T(factor); }
 };
 
 }  // namespace dynet::math

@@ -7,9 +7,8 @@ namespace dynet::math {
 /// Gives 1 where it holds and 0 elsewhere.
 template <class T>
 struct Comparison {
-  static constexpr bool linear = true;
-  DYNET_FORMULA static T slope_a(T /*a*/, T /*b*/, T /*y*/) { return T(0.F); }
-  DYNET_FORMULA static T slope_b(T /*a*/, T /*b*/, T /*y*/) { return T(0.F); }
+  DYNET_FORMULA static T slope_a(Unread /*a*/, Unread /*b*/, Unread /*y*/) { return T(0.F); }
+  DYNET_FORMULA static T slope_b(Unread /*a*/, Unread /*b*/, Unread /*y*/) { return T(0.F); }
 };
 
 template <class T>
@@ -32,31 +31,29 @@ template <class T>
 struct Masked {
   float other;
   DYNET_FORMULA T value(T x, T mask) const { return select(mask == 0.F, T(other), x); }
-  DYNET_FORMULA static T slope_a(T /*x*/, T mask, T /*y*/) {
+  DYNET_FORMULA static T slope_a(Unread /*x*/, T mask, Unread /*y*/) {
     return select(mask == 0.F, T(0.F), T(1.F));
   }
-  DYNET_FORMULA static T slope_b(T /*x*/, T /*mask*/, T /*y*/) { return T(0.F); }
+  DYNET_FORMULA static T slope_b(Unread /*x*/, Unread /*mask*/, Unread /*y*/) { return T(0.F); }
 };
 
 /// The mark of a choice, or NaN if the best score is NaN or below `least`. It has no gradient.
 template <class T>
 struct ValidChoice {
-  static constexpr bool linear = true;
   float least;
   DYNET_FORMULA T value(T mark, T best) const {
     return select(best >= least, mark, T(kNotANumber));
   }
-  DYNET_FORMULA static T slope_a(T /*mark*/, T /*best*/, T /*y*/) { return T(0.F); }
-  DYNET_FORMULA static T slope_b(T /*mark*/, T /*best*/, T /*y*/) { return T(0.F); }
+  DYNET_FORMULA static T slope_a(Unread /*mark*/, Unread /*best*/, Unread /*y*/) { return T(0.F); }
+  DYNET_FORMULA static T slope_b(Unread /*mark*/, Unread /*best*/, Unread /*y*/) { return T(0.F); }
 };
 
 /// The value of `hard`, with the gradient going to `soft`.
 template <class T>
 struct StraightThrough {
-  static constexpr bool linear = true;
   DYNET_FORMULA static T value(T hard, T /*soft*/) { return hard; }
-  DYNET_FORMULA static T slope_a(T /*hard*/, T /*soft*/, T /*y*/) { return T(0.F); }
-  DYNET_FORMULA static T slope_b(T /*hard*/, T /*soft*/, T /*y*/) { return T(1.F); }
+  DYNET_FORMULA static T slope_a(Unread /*hard*/, Unread /*soft*/, Unread /*y*/) { return T(0.F); }
+  DYNET_FORMULA static T slope_b(Unread /*hard*/, Unread /*soft*/, Unread /*y*/) { return T(1.F); }
 };
 
 }  // namespace dynet::math

@@ -7,8 +7,7 @@ namespace dynet::math {
 /// The gradient passes straight through; an op that wants none adds nobackprop.
 template <class T>
 struct StepFunction {
-  static constexpr bool linear = true;
-  DYNET_FORMULA static T slope(T /*x*/, T /*y*/) { return T(1.F); }
+  DYNET_FORMULA static T slope(Unread /*x*/, Unread /*y*/) { return T(1.F); }
 };
 
 template <class T>

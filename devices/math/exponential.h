@@ -84,6 +84,15 @@ DYNET_FORMULA T log1p(T x) {
   return log_of_normal(sum, T(0.F)) + lost / sum;
 }
 
+/// log(1 + exp(-|x|)). The logarithm of at most 2 needs no reduction.
+template <class T>
+DYNET_FORMULA T softplus_excess(T x) {
+  const T e = exp(-abs(x));
+  const T tail = polynomial(e, -0.49999648F, 0.333213225F, -0.24857163F, 0.19153652F, -0.137537958F,
+                            0.0792044542F, -0.03006574F, 0.00536481071F);
+  return mul_add(e * e, tail, e);
+}
+
 /// Within 3 ULP. It is h / (h + 1) for h = expm1(2|x|) / 2. That has a reduction of its own, since
 /// one part of ln 2 is enough where a large argument no longer moves the result.
 template <class T>

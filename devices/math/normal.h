@@ -6,6 +6,8 @@
 
 namespace dynet::math {
 
+inline constexpr float kHalfLogTwoPi = 0.918938533F;
+
 template <class T>
 DYNET_FORMULA T normal_density(T x) {
   return 0.398942280F * exp(-0.5F * (x * x));
@@ -16,7 +18,8 @@ DYNET_FORMULA T normal_density(T x) {
 template <class T>
 DYNET_FORMULA T normal_cdf(T x) {
   const T t = 1.F / mul_add(abs(x), T(0.25F), T(1.F));
-  const T ratio = t * polynomial(t, 0.249781725F, 0.25348823F, 0.212009799F, 0.27577182F, 0.0394229257F, 0.177040772F, 0.121703905F, -0.0759056274F);
+  const T ratio = t * polynomial(t, 0.249781725F, 0.25348823F, 0.212009799F, 0.27577182F,
+                                 0.0394229257F, 0.177040772F, 0.121703905F, -0.0759056274F);
   const T tail = normal_density(x) * ratio;
   return select(x > 0.F, 1.F - tail, tail);
 }

@@ -114,6 +114,12 @@ DYNET_FORMULA T strong_product(T a, T b) {
   return select(a == 0.F, T(0.F), select(b == 0.F, T(0.F), a * b));
 }
 
+/// The type of an argument that a slope does not read, so that the gradient need not compute it.
+struct Unread {
+  template <class T>
+  DYNET_FORMULA Unread(const T& /*anything*/) {}
+};
+
 /// c0 + x * (c1 + x * (...)).
 template <class T, class... Rest>
 DYNET_FORMULA T polynomial([[maybe_unused]] T x, float c0, Rest... rest) {

@@ -6,17 +6,16 @@
 #include "dynet_lite/ops/activations.h"
 #include "dynet_lite/ops/comparisons.h"
 #include "dynet_lite/ops/composing.h"
-#include "dynet_lite/ops/gamma.h"
 
 namespace dynet::distributions {
 
 using namespace detail;
+using math::kHalfLogTwoPi;
 
 namespace {
 
 using Seed = std::optional<NoiseSeed>;
 
-constexpr float kHalfLogTwoPi = 0.918938533F;
 constexpr float kEuler = std::numbers::egamma_v<float>;
 
 NoiseOrigin origin_of(const Seed& seed) { return seed ? NoiseOrigin(*seed) : NoiseOrigin(nullptr); }
@@ -26,24 +25,20 @@ Expression spread_over(const Expression& result, const Expression& other) {
   return broadcast_to(result, broadcast_dim(result.dim(), op_of(other).dim()));
 }
 
-/// It is 0 where the weight is, even if the logarithm is infinite.
-Expression weighted_log(const Expression& weight, const Expression& logarithm) {
-  return map<math::StrongProduct>({weight, logarithm});
-}
-
 /// log(1 - tanh(u)^2).
 Expression log_tanh_slope(const Expression& u) {
   return 2.F * (std::numbers::ln2_v<float> - u - softplus(-2.F * u));
 }
 
-Expression log_beta(const Beta& p) { return lgamma(p.a) + lgamma(p.b) - lgamma(p.a + p.b); }
-
 }  // namespace
 
-Expression Normal::sample(const Seed& seed) const { return reparameterized_normal(mean, stddev, seed); }
+Expression Normal::sample(const Seed& seed) const {
+  return reparameterized_normal(mean, stddev, seed);
+}
 
 Expression Normal::log_prob(const Expression& x) const {
-  return compose(x, [&] { return -0.5F * square((x - mean) / stddev) - (log(stddev) + kHalfLogTwoPi); });
+  return compose(
+      x, [&] { return -0.5F * square((x - mean) / stddev) - (log(stddev) + kHalfLogTwoPi); });
 }
 
 Expression Normal::entropy() const {
@@ -136,62 +131,6 @@ Expression Uniform::entropy() const {
 Expression kl(const Uniform& p, const Uniform& q) {
   return compose(p.low, [&] {
     return where((p.low < q.low) + (p.high > q.high), INFINITY, q.entropy() - p.entropy());
-  });
-}
-
-Expression Gamma::sample(const Seed& seed) const {
-  return compose(concentration, [&] {
-    const Expression standard = random_gamma(spread_over(concentration, rate), seed);
-    // A sample of 0 would have no finite log_prob.
-    const Expression drawn = standard / rate;
-    return where(drawn == 0.F, math::kSmallestNormal, drawn);
-  });
-}
-
-Expression Gamma::log_prob(const Expression& x) const {
-  return compose(x, [&] {
-    const Expression constant = cmult(concentration, log(rate)) - lgamma(concentration);
-    return where(x < 0.F, -INFINITY,
-                 weighted_log(concentration - 1.F, log(x)) - cmult(rate, x) + constant);
-  });
-}
-
-Expression Gamma::entropy() const {
-  const Expression& a = concentration;
-  return compose(a, [&] { return a + lgamma(a) + cmult(1.F - a, digamma(a)) - log(rate); });
-}
-
-Expression kl(const Gamma& p, const Gamma& q) {
-  const Expression& a = p.concentration;
-  const Expression& b = q.concentration;
-  return compose(a, [&] {
-    const Expression ratio = q.rate / p.rate;
-    const Expression of_shapes = cmult(a - b, digamma(a)) + (lgamma(b) - lgamma(a));
-    return of_shapes + cmult(a, ratio - 1.F) - cmult(b, log(ratio));
-  });
-}
-
-Expression Beta::sample(const Seed& seed) const { return random_beta(a, b, seed); }
-
-Expression Beta::log_prob(const Expression& x) const {
-  return compose(x, [&] {
-    const Expression kernel = weighted_log(a - 1.F, log(x)) + weighted_log(b - 1.F, log1p(-x));
-    return where((x < 0.F) + (x > 1.F), -INFINITY, kernel - log_beta(*this));
-  });
-}
-
-Expression Beta::entropy() const {
-  return compose(a, [&] {
-    const Expression total = digamma(a + b);
-    return log_beta(*this) - cmult(a - 1.F, digamma(a) - total) - cmult(b - 1.F, digamma(b) - total);
-  });
-}
-
-Expression kl(const Beta& p, const Beta& q) {
-  return compose(p.a, [&] {
-    const Expression total = digamma(p.a + p.b);
-    return log_beta(q) - log_beta(p) + cmult(p.a - q.a, digamma(p.a) - total) +
-           cmult(p.b - q.b, digamma(p.b) - total);
   });
 }
 

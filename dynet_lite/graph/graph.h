@@ -69,8 +69,8 @@ struct ComputationGraph {
   /// Removes the nodes added since the matching checkpoint().
   void revert();
 
-  /// If false, dropout that is added from now on does nothing, and the layers of nn.h evaluate: batch
-  /// norm uses its running statistics, and a noisy layer its means. It is true unless set.
+  /// If false, dropout that is added from now on does nothing, and the layers of nn.h evaluate:
+  /// batch norm uses its running statistics, and a noisy layer its means. It is true unless set.
   void set_training(bool training);
   /// What set_training was last given.
   bool is_training() const;

@@ -37,7 +37,8 @@ class TurnedFilter final : public ParameterInit {
 };
 
 Expression swap_first_axes(const Expression& x) {
-  check(x.dim().nd <= 3, x.dim(), " is neither an image nor a sequence; give it at most three axes");
+  check(x.dim().nd <= 3, x.dim(),
+        " is neither an image nor a sequence; give it at most three axes");
   return x.dim().nd == 3 ? transpose(x, {1, 0, 2}) : transpose(x);
 }
 
@@ -80,7 +81,8 @@ Expression nn::Conv1d::operator()(const Expression& x) const {
 Expression nn::Conv2d::operator()(const Expression& x) const {
   return compose(Arguments(x, "Conv2d"), [&] {
     const Expression taps = filter(*x.pg);
-    return bias.p ? nn::conv2d(x, taps, parameter(*x.pg, bias), options) : nn::conv2d(x, taps, options);
+    return bias.p ? nn::conv2d(x, taps, parameter(*x.pg, bias), options)
+                  : nn::conv2d(x, taps, options);
   });
 }
 

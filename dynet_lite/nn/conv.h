@@ -57,7 +57,8 @@ struct Conv2d : detail::ConvolutionLayer {
   /// Adds "weight" {outputs,inputs / groups,rows,columns} and "bias" {outputs}.
   Conv2d(ParameterCollection& model, const std::string& name, unsigned inputs, unsigned outputs,
          Size2d kernel, const ConvOptions& settings = {})
-      : ConvolutionLayer(model, name, inputs, outputs, {kernel.rows, kernel.columns}, false, settings) {}
+      : ConvolutionLayer(model, name, inputs, outputs, {kernel.rows, kernel.columns}, false,
+                         settings) {}
   /// Maps x {rows,columns,inputs} to {new rows,new columns,outputs}.
   Expression operator()(const Expression& x) const;
 };
@@ -67,7 +68,8 @@ struct ConvTranspose2d : detail::ConvolutionLayer {
   /// Adds "weight" {inputs,outputs / groups,rows,columns} and "bias" {outputs}.
   ConvTranspose2d(ParameterCollection& model, const std::string& name, unsigned inputs,
                   unsigned outputs, Size2d kernel, const ConvOptions& settings = {})
-      : ConvolutionLayer(model, name, inputs, outputs, {kernel.rows, kernel.columns}, true, settings) {}
+      : ConvolutionLayer(model, name, inputs, outputs, {kernel.rows, kernel.columns}, true,
+                         settings) {}
   /// Maps x {rows,columns,inputs} to {new rows,new columns,outputs}.
   Expression operator()(const Expression& x) const;
 };

@@ -10,7 +10,8 @@ Linear::Linear(ParameterCollection& model, const std::string& name, unsigned inp
                unsigned outputs, const LinearOptions& options)
     : Module(model, name) {
   const ParameterInitUniform usual = uniform_for(inputs);
-  weight = parameters.add_parameters({outputs, inputs}, options.weight_init.or_else(usual), "weight");
+  weight =
+      parameters.add_parameters({outputs, inputs}, options.weight_init.or_else(usual), "weight");
   if (options.bias)
     bias = parameters.add_parameters({outputs}, options.bias_init.or_else(usual), "bias");
 }
@@ -26,7 +27,8 @@ Expression Linear::operator()(const Expression& x) const {
 
 Embedding::Embedding(ParameterCollection& model, const std::string& name, unsigned count,
                      unsigned size, const ParameterInit& init)
-    : Module(model, name), weight(parameters.add_lookup_parameters(count, {size}, init, "weight")) {}
+    : Module(model, name),
+      weight(parameters.add_lookup_parameters(count, {size}, init, "weight")) {}
 
 Expression Embedding::operator()(ComputationGraph& cg, const Indices& ids) const {
   const auto build = [&] {
@@ -36,8 +38,6 @@ Expression Embedding::operator()(ComputationGraph& cg, const Indices& ids) const
   return compose(cg, build, "Embedding");
 }
 
-Expression Dropout::operator()(const Expression& x) const {
-  return p == 0 ? x : dropout(x, p);
-}
+Expression Dropout::operator()(const Expression& x) const { return p == 0 ? x : dropout(x, p); }
 
 }  // namespace dynet::nn

@@ -1,7 +1,6 @@
 #include "dynet_lite/nn/noisy.h"
 
 #include "dynet_lite/nn/support.h"
-#include "dynet_lite/ops/activations.h"
 #include "dynet_lite/ops/comparisons.h"
 
 namespace dynet::nn {
@@ -14,6 +13,23 @@ namespace {
 Expression noise_factor(const Expression& like, unsigned size) {
   const Expression e = random_normal(*like.pg, {size}, 0, 1, like.device());
   return cmult(where(e < 0.F, -1.F, 1.F), sqrt(abs(e)));
+}
+
+/// Its settings name its argument, so a graph can find its node again.
+struct MapOnceOp final : MapOp {
+  MapOnceOp(const Functor* functor, NodeIdentity /*argument*/) : MapOp(functor) {}
+};
+
+/// softplus(rho), as one node for all the draws of a graph and its divergence.
+Expression stddev_of(ComputationGraph& graph, const Parameter& rho) {
+  const Expression x = parameter(graph, rho);
+  Tape& tape = graph.workspace().tape;
+  const Recipe<MapOnceOp, const Functor*, NodeIdentity> recipe(&functor_of<math::Softplus>(),
+                                                               identity_of(x));
+  const Op& op = tape.table.find(recipe.words(), prepare_node(x));
+  if (tape.first_with(op) == tape.size())
+    tape.remember(append_node(graph, op, nullptr, "softplus").i, nullptr);
+  return {&graph, tape.first_with(op)};
 }
 
 }  // namespace
@@ -57,7 +73,7 @@ BayesianLinear::BayesianLinear(ParameterCollection& model, const std::string& na
 Expression BayesianLinear::operator()(const Expression& x) const {
   return compose(Arguments(x, "BayesianLinear"), [&] {
     const auto drawn = [&](const Parameter& mu, const Parameter& rho) {
-      return reparameterized_normal(parameter(*x.pg, mu), softplus(parameter(*x.pg, rho)));
+      return reparameterized_normal(parameter(*x.pg, mu), stddev_of(*x.pg, rho));
     };
     const Expression weight = drawn(weight_mu, weight_rho);
     return affine_transform({drawn(bias_mu, bias_rho), weight, x});
@@ -66,9 +82,12 @@ Expression BayesianLinear::operator()(const Expression& x) const {
 
 Expression BayesianLinear::kl(ComputationGraph& cg) const {
   const auto divergence = [&](const Parameter& mu, const Parameter& rho) {
-    const Expression ratio = softplus(parameter(cg, rho)) / prior_stddev;
-    const Expression squares = square(ratio) + square(parameter(cg, mu) / prior_stddev);
-    return sum_elems(0.5F * (squares - 1.F) - log(ratio));
+    const Expression stddev = stddev_of(cg, rho);
+    const float weight = 0.5F / (prior_stddev * prior_stddev);
+    const auto count = static_cast<float>(mu.dim().size());
+    const Expression of_means = weight * squared_norm(parameter(cg, mu));
+    return of_means + sum_elems(weight * square(stddev) - log(stddev)) +
+           count * (std::log(prior_stddev) - 0.5F);
   };
   const auto build = [&] {
     const Expression of_weights = divergence(weight_mu, weight_rho);

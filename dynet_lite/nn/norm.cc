@@ -77,10 +77,12 @@ Expression BatchNormLayer::operator()(const Expression& x) const {
       return along_axis(const_parameter(graph, statistic), x, axis_);
     };
     if (!graph.is_training())
-      return normalize_channels(x, {stored(running_mean), stored(running_var)}, gain, shift, axis_, epsilon);
+      return normalize_channels(x, {stored(running_mean), stored(running_var)}, gain, shift, axis_,
+                                epsilon);
 
     const unsigned samples = x.dim().size() / x.dim()[axis_];
-    check(samples > 1, x.dim(), " has one value a channel, and so no variance; give it a minibatch, ",
+    check(samples > 1, x.dim(),
+          " has one value a channel, and so no variance; give it a minibatch, ",
           "or call set_training(false)");
     check(momentum >= 0 && momentum <= 1, "the momentum is ", momentum, "; give 0 to 1");
     Moments moments = moments_of(x, all_but(x, axis_));

@@ -20,7 +20,9 @@ void step_lstm(const Expression& from_input, const Expression& from_hidden, Expr
 }
 
 void step_gru(const Expression& from_input, const Expression& from_hidden, Expression& h) {
-  const auto part = [](const Expression& all, unsigned which) { return add<PartOp>(all, which, 3U); };
+  const auto part = [](const Expression& all, unsigned which) {
+    return add<PartOp>(all, which, 3U);
+  };
   const Expression gates = from_input + from_hidden;
   const Expression reset = logistic(part(gates, 0));
   const Expression recalled = cmult(reset, part(from_hidden, 2));
@@ -55,7 +57,8 @@ RecurrentLayer::RecurrentLayer(ParameterCollection& model, const std::string& na
   }
 }
 
-Expression RecurrentLayer::read(const Expression& x, size_t which, nn::RecurrentState& state) const {
+Expression RecurrentLayer::read(const Expression& x, size_t which,
+                                nn::RecurrentState& state) const {
   const Weights& weights = weights_[which];
   const Expression projected = affine_by(weights.from_input, weights.input_bias, x);
   const unsigned length = x.dim().cols();
@@ -89,7 +92,8 @@ Expression RecurrentLayer::operator()(const Expression& x, nn::RecurrentState& s
     for (size_t first = 0; first < weights_.size(); first += directions_) {
       if (first > 0) sequence = nn::Dropout(dropout_)(sequence);
       const Expression forwards = read(sequence, first, next);
-      sequence = directions_ == 1 ? forwards : concatenate({forwards, read(sequence, first + 1, next)});
+      sequence =
+          directions_ == 1 ? forwards : concatenate({forwards, read(sequence, first + 1, next)});
     }
     return sequence;
   });

@@ -43,16 +43,21 @@ Expression MultiheadAttention::operator()(const Expression& queries, const Expre
   const Expression xs[] = {queries, keys, values};
   return compose(Arguments(queries, "MultiheadAttention"), [&] {
     ComputationGraph& graph = *queries.pg;
-    const auto is_query = [&](const Expression& x) { return &graph_of(x) == &graph && x.i == queries.i; };
+    const auto is_query = [&](const Expression& x) {
+      return &graph_of(x) == &graph && x.i == queries.i;
+    };
     const bool is_self = is_query(keys) && is_query(values);
-    const Expression all = is_self ? affine_by(in_proj_weight, in_proj_bias, queries) : Expression();
+    const Expression all =
+        is_self ? affine_by(in_proj_weight, in_proj_bias, queries) : Expression();
     Expression projected[3];
     for (unsigned i = 0; i < 3; ++i) {
-      projected[i] = is_self ? third(all, i)
-                             : affine_transform({third(parameter(graph, in_proj_bias), i),
-                                                 third(parameter(graph, in_proj_weight), i), xs[i]});
+      projected[i] = is_self
+                         ? third(all, i)
+                         : affine_transform({third(parameter(graph, in_proj_bias), i),
+                                             third(parameter(graph, in_proj_weight), i), xs[i]});
     }
-    return out_proj(attention(projected[0], projected[1], projected[2], {heads, causal, mask, dropout}));
+    return out_proj(
+        attention(projected[0], projected[1], projected[2], {heads, causal, mask, dropout}));
   });
 }
 
@@ -76,8 +81,10 @@ Expression TransformerEncoderLayer::operator()(const Expression& x, const Expres
   const auto residual = [&](const Expression& in, const LayerNorm& norm, const auto& block) {
     return norm_first ? in + dropout(block(norm(in))) : norm(in + dropout(block(in)));
   };
-  const Expression attended = residual(x, norm1, [&](const Expression& in) { return self_attn(in, mask); });
-  return residual(attended, norm2, [&](const Expression& in) { return linear2(dropout(activation(linear1(in)))); });
+  const Expression attended =
+      residual(x, norm1, [&](const Expression& in) { return self_attn(in, mask); });
+  return residual(attended, norm2,
+                  [&](const Expression& in) { return linear2(dropout(activation(linear1(in)))); });
 }
 
 }  // namespace dynet::nn

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "dynet_lite/nodes/rearrange.h"
 #include "dynet_lite/ops/composing.h"
 
 namespace dynet {
@@ -51,6 +52,7 @@ Expression matmul(const Expression& a, const Expression& b) {
     checked_size(result);
     // The matrices of a stack become the examples of a minibatch.
     const auto flat = [&](const Expression& x) {
+      add<FixedShapeOp>(x, x.dim());
       const Dim matrix({x.dim().rows(), x.dim().cols()});
       if (x.dim().size() == matrix.size()) return with_dim(x, matrix);
       const Expression all = broadcast_to(x, with_matrices(stack, matrix.rows(), matrix.cols()));

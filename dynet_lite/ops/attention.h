@@ -6,8 +6,8 @@
 
 namespace dynet {
 
-/// The product of each matrix of a {m,k,...} with the matching one of b {k,n,...}, as {m,n,...}. The
-/// later axes broadcast.
+/// The product of each matrix of a {m,k,...} with the matching one of b {k,n,...}, as {m,n,...}.
+/// The later axes broadcast.
 Expression matmul(const Expression& a, const Expression& b);
 
 /// How `attention` weighs its keys.

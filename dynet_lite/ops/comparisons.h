@@ -37,7 +37,8 @@ Expression operator!=(const detail::Operand& x, const detail::Operand& y);
 
 /// `yes` where the condition is not 0, and `no` elsewhere. Either may be a number. A NaN that a
 /// function of each element makes in the branch that is not taken stays out of the gradient.
-Expression where(const Expression& condition, const detail::Operand& yes, const detail::Operand& no);
+Expression where(const Expression& condition, const detail::Operand& yes,
+                 const detail::Operand& no);
 
 /// Each element, brought into the range from `low` to `high`. The gradient passes at the ends.
 Expression clamp(const Expression& x, float low, float high);

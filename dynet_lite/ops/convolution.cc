@@ -32,12 +32,13 @@ Expression by_groups(const Expression& x, const Expression& filter, unsigned gro
   check(groups > 0 && channels % groups == 0 && features % groups == 0, "the image ", x.dim(),
         " and the filter ", filter.dim(), " do not split into ", groups,
         " groups; use a divisor of ", channels, " and of ", features);
+  const Expression image = regroup(x, x.dim().single_batch());
   std::vector<Expression> parts;
   for (unsigned group = 0; group < groups; ++group) {
     const auto part = [&](const Expression& whole, unsigned count, unsigned axis) {
       return pick_range(whole, count / groups * group, count / groups * (group + 1), axis);
     };
-    const Expression own = part(x, channels, 2);
+    const Expression own = part(image, channels, 2);
     parts.push_back(convolve(own, part(filter, features, 3)));
   }
   return concatenate(parts, 2);
@@ -68,8 +69,8 @@ Expression along_sequence(const Expression& x, const Expression& filter, Convolu
 }
 
 /// The bias may be null.
-Expression convolve_image(const Expression& x, const Expression& filter,
-                                  const Expression* bias, const ConvolutionOptions& options) {
+Expression convolve_image(const Expression& x, const Expression& filter, const Expression* bias,
+                          const ConvolutionOptions& options) {
   return compose(Arguments(x, "conv2d"), [&] {
     const Sliding sliding = sliding_of(options);
     check(options.output_padding.rows == 0 && options.output_padding.columns == 0,
@@ -89,8 +90,8 @@ Expression convolve_image(const Expression& x, const Expression& filter,
 Expression detail::add_convolution(Role result, Span<Expression> xs, const Sliding& sliding,
                                    Extent2d size) {
   const Expression& last = xs[xs.size() - 1];
-  const bool shared = result != Role::kFilter && !op_of(xs[1]).shape->varies &&
-                      !op_of(last).shape->varies;
+  const bool shared =
+      result != Role::kFilter && !op_of(xs[1]).shape->varies && !op_of(last).shape->varies;
   return add<ConvolutionOp>(xs, result, sliding, size, shared ? identity_of(xs[1]) : 0,
                             shared ? identity_of(last) : 0);
 }
@@ -109,22 +110,25 @@ void detail::pull_back(const ConvolutionOp& op, Pullback& at) {
   if (op.arity() == 3 && at.wants(2)) at.give(2, sum_dim(at.dy, {0, 1}, true));
 }
 
-Expression nn::conv2d(const Expression& x, const Expression& filter, const ConvolutionOptions& options) {
+Expression nn::conv2d(const Expression& x, const Expression& filter,
+                      const ConvolutionOptions& options) {
   return convolve_image(x, filter, nullptr, options);
 }
 
-Expression nn::conv2d(const Expression& x, const Expression& filter, const Expression& bias, const ConvolutionOptions& options) {
+Expression nn::conv2d(const Expression& x, const Expression& filter, const Expression& bias,
+                      const ConvolutionOptions& options) {
   return convolve_image(x, filter, &bias, options);
 }
 
 Expression nn::conv_transpose2d(const Expression& x, const Expression& filter,
-                            const ConvolutionOptions& options) {
+                                const ConvolutionOptions& options) {
   return compose(x, [&] {
     const Sliding sliding = sliding_of(options);
     const auto& [stride, padding, dilation] = sliding;
     const Dim taps = op_of(filter).dim();
     const WindowAxis rows{0, taps.rows(), stride.rows, padding.rows, x.dim().rows(), dilation.rows};
-    const WindowAxis columns{0, taps.cols(), stride.columns, padding.columns, x.dim().cols(), dilation.columns};
+    const WindowAxis columns{
+        0, taps.cols(), stride.columns, padding.columns, x.dim().cols(), dilation.columns};
     const Extent2d size{transposed_extent(rows, options.output_padding.rows),
                         transposed_extent(columns, options.output_padding.columns)};
     return by_groups(x, filter, options.groups, [&](const Expression& own, const Expression& part) {
@@ -133,14 +137,16 @@ Expression nn::conv_transpose2d(const Expression& x, const Expression& filter,
   });
 }
 
-Expression nn::conv1d(const Expression& x, const Expression& filter, const ConvolutionOptions& options) {
+Expression nn::conv1d(const Expression& x, const Expression& filter,
+                      const ConvolutionOptions& options) {
   return compose(x, [&] {
-    return along_sequence(x, filter, options, [](const auto&... each) { return nn::conv2d(each...); });
+    return along_sequence(x, filter, options,
+                          [](const auto&... each) { return nn::conv2d(each...); });
   });
 }
 
 Expression nn::conv_transpose1d(const Expression& x, const Expression& filter,
-                            const ConvolutionOptions& options) {
+                                const ConvolutionOptions& options) {
   return compose(x, [&] { return along_sequence(x, filter, options, conv_transpose2d); });
 }
 
@@ -166,8 +172,8 @@ Expression pad(const Expression& x, const std::vector<std::pair<unsigned, unsign
   return compose(x, [&] {
     Expression padded = x;
     for (unsigned axis = 0; axis < widths.size(); ++axis) {
-      check(axis < DYNET_MAX_TENSOR_DIM, "there are ", widths.size(), " pairs of widths; give at most ",
-            DYNET_MAX_TENSOR_DIM);
+      check(axis < DYNET_MAX_TENSOR_DIM, "there are ", widths.size(),
+            " pairs of widths; give at most ", DYNET_MAX_TENSOR_DIM);
       const auto border = [&](unsigned width) {
         return constant(*x.pg, with_extent(padded.dim().single_batch(), axis, width), value,
                         x.device());

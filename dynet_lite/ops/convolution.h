@@ -38,7 +38,8 @@ struct ConvolutionOptions {
 namespace nn {
 
 /// The convolution of an image with a filter {rows,columns,channels / groups,features}.
-Expression conv2d(const Expression& x, const Expression& filter, const ConvolutionOptions& options = {});
+Expression conv2d(const Expression& x, const Expression& filter,
+                  const ConvolutionOptions& options = {});
 /// The convolution of an image with a filter {rows,columns,channels / groups,features}, plus a bias
 /// {features}.
 Expression conv2d(const Expression& x, const Expression& filter, const Expression& bias,

@@ -98,7 +98,8 @@ Expression jacobian(const Expression& y, const Expression& x) {
     Pullback pullback({x});
     Expressions rows;
     for (unsigned i = 0; i < outputs; ++i) {
-      const Expression unit = reshape(one_hot(*y.pg, outputs, i, y.device()), y.dim().single_batch());
+      const Expression unit =
+          reshape(one_hot(*y.pg, outputs, i, y.device()), y.dim().single_batch());
       const Expression row = pullback.run({y}, {broadcast_to(unit, y.dim())})[0];
       rows.push_back(regroup(row, {x.dim().batch_size()}));
     }

@@ -1,7 +1,7 @@
 #pragma once
 
-// Derivatives as ordinary expressions, to any order. x is any earlier node. Where x has a minibatch,
-// each example gets its own derivative; where it has none, they are summed.
+// Derivatives as ordinary expressions, to any order. x is any earlier node. Where x has a
+// minibatch, each example gets its own derivative; where it has none, they are summed.
 
 #include <initializer_list>
 #include <vector>

@@ -12,7 +12,7 @@ namespace {
 
 using math::Traced;
 
-/// The arguments of a functor's slope, and its value. A linear functor reads none.
+/// The arguments of a functor's slope, and its value. Those that it does not read are empty.
 struct SlopeArguments {
   Expression a, b, y;
   float constant = 0;
@@ -109,12 +109,15 @@ class FormulaRule {
       const Dim& dim = op_.x_dim(term.operand);
       return at_.give(term.operand, add<StridedOp>(dy, dy.dim(), *term.layout, dim, Way::kSum));
     }
-    SlopeArguments point{{}, {}, {}, constant_of(term)};
-    if (!term.functor->linear || term.functor->loops != nullptr)
-      point = {value_of(term.a), value_of(term.b), value_of(i), point.constant};
     for (size_t side = 0; side < (term.functor->binary ? 2 : 1); ++side) {
       const uint8_t input = side == 0 ? term.a : term.b;
       if (!wanted_[input]) continue;
+      const SlopeReads reads = term.functor->slope_reads[side];
+      const auto value_if = [&](bool read, size_t at) {
+        return read ? value_of(at) : Expression();
+      };
+      const SlopeArguments point{value_if(reads.a, term.a), value_if(reads.b, term.b),
+                                 value_if(reads.y, i), constant_of(term)};
       const Traced slope = slope_of(*term.functor, side, point);
       if (slope.is(0)) continue;
       const Traced product = slope.is(1)             ? dy

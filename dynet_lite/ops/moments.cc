@@ -37,8 +37,7 @@ Expression mean_square(const Expression& x, AxisSet axes) {
 }
 
 /// The variance of `count` terms among which padding of zeros is strewn. Which zeros are terms does
-/// not matter, only how many. The variance is at its least about the mean, so no gradient need
-/// flow through that.
+/// not matter, only how many.
 Expression padded_variance(const Expression& x, AxisSet axes, float count) {
   const auto total = [&](const Expression& y) { return sum_over(y, axes, Axes::kKept); };
   const Expression fixed = nobackprop(x);
@@ -52,7 +51,9 @@ Expression padded_variance(const Expression& x, AxisSet axes, float count) {
   const Expression squares = square(x - mean - mean_minus(mean));
   // The zeros' squares cancel here and are counted apart, but they keep their gradient.
   const Expression others = total(squares - cmult(nobackprop(squares), 1.F - nonzero));
-  return (others + cmult(zero_terms, square(mean))) / count;
+  // The mean is held fixed above. Its movement is 0, and shows only in the second derivative.
+  const Expression movement = total(x - fixed) / count;
+  return (others + cmult(zero_terms, square(mean))) / count - square(movement);
 }
 
 Expression deviation(const Expression& x, AxisSet axes, unsigned count = 0) {

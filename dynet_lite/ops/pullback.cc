@@ -132,7 +132,8 @@ Expression Pullback::transposed(const Expression& x) {
 Expression Pullback::cotangent_of(NodeId node) {
   const Shape& shape = *tape_.op(node).shape;
   std::vector<Expression> sums, lefts, rights;
-  for (uint32_t i = std::exchange(states_[node].first_term, kNone); i != kNone; i = terms_[i].next) {
+  for (uint32_t i = std::exchange(states_[node].first_term, kNone); i != kNone;
+       i = terms_[i].next) {
     const Term& term = terms_[i];
     (term.right == kNone ? sums : lefts).emplace_back(&graph_, term.left);
     if (term.right != kNone) rights.emplace_back(&graph_, term.right);

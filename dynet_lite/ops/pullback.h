@@ -1,7 +1,7 @@
 #pragma once
 
-// The derivative rules. Each stands beside the function that adds its op, and is written in ops that
-// have rules themselves, which gives every order.
+// The derivative rules. Each stands beside the function that adds its op, and is written in ops
+// that have rules themselves, which gives every order.
 
 #include <vector>
 
@@ -99,10 +99,9 @@ void pull_back(const UnselectOp& op, Pullback& at);
 /// The ops that have a rule. A subclass comes before its base.
 template <class... Ops>
 struct OpList {};
-using OpsWithRules =
-    OpList<ElementwiseOp, AffineOp, ReshapeOp, JoinOp, UnselectOp, SelectOp, SoftmaxOp,
-           BatchedProductOp, PerturbedProductOp, OffsetOp, LookupOp, ConvolutionOp, MaxPoolOp,
-           RepeatBatchOp, CumulativeSumOp, TransferOp, LuOp, CircularOp, SparsemaxOp,
-           ConstrainedSoftmaxOp, GammaOp>;
+using OpsWithRules = OpList<ElementwiseOp, AffineOp, ReshapeOp, JoinOp, UnselectOp, SelectOp,
+                            SoftmaxOp, BatchedProductOp, PerturbedProductOp, OffsetOp, LookupOp,
+                            ConvolutionOp, MaxPoolOp, RepeatBatchOp, CumulativeSumOp, TransferOp,
+                            LuOp, CircularOp, SparsemaxOp, ConstrainedSoftmaxOp, GammaOp>;
 
 }  // namespace dynet::detail

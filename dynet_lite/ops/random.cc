@@ -139,7 +139,7 @@ Expression reparameterized_normal(const Expression& mean, const Expression& stdd
   return compose(mean, [&] {
     const Expression shape = joint_shape(mean, stddev);
     return mean +
-           cmult(stddev, add_noise(shape, Distribution::normal(0.F, 1.F), Use::kAlone, seed));
+           cmult(stddev, add_noise(shape, Distribution::normal(0.F, 1.F), Use::kStored, seed));
   });
 }
 

@@ -23,7 +23,8 @@ Expression windows(const Expression& x, unsigned width) {
   Layout layout;
   layout.add_loop(dim.rows() * width, 1);
   layout.add_loop(runs, dim.rows());
-  return add<StridedOp>(x, dim.single_batch(), layout, Dim({dim.rows(), width, runs}), StridedOp::Way::kRead);
+  return add<StridedOp>(x, dim.single_batch(), layout, Dim({dim.rows(), width, runs}),
+                        StridedOp::Way::kRead);
 }
 
 }  // namespace

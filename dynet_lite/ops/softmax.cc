@@ -87,18 +87,21 @@ Expression pickneglogsoftmax(const Expression& x, const Indices& labels) {
 Expression sparsemax(const Expression& x) { return add<SparsemaxOp>(x); }
 
 // With p = sparsemax(x) and the target q, it is (p - q) . (x - (p + q) / 2). That is at its maximum
-// over p, so no gradient need flow through p.
+// over p, so the movement of p adds a term that is 0 and shows only in the second derivative.
 Expression sparsemax_loss(const Expression& x, const Indices& labels) {
   return compose(x, [&] {
     vector_length(x);
     const Expression counts = count_rows(x, labels);
     const Expression listed = map<math::Masked>({ones(*x.pg, {1}, x.device()), counts}, 0.F);
     const Expression q = cdiv(listed, sum_elems(listed));
-    const Expression p = nobackprop(sparsemax(x));
+    const Expression moving = sparsemax(x);
+    const Expression p = nobackprop(moving);
     const Expression excess = p - q;
     // The excess sums to 0 only within rounding, which scores far from 0 would magnify.
     const Expression scores = map<math::Masked>({x - max_dim(nobackprop(x)), excess}, 0.F);
-    return sum_elems(cmult(excess, scores - (p + q) * 0.5F));
+    const Expression support = map<math::Masked>({x, p}, 0.F);
+    const Expression curvature = cmult(moving - p, support - nobackprop(support)) * 0.5F;
+    return sum_elems(cmult(excess, scores - (p + q) * 0.5F) + curvature);
   });
 }
 

@@ -61,7 +61,9 @@ Expression mean_dim(const Expression& x, const std::vector<unsigned>& axes, bool
   return compose(x, [&] { return moment_dim(x, axes, 1, batch, count); });
 }
 
-Expression cumsum(const Expression& x, unsigned axis) { return add<CumulativeSumOp>(x, axis, false); }
+Expression cumsum(const Expression& x, unsigned axis) {
+  return add<CumulativeSumOp>(x, axis, false);
+}
 
 Expression dot_product(const Expression& x, const Expression& y) {
   return compose(x, [&] { return sum_elems(map_alike<math::Multiply>(x, y)); });

@@ -6,8 +6,8 @@
 
 namespace dynet {
 
-/// Cuts a data set into minibatches, in a new order for each epoch. The order depends on nothing but
-/// the seed and the epoch, so a run resumes from the number of its step.
+/// Cuts a data set into minibatches, in a new order for each epoch. The order depends on nothing
+/// but the seed and the epoch, so a run resumes from the number of its step.
 class Minibatches {
  public:
   /// For examples 0 to below `examples`. The last minibatch of an epoch may be smaller than `size`.

@@ -27,7 +27,8 @@ Schedule cosine_decay(uint64_t steps, double floor) {
 
 Schedule step_decay(uint64_t period, double factor) {
   detail::require(period > 0, "step_decay: the period is 0; give 1 or more");
-  detail::require(factor >= 0 && factor <= 1, "step_decay: the factor is ", factor, "; give 0 to 1");
+  detail::require(factor >= 0 && factor <= 1, "step_decay: the factor is ", factor,
+                  "; give 0 to 1");
   return [=](uint64_t done) {
     const uint64_t periods = done / period;
     return std::pow(factor, periods);

@@ -251,7 +251,8 @@ void Trainer::describe(detail::Fingerprint& fingerprint, bool with_rule) {
   }
   fingerprint.add("learning_rate ", scheduled_rate());
   for (const auto& [part, rate_factor, decay_factor] : groups_)
-    fingerprint.add("scale_rates of ", part.size(), " parameters by ", rate_factor, ' ', decay_factor);
+    fingerprint.add("scale_rates of ", part.size(), " parameters by ", rate_factor, ' ',
+                    decay_factor);
   fingerprint.add("clipping_enabled ", clipping_enabled);
   fingerprint.add("clip_threshold ", clip_threshold);
   fingerprint.add("sparse_updates_enabled ", sparse_updates_enabled);

@@ -58,7 +58,8 @@ struct Trainer {
   void populate(std::istream& in, real rate);
 
   /// Has a part of the model, such as a subcollection, train at `rate_factor` times the learning
-  /// rate, and with `decay_factor` times AdamW's weight decay. Where parts overlap, the last counts.
+  /// rate, and with `decay_factor` times AdamW's weight decay. Where parts overlap, the last
+  /// counts.
   void scale_rates(const ParameterCollection& part, float rate_factor, float decay_factor = 1);
   /// The learning rate of the next update: `learning_rate` times the schedule's factor.
   real scheduled_rate() const;

@@ -142,7 +142,8 @@ LoadedWeights read_tensor(const InputFile& file, const SafetensorsHeader& header
   const unsigned side = weights.dim.rows();
   if (target != nullptr && !target->is_pytorch_filter && side > 1 &&
       weights.dim == Dim({side, side, side, side}) && found->first.ends_with(".weight")) {
-    file.fail(name, " may be a filter in PyTorch's order, [out,in,rows,columns], which is not that ",
+    file.fail(name,
+              " may be a filter in PyTorch's order, [out,in,rows,columns], which is not that ",
               "of conv2d; use nn::Conv2d, or save it in conv2d's order as ", target->name);
   }
   return weights;

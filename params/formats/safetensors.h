@@ -32,8 +32,8 @@ inline void load_safetensors(const std::string& filename, ParameterCollection& m
 /// Writes a model under PyTorch's names, such as "fc.weight", for its `load_state_dict`. The names
 /// leave out the collection's own.
 void save_state_dict(const std::string& filename, const ParameterCollection& model);
-/// Fills a model from a PyTorch state dict, strictly: a tensor that is missing, has another shape or
-/// has no place in the model is an error, and changes nothing.
+/// Fills a model from a PyTorch state dict, strictly: a tensor that is missing, has another shape
+/// or has no place in the model is an error, and changes nothing.
 void load_state_dict(const std::string& filename, ParameterCollection& model);
 
 }  // namespace dynet

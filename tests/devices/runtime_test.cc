@@ -148,8 +148,8 @@ TEST(WorkShares, FollowTheSpeedsOfTheThreadsButNotAnInterruption) {
 
 /// The share of `periods` in which a policy uses threads, on a noisy machine where they multiply
 /// the rate by `speedup` and the loops take that share of the time.
-double share_with_threads(cpu::ThreadPolicy& policy, double speedup, size_t loop_size,
-                          int periods, double loop_share = 0.5) {
+double share_with_threads(cpu::ThreadPolicy& policy, double speedup, size_t loop_size, int periods,
+                          double loop_share = 0.5) {
   std::mt19937 engine(3);
   std::uniform_real_distribution<double> noise(0.95, 1.05);
   int shared = 0;

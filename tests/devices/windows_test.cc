@@ -30,6 +30,13 @@ WindowAxis dilated_axis(std::mt19937& engine) {
   return axis;
 }
 
+/// Three taps at a stride of 1, which a wide enough layer takes by Winograd's method.
+WindowAxis three_tap_axis(std::mt19937& engine) {
+  const uint32_t input = 4 + engine() % 14;
+  const uint32_t padding = engine() % 3;
+  return {input, 3, 1, padding, input + 2 * padding - 2};
+}
+
 WindowAxis halving_axis(std::mt19937& engine) {
   const uint32_t input = 2 + engine() % 40;
   return {input, 2, 2, 0, input / 2};
@@ -39,7 +46,8 @@ WindowAxis halving_axis(std::mt19937& engine) {
 size_t pixel_under(const Window& w, size_t i, size_t j, size_t tap) {
   // In the padding these wrap around, and so are out of range too.
   const size_t row = i * w.rows.stride + tap % w.rows.window * w.rows.dilation - w.rows.padding;
-  const size_t column = j * w.columns.stride + tap / w.rows.window * w.columns.dilation - w.columns.padding;
+  const size_t column =
+      j * w.columns.stride + tap / w.rows.window * w.columns.dilation - w.columns.padding;
   return row < w.rows.input && column < w.columns.input ? column * w.rows.input + row : SIZE_MAX;
 }
 
@@ -91,12 +99,16 @@ std::vector<float> whole_numbers(std::mt19937& engine, size_t count) {
 TEST(Convolution, MatchesAPlainLoopOnRandomWindows) {
   std::mt19937 engine(6);
   const auto up_to = [&](uint32_t most) { return 1 + static_cast<uint32_t>(engine() % most); };
-  for (int trial = 0; trial < 64; ++trial) {
+  for (int trial = 0; trial < 76; ++trial) {
     const auto axis = [&](uint32_t largest) {
+      if (trial >= 64) return three_tap_axis(engine);
       return trial < 40 ? random_axis(engine, largest) : dilated_axis(engine);
     };
-    const Window w{axis(4), axis(3), up_to(trial % 3 == 0 ? 80 : 12), up_to(3)};
-    const uint32_t features = up_to(trial % 3 == 1 ? 80 : 12);
+    const auto width = [&](int turn) {
+      return trial >= 64 ? 11 + up_to(10) : up_to(trial % 3 == turn ? 80 : 12);
+    };
+    const Window w{axis(4), axis(3), width(0), up_to(trial >= 64 ? 9 : 3)};
+    const uint32_t features = width(1);
     const size_t pixels = size_t{w.rows.input} * w.columns.input;
     const size_t positions = size_t{w.rows.output} * w.columns.output;
     const size_t window = size_t{w.rows.window} * w.columns.window;

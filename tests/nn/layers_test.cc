@@ -108,7 +108,8 @@ TEST_F(Layer, RunningStatisticsMoveOnceAStepAndAreNeverTrained) {
 
 TEST_F(Layer, APopulationLeavesRunningStatisticsAlone) {
   const nn::BatchNorm1d norm(model, "norm", 1);
-  ESTrainer trainer(model, {.population = 8});
+  AdamTrainer adam(model);
+  ESTrainer trainer(adam, {.population = 8});
   trainer.minimize([&](ComputationGraph& cg) {
     return sum_batches(square(norm(input(cg, Dim({1}, 2), {1, 7})) - 3.F));
   });

@@ -25,10 +25,12 @@ struct Layers {
   nn::Linear linear{m, "linear", 3, 4}, unbiased{m, "unbiased", 3, 3, {.bias = false}};
   nn::Embedding embedding{m, "embedding", 5, 3};
   nn::Conv1d conv1d{m, "conv1d", 4, 6, 3, {.stride = 2, .padding = 2, .dilation = 2, .groups = 2}};
-  nn::Conv2d conv2d{m, "conv2d", 2, 3, {3, 2}, {.stride = {2, 1}, .padding = {1, 2}, .dilation = {1, 2}}};
+  nn::Conv2d conv2d{m, "conv2d", 2,
+                    3, {3, 2},   {.stride = {2, 1}, .padding = {1, 2}, .dilation = {1, 2}}};
   nn::Conv2d square{m, "square", 3, 3, 3, {.padding = 1, .bias = false}};
   nn::Conv2d depthwise{m, "depthwise", 3, 6, 2, {.groups = 3}};
-  nn::ConvTranspose2d up{m, "up", 4, 2, {4, 3}, {.stride = 2, .padding = 1, .groups = 2, .output_padding = {0, 1}}};
+  nn::ConvTranspose2d up{
+      m, "up", 4, 2, {4, 3}, {.stride = 2, .padding = 1, .groups = 2, .output_padding = {0, 1}}};
   nn::Linear flat{m, "flat", 24, 2};
   nn::LayerNorm layer_norm{m, "layer_norm", 4};
   nn::RMSNorm rms_norm{m, "rms_norm", 4};
@@ -39,7 +41,9 @@ struct Layers {
   nn::GRU gru{m, "gru", 3, 4, {.layers = 2}};
   nn::MultiheadAttention attention{m, "attention", 4, 2};
   nn::TransformerEncoderLayer post_norm{m, "post_norm", 4, 2, 5};
-  nn::TransformerEncoderLayer pre_norm{m, "pre_norm", 4, 1, 5, {.dropout = 0, .activation = gelu, .norm_first = true, .causal = true}};
+  nn::TransformerEncoderLayer pre_norm{
+      m, "pre_norm", 4,
+      1, 5,          {.dropout = 0, .activation = gelu, .norm_first = true, .causal = true}};
   nn::NoisyLinear noisy{m, "noisy", 3, 4};
   nn::BayesianLinear bayesian{m, "bayesian", 3, 4, {.prior_stddev = 2}};
 };
@@ -101,10 +105,13 @@ TEST_F(PyTorch, EveryLayerHasItsValuesGradientsAndStatistics) {
   expect_layer("lstm", {3, 4}, net.lstm);
   expect_layer("gru", {3, 4}, net.gru);
   expect_layer("pre_norm", {4, 3}, net.pre_norm);
-  expect_call("embedding", {}, [&](const Inputs&) { return net.embedding(g, {{4, 0, 4}, {1, 2, 0}}); });
+  expect_call("embedding", {}, [&](const Inputs&) {
+    return net.embedding(g, {{4, 0, 4}, {1, 2, 0}});
+  });
   expect_call("bayesian", {}, [&](const Inputs&) { return net.bayesian.kl(g); });
   expect_call("attention", {{4, 2}, {4, 3}, {4, 3}}, [&](const Inputs& xs) {
-    return net.attention(xs[0], xs[1], xs[2], input(g, {3, 2}, {0, -INFINITY, 0.5F, 1, 0, -INFINITY}));
+    return net.attention(xs[0], xs[1], xs[2],
+                         input(g, {3, 2}, {0, -INFINITY, 0.5F, 1, 0, -INFINITY}));
   });
   g.set_training(false);
   expect_layer("evaluating", {2, 4, 3}, net.evaluating);
@@ -146,7 +153,8 @@ TEST_F(PyTorch, AStateDictThatDoesNotFitNamesTheKeyAndChangesNothing) {
 }
 
 TEST_F(PyTorch, AFilterInItsOrderIsNotReadAsOneOfConv2d) {
-  for (const auto& [name, shape] : {std::pair{"square", Dim({3, 3, 3, 3})}, {"depthwise", {2, 2, 1, 6}}}) {
+  for (const auto& [name, shape] :
+       {std::pair{"square", Dim({3, 3, 3, 3})}, {"depthwise", {2, 2, 1, 6}}}) {
     ParameterCollection model;
     model.add_subcollection(name).add_parameters(shape, "weight");
     EXPECT_ERROR(load_safetensors(kRecords + "weights.safetensors", model), name);

@@ -54,7 +54,8 @@ class Reference {
     for (const double first : {-1, 1}) {
       for (const double second : {-1, 1}) {
         const auto y = value_at(moved(moved(unmoved_, first * kStep, u), second * kStep, v));
-        for (size_t i = 0; i < y.size(); ++i) difference += first * second * weights[i] * y[i] * y[i];
+        for (size_t i = 0; i < y.size(); ++i)
+          difference += first * second * weights[i] * y[i] * y[i];
       }
     }
     return difference / (4 * kStep * kStep);

@@ -90,7 +90,8 @@ struct Leaky {
   float leak;
   float value(float x) const { return x > 0 ? x : leak * x; }
   float slope(float x, float /*y*/) const { return x > 0 ? 1 : leak; }
-  Expression slope_expression(const Expressions& xs, const Expression& /*y*/, unsigned /*i*/) const {
+  Expression slope_expression(const Expressions& xs, const Expression& /*y*/,
+                              unsigned /*i*/) const {
     return where(xs[0] > 0.F, 1.F, leak);
   }
 };
@@ -173,6 +174,7 @@ std::vector<OpCase> op_cases(unsigned R, unsigned C) {
 
   // Arithmetic that broadcasts.
   OP((m, m), m, x[0] + x[1], x[0](i, j) + x[1](i, j));
+  OP((m, m), m, tanh(x[0] + (x[0] + x[1])), std::tanh(2 * x[0](i, j) + x[1](i, j)));
   OP((v, row), m, x[0] - x[1], x[0](i) - x[1](0, j));
   OP((cube3, row), cube3, cmult(x[0], x[1]), x[0](i, j, k) * x[1](0, j));
   OP((m, v), m, cdiv(x[0], x[1]), x[0](i, j) / x[1](i)).over(0.5, 2);

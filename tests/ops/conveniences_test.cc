@@ -77,7 +77,8 @@ TEST_F(Conveniences, ErrorsNameTheOpThatWasCalled) {
   EXPECT_ERROR(rms_norm(x, ones(g, {3})), "rms_norm", "vector of 4");
   EXPECT_ERROR(nn::conv2d(x, ones(g, {2, 2}), {.dilation = 3}), "conv2d");
   EXPECT_ERROR(nn::conv2d(x, ones(g, {2, 2}), {.stride = 0}), "conv2d", "stride");
-  EXPECT_ERROR(nn::conv_transpose2d(x, ones(g, {2, 2}), {.padding = 3}), "conv_transpose2d", "padding");
+  EXPECT_ERROR(nn::conv_transpose2d(x, ones(g, {2, 2}), {.padding = 3}), "conv_transpose2d",
+               "padding");
   EXPECT_ERROR(avg_pool2d(x, 5, 1), "avg_pool2d");
 }
 

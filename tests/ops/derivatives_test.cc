@@ -53,7 +53,8 @@ struct SquaredRow {
     g.backward(root);
     for (size_t i = 0; i < xs.size(); ++i) {
       ASSERT_EQ(gradients[i].dim(), xs[i].dim());
-      expect_close(as_vector(gradients[i].value()), in_doubles(*arguments.parameters[i].gradients()));
+      expect_close(as_vector(gradients[i].value()),
+                   in_doubles(*arguments.parameters[i].gradients()));
     }
   }
 
@@ -204,7 +205,7 @@ TEST_F(Derivatives, FollowBoundValuesButRefuseANewShape) {
   labels = {1, 1};
   EXPECT_THAT(as_vector(g.forward(slope)), ElementsAre(0, 16));
   labels = {1, 1, 0};
-  EXPECT_ERROR(g.forward(slope), "grad", "again");
+  EXPECT_ERROR(g.forward(slope), "grad", "{1X3}");
 }
 
 TEST_F(Derivatives, RunInAFunction) {

@@ -446,10 +446,11 @@ TEST(OpShapes, EveryOpFollowsANewShapeOrThrows) {
       g.forward(y);
       dim = later;
       if (error_of([&] { g.forward(y); }) != kNoError) {
-        // Only products and hinge_dim fix which of their arguments have a minibatch.
-        const bool fixed = op.text == "x[0] * x[1]" || op.text.starts_with("affine") ||
-                           op.text.starts_with("vanilla_lstm_gates") ||
-                           op.text.starts_with("contract") || op.text.starts_with("hinge_dim");
+        // Only products and the losses of columns fix which of their arguments have a minibatch.
+        const auto names = {"x[0] * x[1]",        "affine",   "matmul",    "attention",
+                            "vanilla_lstm_gates", "contract", "hinge_dim", "cross_entropy"};
+        const bool fixed =
+            std::ranges::any_of(names, [&](const char* name) { return op.text.starts_with(name); });
         EXPECT_TRUE(later.bd == 1 || fixed);
         continue;
       }

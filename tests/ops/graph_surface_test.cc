@@ -156,6 +156,8 @@ TEST_F(GraphSurface, CheckGradAcceptsEveryTrueGradientOfTheTable) {
   for (const OpCase& op : op_cases(4, 3)) {
     const auto has = [&](const char* word) { return op.text.find(word) != std::string::npos; };
     if (has("_gradient") || has("straight_through") || has("nobackprop")) continue;
+    // Their gradient follows a quantile, where drawing again follows the sampler's steps.
+    if (has("random_gamma") || has("random_beta")) continue;
     ParameterCollection own;
     const Arguments arguments(op, batch_patterns(op)[0], own, 1);
     ComputationGraph graph;

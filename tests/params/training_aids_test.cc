@@ -75,7 +75,8 @@ TEST(Freezing, HoldsAWholeCollection) {
 
 TEST(Schedules, FollowTheirFormulas) {
   const auto expect_start = [](const Schedule& schedule, const std::vector<double>& wanted) {
-    for (size_t i = 0; i < wanted.size(); ++i) EXPECT_THAT(schedule(i), DoubleNear(wanted[i], 1e-12));
+    for (size_t i = 0; i < wanted.size(); ++i)
+      EXPECT_THAT(schedule(i), DoubleNear(wanted[i], 1e-12));
   };
   expect_start(warm_up(4), {0.25, 0.5, 0.75, 1, 1, 1});
   expect_start(cosine_decay(3, 0.2), {1, 0.8, 0.4, 0.2, 0.2});

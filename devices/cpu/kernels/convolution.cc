@@ -5,6 +5,7 @@
 #include "dynet_lite/devices/cpu/kernels/padded_image.h"
 #include "dynet_lite/devices/cpu/kernels/simd_device.h"
 #include "dynet_lite/devices/cpu/kernels/transpose.h"
+#include "dynet_lite/devices/cpu/kernels/winograd.h"
 
 namespace dynet::cpu::DYNET_ISA {
 namespace {
@@ -140,6 +141,7 @@ void add_filter_gradient(const Convolution& c, const Patches& s, const float* dy
 }  // namespace
 
 void SimdDevice::convolve(const Convolution& c, float* y) {
+  if (suits_winograd(c)) return winograd_convolve(c, y);
   const Patches s(c);
   const size_t lanes = s.feature_lanes;
   float* filter = thread_scratch(ScratchSlot::kPartials, lanes * (s.taps + 1));
@@ -162,6 +164,11 @@ void SimdDevice::convolve(const Convolution& c, float* y) {
 
 void SimdDevice::convolve_gradient(const Convolution& c, const float* dy, float* dx,
                                    float* dfilter) {
+  if (suits_winograd(c)) {
+    if (dx != nullptr) winograd_add_image_gradient(c, dy, dx);
+    if (dfilter != nullptr) winograd_add_filter_gradient(c, dy, dfilter);
+    return;
+  }
   const Patches patches(c);
   const bool fills_lanes = 4 * c.window.channels >= 3 * round_up(c.window.channels, kLanes);
   if (dx != nullptr)

@@ -25,7 +25,7 @@ template <bool kOfTanh>
 template <bool kOfTanh>
 constexpr FunctorLoops kGateLoops{gate_loop<kOfTanh>, nullptr, nullptr};
 template <bool kOfTanh>
-constexpr Functor kGate{true, false, false, 0, &kGateLoops<kOfTanh>};
+constexpr Functor kGate{true, false, {}, 0, &kGateLoops<kOfTanh>};
 
 /// Calls visit(position) on each field of a step that names an earlier one.
 template <class Visit>

@@ -49,7 +49,7 @@ void random_words(float* to, size_t count, const NoiseKey key, uint64_t first_gr
 
 template <Kind kKind, size_t kVectors>
 void make_samples(float* to, size_t count, Distribution distribution, const NoiseKey& key,
-                 uint64_t first_group) {
+                  uint64_t first_group) {
   random_words<kVectors>(to, count, key, first_group);
   for (size_t i = 0; i < count; i += kVectors * kLanes) {
     Floats samples[kVectors][4];
@@ -69,8 +69,9 @@ void make_samples(float* to, size_t count, Distribution distribution, const Nois
 
 template <size_t kVectors>
 constexpr decltype(&make_samples<Kind{0}, 1>) kMakers[] = {
-    make_samples<Kind{0}, kVectors>, make_samples<Kind{1}, kVectors>, make_samples<Kind{2}, kVectors>,
-    make_samples<Kind{3}, kVectors>, make_samples<Kind{4}, kVectors>};
+    make_samples<Kind{0}, kVectors>, make_samples<Kind{1}, kVectors>,
+    make_samples<Kind{2}, kVectors>, make_samples<Kind{3}, kVectors>,
+    make_samples<Kind{4}, kVectors>};
 
 /// Writes the samples of `count` counters, which must be whole vectors.
 void draw_counters(float* to, size_t count, const Distribution& distribution, const NoiseKey& key,

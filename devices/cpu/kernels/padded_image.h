@@ -26,7 +26,8 @@ class PaddedImage {
     for (size_t channel = 0; channel < window_.channels; ++channel) {
       for (size_t j = 0; j < window_.columns.window; ++j) {
         for (size_t i = 0; i < window_.rows.window; ++i)
-          *offsets++ = channel * plane() + j * window_.columns.dilation * rows_ + i * window_.rows.dilation;
+          *offsets++ =
+              channel * plane() + j * window_.columns.dilation * rows_ + i * window_.rows.dilation;
       }
     }
   }

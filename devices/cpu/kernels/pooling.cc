@@ -132,7 +132,8 @@ class Halving {
 
   void pool(const float* x, float* y) const {
     for_each_part([&](size_t in, size_t out, auto inputs, auto outputs) DYNET_INLINE_LAMBDA {
-      const Floats across = larger_or_nan(inputs.load_settled(x + in), inputs.load_settled(x + in + rows_.input));
+      const Floats across =
+          larger_or_nan(inputs.load_settled(x + in), inputs.load_settled(x + in + rows_.input));
       const Floats best = larger_or_nan(across, hn::DupOdd(across.raw));
       outputs.store(hn::ConcatEven(FloatTag(), best.raw, best.raw), y + out);
     });

@@ -185,7 +185,8 @@ class FirstLanes {
     } else {
       const hn::Half<Tag> half;
       if (count < kHalf) return hn::ZeroExtendVector(tag, load_pieces(half, from, count));
-      return hn::Combine(tag, load_pieces(half, from + kHalf, count - kHalf), hn::LoadU(half, from));
+      return hn::Combine(tag, load_pieces(half, from + kHalf, count - kHalf),
+                         hn::LoadU(half, from));
     }
   }
 

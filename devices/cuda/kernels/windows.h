@@ -41,10 +41,10 @@ struct ExtractPatches {
       const size_t tap = item / output_plane(w) % taps_per_plane(w);
       const size_t plane = item / output_plane(w) / taps_per_plane(w);
       // These are huge in the padding before the image.
-      const size_t row =
-          position % w.rows.output * w.rows.stride + tap % w.rows.window * w.rows.dilation - w.rows.padding;
-      const size_t column =
-          position / w.rows.output * w.columns.stride + tap / w.rows.window * w.columns.dilation - w.columns.padding;
+      const size_t row = position % w.rows.output * w.rows.stride +
+                         tap % w.rows.window * w.rows.dilation - w.rows.padding;
+      const size_t column = position / w.rows.output * w.columns.stride +
+                            tap / w.rows.window * w.columns.dilation - w.columns.padding;
       const bool inside = row < w.rows.input && column < w.columns.input;
       patches[item] = inside ? x[plane * input_plane(w) + column * w.rows.input + row] : 0.F;
     });
