@@ -1,5 +1,6 @@
 #include "dynet_lite/distributions/continuous.h"
 
+#include <cfloat>
 #include <cmath>
 #include <numbers>
 
@@ -95,7 +96,7 @@ Expression Gumbel::sample(const Seed& seed) const {
 
 Expression Gumbel::log_prob(const Expression& x) const {
   return compose(x, [&] {
-    const Expression below = (location - x) / scale;
+    const Expression below = min(FLT_MAX, (location - x) / scale);
     return below - exp(below) - log(scale);
   });
 }

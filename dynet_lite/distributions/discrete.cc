@@ -39,7 +39,9 @@ Expression Bernoulli::sample(const std::optional<NoiseSeed>& seed) const {
 }
 
 Expression Bernoulli::log_prob(const Expression& x) const {
-  return compose(x, [&] { return -map<math::LogitLoss>({logits, x}); });
+  return compose(x, [&] {
+    return where((x < 0.F) + (x > 1.F), -INFINITY, -map<math::LogitLoss>({logits, x}));
+  });
 }
 
 Expression Bernoulli::entropy() const {

@@ -1,7 +1,8 @@
 #include "dynet_lite/nn/norm.h"
 
 #include "dynet_lite/nn/support.h"
-#include "dynet_lite/nodes/running_mean.h"
+#include "dynet_lite/nodes/rearrange.h"
+#include "dynet_lite/nodes/statistics.h"
 #include "dynet_lite/ops/normalization.h"
 
 namespace dynet {
@@ -22,12 +23,27 @@ Parameter add_statistic(ParameterCollection& model, const char* name, unsigned s
   return statistic;
 }
 
+/// The latest node that reads or moves a statistic, or else a stand-in.
+Expression last_use(ComputationGraph& graph, const Parameter& statistic) {
+  Tape& tape = graph.workspace().tape;
+  for (NodeId node = tape.size(); node-- > 0;) {
+    if (tape.op(node).parameter == &statistic.get_storage()) return {&graph, node};
+  }
+  const Expression stand_in = zeros(graph, {1}, statistic.get_storage().device);
+  tape.remember(stand_in.i, statistic.p);
+  return stand_in;
+}
+
+Expression read_statistic(ComputationGraph& graph, const Parameter& statistic) {
+  ParameterStorageBase* storage = &statistic.get_storage();
+  return add<ReadStatisticOp>(last_use(graph, statistic), storage, storage->id);
+}
+
 /// A zero, the computing of which moves the statistic towards the sample.
 Expression track(const Parameter& statistic, const Expression& sample, float momentum) {
   ParameterStorageBase* storage = &statistic.get_storage();
-  const Expression zero = add<RunningMeanOp>(sample, storage, storage->id, momentum);
-  zero.workspace->tape.remember(zero.i, statistic.p);
-  return zero;
+  return add<RunningMeanOp>({last_use(*sample.pg, statistic), sample}, storage, storage->id,
+                            momentum);
 }
 
 }  // namespace
@@ -74,7 +90,7 @@ Expression BatchNormLayer::operator()(const Expression& x) const {
     const Expression gain = parameter(graph, weight);
     const Expression shift = parameter(graph, bias);
     const auto stored = [&](const Parameter& statistic) {
-      return along_axis(const_parameter(graph, statistic), x, axis_);
+      return along_axis(read_statistic(graph, statistic), x, axis_);
     };
     if (!graph.is_training())
       return normalize_channels(x, {stored(running_mean), stored(running_var)}, gain, shift, axis_,
@@ -87,6 +103,7 @@ Expression BatchNormLayer::operator()(const Expression& x) const {
     check(momentum >= 0 && momentum <= 1, "the momentum is ", momentum, "; give 0 to 1");
     Moments moments = moments_of(x, all_but(x, axis_));
     if (graph.workspace().settings.perturbation == nullptr) {
+      add<FixedShapeOp>(x, x.dim());
       const auto count = static_cast<float>(samples);
       const Expression unbiased = moments.variance * (count / (count - 1));
       moments.variance += track(running_mean, moments.mean, momentum);

@@ -117,6 +117,15 @@ LoadedWeights read_as(const InputFile& file, uint64_t data_start, const std::str
   return weights;
 }
 
+/// Whether a key of a state dict could mean a filter in PyTorch's order where a parameter has the
+/// order of the ops. In any other shape, the wrong order shows as the wrong shape.
+bool passes_for_filter(const ParameterStorageBase& parameter, const std::string& key) {
+  const Dim d = parameter.whole_dim();
+  const bool is_ambiguous = d.nd == 3 ? d[0] == d[2] : d == Dim({d[0], d[0], d[0], d[0]});
+  return is_ambiguous && d[0] > 1 && !parameter.is_pytorch_filter && parameter.table == nullptr &&
+         (key == "weight" || key.ends_with(".weight"));
+}
+
 LoadedWeights read_tensor(const InputFile& file, const SafetensorsHeader& header,
                           const std::string& name, bool table, const ParameterStorageBase* target) {
   const auto& tensors = header.tensors;
@@ -138,13 +147,10 @@ LoadedWeights read_tensor(const InputFile& file, const SafetensorsHeader& header
     file.fail(name, " is ", listed(shape_of(weights.dim, table)), " in the file, but the model's ",
               target->name, " needs ", listed(shape_of(target->whole_dim(), table)));
   }
-  // In any other shape, axes in the wrong order show as the wrong shape.
-  const unsigned side = weights.dim.rows();
-  if (target != nullptr && !target->is_pytorch_filter && side > 1 &&
-      weights.dim == Dim({side, side, side, side}) && found->first.ends_with(".weight")) {
+  if (target != nullptr && passes_for_filter(*target, found->first)) {
     file.fail(name,
-              " may be a filter in PyTorch's order, [out,in,rows,columns], which is not that ",
-              "of conv2d; use nn::Conv2d, or save it in conv2d's order as ", target->name);
+              " may be a filter in PyTorch's order, which is not that of the ops; use a layer ",
+              "of nn.h, or take the tensor as it is with load_param");
   }
   return weights;
 }
@@ -229,7 +235,12 @@ void save_safetensors(const std::string& filename, const ParameterCollection& mo
 }
 
 void save_state_dict(const std::string& filename, const ParameterCollection& model) {
-  save_tensors(filename, model, [&](const auto& p) { return state_dict_name(model, p); });
+  save_tensors(filename, model, [&](const auto& p) {
+    std::string name = state_dict_name(model, p);
+    require(!passes_for_filter(p, name), filename, ": ", name,
+            " would pass for a filter in PyTorch's order; use a layer of nn.h, or another name");
+    return name;
+  });
 }
 
 void load_state_dict(const std::string& filename, ParameterCollection& model) {

@@ -143,7 +143,7 @@ TEST_F(Draws, HaveTheHostsBitsOnEveryDevice) {
     const Expression draws = concatenate(
         {Normal{p, q}.sample(seed), TanhNormal{p, q}.sample(seed), Gumbel{p, q}.sample(seed),
          Uniform{p, q}.sample(seed), Gamma{p, q}.sample(seed), Beta{p, q}.sample(seed),
-         Bernoulli{p}.sample(seed), to_float(Categorical{p}.sample(seed))});
+         Bernoulli{p}.sample(seed), to_float(Categorical{p}.sample(seed), device)});
     return as_vector(draws.value());
   };
   EXPECT_EQ(all_on(default_device), all_on(&detail::host_device()));
@@ -154,7 +154,8 @@ TEST_F(Draws, OutsideTheSupportHaveNoDensity) {
   const Expression outside = input(g, {2}, {-1.5F, -1e9F});
   for (const Expression& y :
        {Uniform{-one, one}.log_prob(outside), Gamma{one, one}.log_prob(outside),
-        Beta{one, one}.log_prob(outside), TanhNormal{one, one}.log_prob(outside)})
+        Beta{one, one}.log_prob(outside), Bernoulli{one}.log_prob(outside),
+        Gumbel{one, one}.log_prob(outside * INFINITY), TanhNormal{one, one}.log_prob(outside)})
     EXPECT_THAT(as_vector(y.value()), testing::Each(-INFINITY));
 }
 

@@ -106,6 +106,29 @@ TEST_F(Layer, RunningStatisticsMoveOnceAStepAndAreNeverTrained) {
   EXPECT_THAT(values(norm.running_var), ElementsAre(FloatEq(18 - 17.F / 8)));
 }
 
+TEST_F(Layer, RunningStatisticsAreReadAndMovedInTheOrderOfTheProgram) {
+  const nn::BatchNorm1d norm(model, "norm", 1, {.epsilon = 0, .momentum = 1});
+  std::vector<Expression> evaluated;
+  for (const float mean : {2.F, 6.F, 0.F}) {
+    g.set_training(false);
+    evaluated.push_back(norm(tanh(tanh(zeros(g, {1}))) + 10.F));
+    g.set_training(true);
+    norm(input(g, Dim({1}, 3), {mean - 2, mean, mean + 2}));
+  }
+  const Expression all = concatenate(evaluated);
+  EXPECT_THAT(as_vector(all.value()), Pointwise(FloatNear(1e-5), {10.F, 4.F, 2.F}));
+  g.backward(sum_elems(all));
+  EXPECT_NEAR(as_scalar(*norm.weight.gradients()), 16, 1e-5);
+}
+
+TEST_F(Layer, RunningStatisticsRefuseAMinibatchOfAnotherSize) {
+  const nn::BatchNorm1d norm(model, "norm", 1);
+  Dim shape({1}, 2);
+  const Expression y = norm(random_normal(g, &shape));
+  shape.bd = 4;
+  EXPECT_ERROR(g.forward(y), "BatchNorm", "build the graph again");
+}
+
 TEST_F(Layer, APopulationLeavesRunningStatisticsAlone) {
   const nn::BatchNorm1d norm(model, "norm", 1);
   AdamTrainer adam(model);

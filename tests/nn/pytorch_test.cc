@@ -159,6 +159,15 @@ TEST_F(PyTorch, AFilterInItsOrderIsNotReadAsOneOfConv2d) {
     model.add_subcollection(name).add_parameters(shape, "weight");
     EXPECT_ERROR(load_safetensors(kRecords + "weights.safetensors", model), name);
   }
+  const test::ScratchFolder folder;
+  ParameterCollection plain;
+  plain.add_parameters({3, 5, 3}, "weight");
+  save_state_dict(folder.path("layer"),
+                  nn::Conv1d(net.m, "alone", 5, 3, 3, {.bias = false}).parameters);
+  EXPECT_ERROR(load_state_dict(folder.path("layer"), plain), "weight", "PyTorch's order");
+  EXPECT_ERROR(save_state_dict(folder.path("plain"), plain), "weight", "PyTorch's order");
+  save_safetensors(folder.path("plain"), plain);
+  EXPECT_NO_THROW(load_safetensors(folder.path("plain"), plain));
 }
 
 }  // namespace
