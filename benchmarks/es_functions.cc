@@ -43,8 +43,19 @@ double rosenbrock(const Point& x) {
   return sum;
 }
 
+/// Its least value within -1 to 1 is 0, with two numbers in three on a bound.
+double boxed(const Point& x) {
+  double sum = 0;
+  for (size_t i = 0; i < x.size(); ++i) {
+    const double goal = i % 3 == 0 ? 0.5 : i % 3 == 1 ? 2 : -2;
+    const double least = i % 3 == 0 ? 0 : 1;
+    sum += std::pow(100, i / (x.size() - 1.0)) * (std::pow(x[i] - goal, 2) - least);
+  }
+  return sum;
+}
+
 void report(const char* name, const StrategyFactory& strategy, double (*function)(const Point&),
-            unsigned seeds, unsigned restarts = 0) {
+            unsigned seeds, unsigned restarts = 0, const Bounds& bounds = {}) {
   std::vector<double> evaluations;
   unsigned reached = 0;
   for (unsigned seed = 1; seed <= seeds; ++seed) {
@@ -52,7 +63,8 @@ void report(const char* name, const StrategyFactory& strategy, double (*function
     Point start(20);
     for (float& value : start) value = std::uniform_real_distribution<float>(-1, 1)(random);
     const FunctionSearchResult result = minimize_function(
-        function, start, {.population = 0, .sigma = 0.5F, .strategy = strategy, .seed = seed},
+        function, start,
+        {.population = 0, .sigma = 0.5F, .strategy = strategy, .seed = seed, .bounds = bounds},
         {.target = kTarget, .restarts = restarts});
     const bool success = result.value <= kTarget;
     reached += success ? 1 : 0;
@@ -74,4 +86,7 @@ int main(int argc, char** argv) {
   report("cma_es ellipsoid", cma_es(), ellipsoid, seeds);
   report("cma_es rosenbrock", cma_es(), rosenbrock, seeds);
   report("cma_es rosenbrock_with_restarts", cma_es(), rosenbrock, seeds, 3);
+  report("snes box", snes(), boxed, seeds, 0, {-1, 1});
+  report("sep_cma_es box", sep_cma_es(), boxed, seeds, 0, {-1, 1});
+  report("cma_es box", cma_es(), boxed, seeds, 0, {-1, 1});
 }

@@ -1,6 +1,7 @@
 // How an ESTrainer shares a generation among the ranks of its communicator.
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "dynet_lite/devices/util/error.h"
@@ -79,6 +80,11 @@ void ESTrainer::describe(detail::Fingerprint& fingerprint) const {
   fingerprint.add("independent_noise ", options_.independent_noise);
   const ColumnFractions& columns = options_.columns;
   fingerprint.add("columns ", columns.by_run, ", ", columns.by_step, ", ", columns.by_example);
+  uint64_t bounds = 0;
+  for (const std::vector<float>* ends : {&options_.bounds.lower, &options_.bounds.upper}) {
+    for (const float end : *ends) bounds = detail::keyed_word(bounds, std::bit_cast<uint32_t>(end));
+  }
+  fingerprint.add("bounds whose hash is ", bounds);
   fingerprint.add("seed ", options_.seed);
   // The sampler may be the user's own, so it is judged by its numbers.
   float number = 0;

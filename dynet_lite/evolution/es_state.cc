@@ -37,7 +37,9 @@ void ESTrainer::save(std::ostream& out) const {
   uint32_t version = kVersion;
   Progress progress{traits_.name, search.space().size(), options_.seed, generation_, drawn_,
                     normalizer_};
-  StateArchive(out, "ESTrainer")(magic, version, progress, search.strategy(), search.usage());
+  StateArchive archive(out, "ESTrainer");
+  archive(magic, version, progress, search.strategy(), search.usage());
+  if (search.bounded() != nullptr) archive(*search.bounded());
 }
 
 void ESTrainer::populate(std::istream& in) {
@@ -70,6 +72,7 @@ void ESTrainer::populate(std::istream& in) {
       " on ", search->space().size(), "; load it with the model and options that saved it");
   archive(search->strategy());
   if (version > 1) archive(search->usage());
+  if (search->bounded() != nullptr) archive(*search->bounded());
 
   const std::scoped_lock lock(population_mutex_, results_mutex_);
   drawn_ = version > 1 ? saved.drawn : saved.generation * search->directions();

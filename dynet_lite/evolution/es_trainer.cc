@@ -44,6 +44,8 @@ ESTrainer::ESTrainer(const ParameterCollection& model, const ESOptions& options)
     : model_(model), options_(options) {
   options_.validate();
   traits_ = options_.strategy()->traits();
+  // Its saved state has more parts, so it must not pass for one without bounds.
+  if (!options_.bounds.lower.empty()) traits_.name.insert(0, "bounded ");
   if (!options_.sampler) options_.sampler = std::make_shared<GaussianSampling>();
   if (options_.seed == 0) {
     const detail::CommonRandomScope common;

@@ -262,6 +262,11 @@ ESOptions parse_options(const std::string& text, ESOptions options, const std::s
   root.read("slice", options.slice);
   root.read("min_sigma", options.min_sigma);
   root.read("seed", options.seed);
+  root.read("bounds", options.bounds, [](Section& section) {
+    constexpr float kOpen = std::numeric_limits<float>::infinity();
+    const auto lower = section.get<float>("lower", -kOpen);
+    return Bounds(lower, section.get<float>("upper", kOpen));
+  });
   root.reject_other_keys();
   options.validate();
   return options;

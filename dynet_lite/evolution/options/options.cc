@@ -47,6 +47,19 @@ void ESOptions::validate() const {
   }
   require(!shaping || traits.shaping, "ESOptions: ", traits.name,
           " weighs the members by its own rule; leave shaping unset");
+  require(bounds.lower.size() == bounds.upper.size(), "ESOptions: there are ", bounds.lower.size(),
+          " lower bounds and ", bounds.upper.size(), " upper ones; give as many of each");
+  for (size_t i = 0; i < bounds.lower.size(); ++i) {
+    require(bounds.lower[i] < bounds.upper[i], "ESOptions: the bounds ", bounds.lower[i], " and ",
+            bounds.upper[i],
+            " leave no room; give the lower first, and freeze a weight that is fixed");
+  }
+  const bool is_bounded = !bounds.lower.empty();
+  require(!is_bounded || !(traits.yields_gradient || traits.mirrored), "ESOptions: ", traits.name,
+          " cannot keep to bounds, as it draws mirrored pairs or yields a gradient; use cma_es, "
+          "sep_cma_es or snes");
+  require(!is_bounded || rank == 0,
+          "ESOptions: noise of a low rank cannot keep to bounds; use rank 0");
   if (traits.plain_noise) return;
   const auto refuse_if = [&](bool used, const char* setting) {
     require(!used, "ESOptions: ", traits.name, " shapes its own noise, which rules out ", setting,

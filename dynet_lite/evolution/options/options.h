@@ -4,6 +4,8 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "dynet_lite/evolution/samplers/column_sampler.h"
 #include "dynet_lite/evolution/samplers/sampling.h"
@@ -18,6 +20,19 @@ using SigmaSchedule = std::function<float(float sigma, uint64_t generation)>;
 SigmaSchedule exponential_decay(float rate, float least = 0);
 /// A schedule that takes sigma in a straight line to `last` over `generations`, and stays there.
 SigmaSchedule linear_decay(uint64_t generations, float last);
+
+/// The range in which a search keeps the weights. An end may be infinite.
+struct Bounds {
+  /// No bounds.
+  Bounds() = default;
+  /// One range for all weights.
+  Bounds(float low, float high) : lower{low}, upper{high} {}
+  /// A range for each weight, in the order of ESTrainer::weights_of.
+  Bounds(std::vector<float> lows, std::vector<float> highs)
+      : lower(std::move(lows)), upper(std::move(highs)) {}
+
+  std::vector<float> lower, upper;
+};
 
 /// The settings of an ESTrainer.
 struct ESOptions {
@@ -48,6 +63,8 @@ struct ESOptions {
   float min_sigma = 1e-12F;
   /// Fixes the noise. 0 draws a seed from the global one.
   uint64_t seed = 0;
+  /// No member lies outside them. They are for a strategy that moves the weights itself.
+  Bounds bounds{};
 
   /// Throws, naming the setting, if one is out of range or does not suit the strategy.
   void validate() const;

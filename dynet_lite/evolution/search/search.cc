@@ -42,11 +42,12 @@ Search::Search(const ParameterCollection& model, const ESOptions& options,
     : options_(options),
       strategy_(options.strategy()),
       traits_(strategy_->traits()),
-      space_(model, options.rank, traits_.plain_noise),
+      space_(model, options.rank, traits_.plain_noise && options.bounds.lower.empty()),
       population_(options.population > 0 ? options.population
                                          : default_population(space_.size(), traits_.mirrored)),
       masks_(space_, options.columns, weights, keyed_word(options.seed, kColumnSeed)),
       has_streams_(masks_.empty() && is_gaussian(*options.sampler)) {
+  if (!options.bounds.lower.empty()) bounded_.emplace(space_, options_.bounds);
   view_.mirrored = traits_.mirrored;
   view_.independent_noise = options.independent_noise;
   keys_.resize(population_ / view_.members_per_direction());
@@ -58,6 +59,7 @@ void Search::begin(uint64_t generation, uint64_t drawn, float sigma, Communicato
   communicator_ = &communicator;
   splits_sums_ = splits_sums;
   view_.sigma = sigma;
+  if (bounded_) bounded_->begin_generation();
   usage_.begin_generation();
   const uint64_t first_draw = keyed_word(options_.seed, kDirectionSeed) + drawn;
   for (size_t d = 0; d < keys_.size(); ++d) {
@@ -96,6 +98,7 @@ void Search::read_direction(size_t direction, uint64_t first, size_t count, floa
   strategy_->direction(*this, direction, first, count, out);
   const Span<float> scales = strategy_->noise_scales();
   if (!scales.empty()) multiply_vectors(out, &scales[first], count);
+  if (bounded_) bounded_->fold_direction(sigma(), first, count, out);
 }
 
 void Search::fill_noise(Device& device, size_t direction, size_t many, uint64_t first, size_t count,
@@ -110,7 +113,7 @@ void Search::fill_noise(Device& device, size_t direction, size_t many, uint64_t 
 
 void Search::fill_directions(Device& device, size_t direction, size_t many, uint64_t first,
                              size_t count, float* out) const {
-  if (device.type == DeviceType::CPU || (!traits_.plain_noise && scales_.empty())) {
+  if (device.type == DeviceType::CPU || bounded_ || (!traits_.plain_noise && scales_.empty())) {
     return fill_from_host(device, many, count, out, [&](size_t i, float* to) {
       read_direction(direction + i, first, count, to);
     });

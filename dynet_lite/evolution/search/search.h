@@ -8,6 +8,7 @@
 
 #include "dynet_lite/devices/util/keyed_word.h"
 #include "dynet_lite/evolution/options/options.h"
+#include "dynet_lite/evolution/search/bounded_space.h"
 #include "dynet_lite/evolution/search/column_masks.h"
 #include "dynet_lite/evolution/search/direction_sums.h"
 #include "dynet_lite/evolution/search/parameter_usage.h"
@@ -33,6 +34,8 @@ class Search final : public Generation {
 
   const SearchSpace& space() const { return space_; }
   Strategy& strategy() { return *strategy_; }
+  /// Null if there are no bounds.
+  BoundedSpace* bounded() { return bounded_ ? &*bounded_ : nullptr; }
   ParameterUsage& usage() { return usage_; }
   const Perturbation& view() const { return view_; }
   size_t population() const { return population_; }
@@ -101,6 +104,7 @@ class Search final : public Generation {
   StrategyTraits traits_;
   SearchSpace space_;
   ParameterUsage usage_{space_};
+  std::optional<BoundedSpace> bounded_;
   size_t population_;
   ColumnMasks masks_;
   DirectionSums sums_{space_};

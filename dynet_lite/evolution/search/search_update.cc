@@ -107,6 +107,7 @@ void Search::ascend(Span<float> gradient) {
 
 void Search::move(Span<float> step) {
   check_flat("move", step);
+  if (bounded_) step = bounded_->move(step);
   for (const Segment& segment : space_.segments()) {
     const Learns learns = usage_.learns(segment);
     if (learns == Learns::kNothing) continue;
@@ -119,6 +120,7 @@ void Search::move(Span<float> step) {
     }
     parameter.mark_weights_changed();
   }
+  if (bounded_) bounded_->end_move();
 }
 
 void Search::add_to_gradient(bool partial, FunctionRef<void(Span<float*>)> add) {
