@@ -13,6 +13,7 @@ class BoundedSpace::Range {
   Range(double low, double high)
       : low_(low), high_(high), low_margin_(margin_at(low)), high_margin_(margin_at(high)) {}
 
+  double width() const { return high_ - low_; }
   bool holds(double weight) const { return weight >= low_ && weight <= high_; }
 
   double fold(double point) const {
@@ -45,12 +46,13 @@ class BoundedSpace::Range {
   double low_, high_, low_margin_, high_margin_;
 };
 
-BoundedSpace::BoundedSpace(const SearchSpace& space, const Bounds& bounds)
+BoundedSpace::BoundedSpace(const SearchSpace& space, const ESOptions& options)
     : space_(space),
-      bounds_(bounds),
+      options_(options),
       point_(space.size()),
       weights_(space.size()),
       scratch_(space.size()) {
+  const Bounds& bounds = options.bounds;
   require(bounds.lower.size() == 1 || bounds.lower.size() == space.size(), "ESOptions: there are ",
           bounds.lower.size(), " bounds for ", space.size(),
           " weights; give one pair, or one for each");
@@ -60,8 +62,8 @@ BoundedSpace::BoundedSpace(const SearchSpace& space, const Bounds& bounds)
 }
 
 BoundedSpace::Range BoundedSpace::range_of(size_t i) const {
-  const size_t which = bounds_.lower.size() == 1 ? 0 : i;
-  return {bounds_.lower[which], bounds_.upper[which]};
+  const size_t which = options_.bounds.lower.size() == 1 ? 0 : i;
+  return {options_.bounds.lower[which], options_.bounds.upper[which]};
 }
 
 void BoundedSpace::begin_generation() {
@@ -75,6 +77,10 @@ void BoundedSpace::begin_generation() {
     weights_[i] = scratch_[i];
     point_[i] = range.unfold(scratch_[i]);
   }
+}
+
+double BoundedSpace::moved(size_t i, double step) const {
+  return point_[i] + step * std::min(1.0, range_of(i).width() / (3 * options_.sigma));
 }
 
 float BoundedSpace::offset_to(double point, size_t i, float scale) const {
@@ -91,12 +97,12 @@ float BoundedSpace::offset_to(double point, size_t i, float scale) const {
 
 void BoundedSpace::fold_direction(float sigma, size_t first, size_t count, float* direction) const {
   for (size_t i = 0; i < count; ++i)
-    direction[i] = offset_to(point_[first + i] + double{sigma} * direction[i], first + i, sigma);
+    direction[i] = offset_to(moved(first + i, double{sigma} * direction[i]), first + i, sigma);
 }
 
 Span<float> BoundedSpace::move(Span<float> step) {
   for (size_t i = 0; i < step.size(); ++i) {
-    point_[i] += step[i];
+    point_[i] = moved(i, step[i]);
     scratch_[i] = offset_to(point_[i], i, 1);
   }
   return scratch_;

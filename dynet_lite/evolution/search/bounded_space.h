@@ -12,7 +12,7 @@ namespace dynet::detail {
 /// optimum on a bound is then a smooth minimum, where clamping would leave the strategy a plateau.
 class BoundedSpace {
  public:
-  BoundedSpace(const SearchSpace& space, const Bounds& bounds);
+  BoundedSpace(const SearchSpace& space, const ESOptions& options);
 
   /// Follows any weights that someone else has changed. Throws if one is out of bounds.
   void begin_generation();
@@ -29,11 +29,14 @@ class BoundedSpace {
   class Range;
 
   Range range_of(size_t i) const;
+  /// Where a step of the strategy takes its point. One that is large beside the range is shortened,
+  /// as its many folds would be noise to the strategy.
+  double moved(size_t i, double step) const;
   /// The number whose product with `scale` takes weight i to where a point folds.
   float offset_to(double point, size_t i, float scale) const;
 
   const SearchSpace& space_;
-  const Bounds& bounds_;
+  const ESOptions& options_;
   std::vector<double> point_;
   /// As they were when they last stood for `point_`.
   std::vector<float> weights_;

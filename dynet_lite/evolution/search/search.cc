@@ -47,7 +47,7 @@ Search::Search(const ParameterCollection& model, const ESOptions& options,
                                          : default_population(space_.size(), traits_.mirrored)),
       masks_(space_, options.columns, weights, keyed_word(options.seed, kColumnSeed)),
       has_streams_(masks_.empty() && is_gaussian(*options.sampler)) {
-  if (!options.bounds.lower.empty()) bounded_.emplace(space_, options_.bounds);
+  if (!options.bounds.lower.empty()) bounded_.emplace(space_, options_);
   view_.mirrored = traits_.mirrored;
   view_.independent_noise = options.independent_noise;
   keys_.resize(population_ / view_.members_per_direction());
