@@ -51,7 +51,7 @@ void multiply_indirect_panel(const IndirectProduct p, size_t row) {
 }
 
 /// Whether the columns come in runs of that length, as an image's pixels and a window's taps do.
-bool has_runs_of(const IndirectProduct& p, size_t run) {
+[[maybe_unused]] bool has_runs_of(const IndirectProduct& p, size_t run) {
   if (p.columns % run != 0) return false;
   for (size_t j = 0; j < p.columns; j += run) {
     if (p.b_columns[j + run - 1] != p.b_columns[j] + run - 1) return false;
