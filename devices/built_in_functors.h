@@ -40,7 +40,7 @@ using BuiltInFunctors =
                 NormalCdf, PoissonLoss, Polygamma, PortableTanh, Pow, PowerOfTwo, Rectify, Round,
                 SafeSqrt, Scale, ScaleGradient, Shift, Silu, Sin, Sinh, Softplus, Softsign, Sqrt,
                 Square, StraightThrough, StrongProduct, Subtract, SubtractFrom, Tan, Tanh,
-                ValidChoice>;
+                TanhGradient, ValidChoice>;
 
 }  // namespace dynet::math
 

@@ -15,6 +15,16 @@ struct Tanh {
   }
 };
 
+/// dy times the slope of y = tanh(x). Higher derivatives of a net are mostly made of this.
+template <class T>
+struct TanhGradient {
+  DYNET_FORMULA static T value(T y, T dy) { return strong_product(1.F - y * y, dy); }
+  DYNET_FORMULA static T slope_a(T y, T dy, Unread /*value*/) {
+    return strong_product(-2.F * y, dy);
+  }
+  DYNET_FORMULA static T slope_b(T y, Unread /*dy*/, Unread /*value*/) { return 1.F - y * y; }
+};
+
 template <class T>
 struct Logistic {
   DYNET_FORMULA static T value(T x) { return logistic(x); }

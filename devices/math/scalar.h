@@ -48,6 +48,7 @@ using std::sin;
 using std::sinh;
 
 DYNET_FORMULA float select(bool condition, float yes, float no) { return condition ? yes : no; }
+DYNET_FORMULA float zero_if(bool condition, float x) { return condition ? 0.F : x; }
 /// Whether any lane is below the limit. A formula may skip a rare case by it, but must still select
 /// lane by lane, so that no result depends on its neighbours.
 DYNET_FORMULA bool any_below(float x, float limit) { return x < limit; }
@@ -111,7 +112,7 @@ DYNET_FORMULA T sign(T x) {
 /// in a branch that is not taken out of the gradient.
 template <class T>
 DYNET_FORMULA T strong_product(T a, T b) {
-  return select(a == 0.F, T(0.F), select(b == 0.F, T(0.F), a * b));
+  return zero_if(a == 0.F, zero_if(b == 0.F, a * b));
 }
 
 /// The type of an argument that a slope does not read, so that the gradient need not compute it.

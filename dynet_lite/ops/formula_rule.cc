@@ -112,19 +112,24 @@ class FormulaRule {
     for (size_t side = 0; side < (term.functor->binary ? 2 : 1); ++side) {
       const uint8_t input = side == 0 ? term.a : term.b;
       if (!wanted_[input]) continue;
-      const SlopeReads reads = term.functor->slope_reads[side];
-      const auto value_if = [&](bool read, size_t at) {
-        return read ? value_of(at) : Expression();
-      };
-      const SlopeArguments point{value_if(reads.a, term.a), value_if(reads.b, term.b),
-                                 value_if(reads.y, i), constant_of(term)};
-      const Traced slope = slope_of(*term.functor, side, point);
-      if (slope.is(0)) continue;
-      const Traced product = slope.is(1)             ? dy
-                             : slope.value.is_number ? slope * dy
-                                                     : strong_product(slope, Traced(dy));
-      descend(input, product.node());
+      const Traced gradient = times_slope(i, side, dy);
+      if (!gradient.is(0)) descend(input, gradient.node());
     }
+  }
+
+  Traced times_slope(size_t i, size_t side, const Expression& dy) {
+    const Instruction& term = terms_[i];
+    if (term.functor == &functor_of<math::Tanh>())
+      return map<math::TanhGradient>({value_of(i), dy});
+    if (term.functor == &functor_of<math::TanhGradient>() && side == 1)
+      return map<math::TanhGradient>({value_of(term.a), dy});
+    const SlopeReads reads = term.functor->slope_reads[side];
+    const auto value_if = [&](bool read, size_t at) { return read ? value_of(at) : Expression(); };
+    const SlopeArguments point{value_if(reads.a, term.a), value_if(reads.b, term.b),
+                               value_if(reads.y, i), constant_of(term)};
+    const Traced slope = slope_of(*term.functor, side, point);
+    if (!slope.value.is_number) return strong_product(slope, Traced(dy));
+    return slope.is(0) ? slope : slope.is(1) ? Traced(dy) : slope * dy;
   }
 
   const ElementwiseOp& op_;

@@ -71,6 +71,9 @@ DYNET_FORMULA Mask operator!=(Floats a, Floats b) { return hn::Not(a == b); }
 DYNET_FORMULA Floats select(Mask condition, Floats yes, Floats no) {
   return hn::IfThenElse(condition, yes.raw, no.raw);
 }
+DYNET_FORMULA Floats zero_if(Mask condition, Floats x) {
+  return hn::IfThenZeroElse(condition, x.raw);
+}
 DYNET_FORMULA bool any_below(Floats x, float limit) { return !hn::AllFalse(FloatTag(), x < limit); }
 DYNET_FORMULA Floats mul_add(Floats a, Floats b, Floats c) {
   return hn::MulAdd(a.raw, b.raw, c.raw);

@@ -4,7 +4,7 @@
 
 #include "dynet_lite/devices/cpu/kernels/winograd.h"
 
-#include "dynet_lite/devices/cpu/kernels/gemm_indirect.h"
+#include "dynet_lite/devices/cpu/kernels/gemm_tiles.h"
 #include "dynet_lite/devices/cpu/kernels/simd_device.h"
 #include "dynet_lite/devices/cpu/kernels/transpose.h"
 #include "dynet_lite/devices/cpu/kernels/vectors.h"
@@ -117,7 +117,6 @@ class TiledImages {
     points = thread_scratch(slot, kPoints * point_stride + tiling.group * image_);
     pixels_ = points + kPoints * point_stride;
     fill_run(pixels_, tiling.group * image_, 0.F);
-    for (size_t i = 0; i < kTilesAtOnce; ++i) tile_offsets[i] = i * lanes;
   }
 
   void load(const float* from, size_t count) const {
@@ -157,7 +156,6 @@ class TiledImages {
   const size_t lanes, point_stride;
   /// {lanes, tiles, points}.
   float* points;
-  size_t tile_offsets[kTilesAtOnce];
 
  private:
   template <class Visit>
@@ -174,11 +172,18 @@ class TiledImages {
   float* pixels_;
 };
 
-/// 0, 1, 2 and so on, as a table of offsets.
-const size_t* counting_to(size_t count) {
-  auto* table = reinterpret_cast<size_t*>(thread_scratch(ScratchSlot::kRegisters, 2 * count));
-  for (size_t i = 0; i < count; ++i) table[i] = i;
-  return table;
+/// A product of any size whose factors are in L1, where packing them would gain nothing.
+void multiply_in_place(const TileProduct& whole, size_t columns) {
+  const TileSteps steps{0, kTileColumns * whole.b_column_stride, kTileColumns * whole.c_stride,
+                        kTileColumns * whole.addend_stride};
+  for (size_t row = 0; row < whole.rows; row += kPanelRows) {
+    TileProduct tile = whole;
+    tile.rows = smaller(kPanelRows, whole.rows - row);
+    TileSteps{1, 0, 1, 1}.move(tile, row);
+    multiply_tiles(tile, kTileColumns, steps, columns / kTileColumns);
+    steps.move(tile, columns / kTileColumns);
+    if (columns % kTileColumns > 0) multiply_tiles(tile, columns % kTileColumns, steps, 1);
+  }
 }
 
 /// Calls finish(result, first image, count) for each group. pack(channel, memory) returns the 3 by
@@ -188,17 +193,15 @@ void correlate(const Images& in, const float* x, const Images& out, size_t image
                const float* bias, const Pack& pack, const Finish& finish) {
   const size_t lanes = out.lanes();
   const size_t point_size = lanes * in.channels + kLine;
-  float* filter = thread_scratch(ScratchSlot::kPartials, kPoints * point_size + 11 * lanes);
-  float* zeros = filter + kPoints * point_size;
-  float* biases = zeros + lanes;
+  float* filter = thread_scratch(ScratchSlot::kPartials, kPoints * point_size + 10 * lanes);
+  float* biases = filter + kPoints * point_size;
   float* taps = biases + lanes;
-  fill_run(zeros, 11 * lanes, 0.F);
+  fill_run(biases, 10 * lanes, 0.F);
   if (bias != nullptr) copy_run(bias, biases, out.channels);
   for (size_t k = 0; k < in.channels; ++k)
     transform<3, 4, from_filter>(pack(k, taps), grid_at(filter + k * lanes, point_size, 4), lanes);
 
   const Tiling tiling(out);
-  const size_t* in_order = counting_to(in.channels);
   const size_t grain = (size_t{1} << 15) / (out.plane() * in.channels * out.channels);
   parallel_ranges(images, grain, [&](size_t begin, size_t end) {
     const TiledImages from(in, tiling, true, ScratchSlot::kTile);
@@ -212,9 +215,10 @@ void correlate(const Images& in, const float* x, const Images& out, size_t image
         from.transform_inputs(first, count);
         for (size_t p = 0; p < kPoints; ++p) {
           // Point (1, 1) goes into each of the tile's outputs, so it carries the bias.
-          multiply_indirect({lanes, count, in.channels, filter + p * point_size,
-                             from.points + p * from.point_stride, in_order, from.tile_offsets,
-                             to.points + p * to.point_stride, nullptr, p == 5 ? biases : zeros});
+          multiply_in_place({filter + p * point_size, lanes, from.points + p * from.point_stride, 1,
+                             from.lanes, to.points + p * to.point_stride, lanes,
+                             p == 5 ? biases : nullptr, 0, lanes, in.channels},
+                            count);
         }
         to.for_each_tile(first, count, [&](Grid pixels, Grid points) DYNET_INLINE_LAMBDA {
           transform<4, 2, to_output>(points, pixels, lanes);
@@ -274,7 +278,6 @@ void winograd_add_filter_gradient(const Convolution& c, const float* dy, float* 
   const size_t point_size = lanes * in.channels + kLine;
   const size_t size = kPoints * point_size;
   float* sums = thread_scratch(ScratchSlot::kPartials, parts * size + 18 * lanes * in.channels);
-  const size_t* in_order = counting_to(in.channels);
   parallel_for(parts, [&](size_t part) {
     const TiledImages from(in, tiling, true, ScratchSlot::kTile);
     const TiledImages to(out, tiling, false, ScratchSlot::kPackedA);
@@ -292,9 +295,11 @@ void winograd_add_filter_gradient(const Convolution& c, const float* dy, float* 
           transform<2, 4, from_output>(pixels, points, lanes);
         });
         for (size_t p = 0; p < kPoints; ++p) {
-          multiply_indirect({lanes, in.channels, count, to.points + p * to.point_stride,
-                             from.points + p * from.point_stride, from.tile_offsets, in_order,
-                             sums + part * size + p * point_size});
+          float* sum = sums + part * size + p * point_size;
+          multiply_in_place(
+              {to.points + p * to.point_stride, lanes, from.points + p * from.point_stride,
+               from.lanes, 1, sum, lanes, sum, lanes, lanes, count},
+              in.channels);
         }
       }
     }
