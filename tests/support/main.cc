@@ -23,10 +23,10 @@ class Restart : public testing::EmptyTestEventListener {
 }  // namespace
 
 // A test asks for more memory than there is, and expects an exception.
-// NOLINTBEGIN(bugprone-reserved-identifier): the sanitizers' hooks
+// NOLINTBEGIN(clang-diagnostic-reserved-identifier): the sanitizers' hooks
 extern "C" const char* __asan_default_options() { return "allocator_may_return_null=1"; }
 extern "C" const char* __tsan_default_options() { return "allocator_may_return_null=1"; }
-// NOLINTEND(bugprone-reserved-identifier)
+// NOLINTEND(clang-diagnostic-reserved-identifier)
 
 int main(int argc, char** argv) {
   constexpr int kSkipped = 77;
