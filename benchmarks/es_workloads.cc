@@ -1,4 +1,4 @@
-// Three evolution workloads on the public API: mirrored Gaussian noise, centered ranks and Adam.
+// Four evolution workloads on the public API: mirrored Gaussian noise, centered ranks and Adam.
 //
 //   es_workloads NAME|all [SECONDS]
 //
@@ -17,6 +17,8 @@
 #include <dynet/init.h>
 #include <dynet/training.h>
 #include <dynet_lite/es.h>
+#include <dynet_lite/ops.h>
+#include <dynet_lite/scan.h>
 
 #include "control/episodes.h"
 #include "control/policy.h"
@@ -75,39 +77,34 @@ void measure(const char* name, const char* unit, double units, double seconds,
   std::fflush(stdout);
 }
 
-/// An episode of control::SwingUp in the graph's own ops, so that a GPU need not wait for the host
-/// at each step. It gives the mean reward.
+/// An episode of control::SwingUp in the graph's own ops. It gives the mean reward.
 Expression swing_up_episode(ComputationGraph& cg, const Perceptron& policy) {
   using control::SwingUp;
   constexpr float kTick = 0.02F;
   constexpr auto kPi = static_cast<float>(control::kPi);
-  Expression x = random_normal(cg, {1}, 0, 0.1F);
-  Expression speed = random_normal(cg, {1}, 0, 0.1F);
-  Expression angle = random_normal(cg, {1}, kPi, 0.1F);
-  Expression spin = random_normal(cg, {1}, 0, 0.1F);
-  const Expression edge = input(cg, 1.F);
-  std::vector<Expression> rewards;
-  for (unsigned step = 0; step < SwingUp::kMaxSteps; ++step) {
+  const auto near = [&](float mean) { return random_normal(cg, {1}, mean, 0.1F); };
+  const State start = {near(0), near(0), near(kPi), near(0), zeros(cg, {1})};
+  const State last = scan(SwingUp::kMaxSteps, start, [&](const State& state) -> State {
+    const Expression &x = state[0], &speed = state[1], &angle = state[2], &spin = state[3];
     const Expression sine = sin(angle);
     const Expression cosine = cos(angle);
     const Expression action = tanh(policy(concatenate({x, speed, cosine, sine, spin})));
-    const Expression centred = cos(min(abs(x / 2.4F), edge) * (kPi / 2));
-    rewards.push_back(cmult((cosine + 1.F) / 2.F, centred));
+    const Expression centred = cos(clamp(x / 2.4F, -1, 1) * (kPi / 2));
+    const Expression reward = cmult((cosine + 1.F) / 2.F, centred);
     const Expression push = 10.F * action - 0.1F * speed;
     const Expression whirl = cmult(square(spin), sine);
     const Expression speed_rate =
         cdiv(4.F * push - 0.6F * whirl + 14.73F * cmult(sine, cosine), 4.F - 1.5F * square(cosine));
     const Expression spin_rate = cdiv(cmult(6.F * push - 0.9F * whirl, cosine) + 58.92F * sine,
                                       2.4F - 0.9F * square(cosine));
-    x = x + kTick * speed;
-    angle = angle + kTick * spin;
-    speed = speed + kTick * speed_rate;
-    spin = spin + kTick * spin_rate;
-  }
-  return average(rewards);
+    return {x + kTick * speed, speed + kTick * speed_rate, angle + kTick * spin,
+            spin + kTick * spin_rate, state[4] + reward};
+  });
+  return last[4] / SwingUp::kMaxSteps;
 }
 
-/// The mean reward over 200 steps of cart-pole swing-up.
+/// The mean reward over 200 steps of cart-pole swing-up, with its physics in a scan or in C++.
+template <bool kInGraph>
 void swing_up(double seconds) {
   using control::SwingUp;
   const unsigned population = scaled(256);
@@ -116,8 +113,9 @@ void swing_up(double seconds) {
   AdamTrainer adam(model, 0.03F);
   ESTrainer es(adam, {.population = population, .sigma = 0.1F});
 
-  measure("es_swingup", "env-steps", population * SwingUp::kMaxSteps, seconds, [&] {
-    if (on_gpu())
+  const char* name = kInGraph ? "es_scan" : "es_swingup";
+  measure(name, "env-steps", population * SwingUp::kMaxSteps, seconds, [&] {
+    if (kInGraph)
       return es.maximize([&](ComputationGraph& cg) { return swing_up_episode(cg, policy); });
     return es.simulate([&](Rollout& rollout) {
       const MemberInput observations = rollout.input({SwingUp::kObservations});
@@ -186,8 +184,10 @@ void low_rank(double seconds) {
 
 int main(int argc, char** argv) {
   initialize(argc, argv);
-  const std::pair<std::string, void (*)(double)> workloads[] = {
-      {"es_swingup", swing_up}, {"es_mlp", mlp}, {"es_lowrank", low_rank}};
+  const std::pair<std::string, void (*)(double)> workloads[] = {{"es_swingup", swing_up<false>},
+                                                                {"es_scan", swing_up<true>},
+                                                                {"es_mlp", mlp},
+                                                                {"es_lowrank", low_rank}};
   const std::string wanted = argc > 1 ? argv[1] : "all";
   const double seconds = argc > 2 ? std::atof(argv[2]) : 2;
   bool found = false;

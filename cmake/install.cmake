@@ -3,12 +3,12 @@ include(CMakePackageConfigHelpers)
 
 set(public_headers ${headers})
 set(internal_headers
-    "^devices/(cpu|cuda|functors|system)/" "^devices/math/(exponential|gamma|normal)" "^nodes/" "/engine/" "^params/files/"
+    "^devices/(cpu|cuda|functors|system)/" "^devices/math/(exponential|gamma|normal|trig)" "^nodes/" "/engine/" "^params/files/"
     "^devices/(arena|arrays|built_in_functors|executable|layout|program|ranking)\\.h"
-    "^devices/(recorder|scratch|update_rules|windows)\\.h" "/function/(compiled_graph|subgraph)"
+    "^devices/(loop|recorder|scratch|trace|tracer|update_rules|windows)\\.h" "/function/(compiled_graph|subgraph)"
     "^devices/noise/(philox|transforms)" "/distributed/(mpi_communicator|network)"
     "^params/formats/(model_reader|pending|printable|safetensors_|text_|weights)"
-    "/(building|composing|flush_output|population|pullback|support|traced|user_op)\\.h"
+    "/(building|composing|flush_output|loop_scope|population|pullback|scan_building|support|traced|user_op)\\.h"
     "/train/(checkpoint_file|data_parallel|memory_archive|rank_random|released_formats)"
     "/evolution/(search/|strategies/(cma_rules|vector_ops))")
 foreach(pattern IN LISTS internal_headers)

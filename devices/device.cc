@@ -1,5 +1,12 @@
 #include "dynet_lite/devices/device.h"
 
+#include <cstring>
+
+#include "dynet_lite/devices/arrays.h"
+#include "dynet_lite/devices/loop.h"
+#include "dynet_lite/devices/noise/noise.h"
+#include "dynet_lite/devices/util/keyed_word.h"
+
 namespace dynet {
 
 Device::Device(int id, DeviceType kind, const char* device_name)
@@ -10,6 +17,30 @@ Device::~Device() = default;
 void Device::multiply_and_run(const detail::Product& product, const detail::Program& epilogue) {
   multiply(product);
   run(epilogue);
+}
+
+void Device::repeat(const detail::Loop& loop, FunctionRef<void()> body) {
+  // Reading the flags waits for a GPU.
+  const uint32_t period = type == DeviceType::CPU ? 1 : 16;
+  loop.for_each_step([&] {
+    body();
+    if (loop.running.empty() || (*loop.counter + 1) % period != 0) return true;
+    const detail::HostView flags(*this, loop.running.data(), loop.running.size());
+    return detail::goes_on({flags.data(), loop.running.size()});
+  });
+}
+
+void Device::fold_in(const float* draws, size_t count, const uint32_t* step, float* to) {
+  for (size_t i = 0; i < count * detail::kDrawWords; i += detail::kDrawWords) {
+    detail::Draw draw{};
+    std::memcpy(static_cast<void*>(&draw), draws + i, sizeof draw);
+    draw.key.seed = detail::keyed_word(draw.key.seed, *step);
+    std::memcpy(to + i, &draw, sizeof draw);
+  }
+}
+
+std::unique_ptr<detail::MemberKernel> Device::compile(const detail::Trace& /*trace*/) {
+  return nullptr;
 }
 
 bool Device::lower(const detail::Program& /*program*/, detail::Executable& /*executable*/) {

@@ -2,16 +2,21 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 
 #include "dynet_lite/devices/primitives.h"
+#include "dynet_lite/devices/util/function_ref.h"
 #include "dynet_lite/devices/util/span.h"
 
 namespace dynet {
 
 namespace detail {
 class Executable;
+class MemberKernel;
+class Trace;
 struct Distribution;
+struct Loop;
 struct NoiseKey;
 struct Program;
 struct Update;
@@ -83,6 +88,14 @@ class Device {
   /// Optimizer steps on targets that do not overlap, each in one pass: it scales the gradient,
   /// applies the rule, decays the weights and clears the gradient. The list is in host memory.
   virtual void update(Span<detail::Update> updates) = 0;
+
+  /// Runs the primitives that `body` gives this device, once for each step of a loop.
+  virtual void repeat(const detail::Loop& loop, FunctionRef<void()> body);
+  /// Copies `count` Draws, each with the key that it has at a step of a loop. All is host memory.
+  virtual void fold_in(const float* draws, size_t count, const uint32_t* step, float* to);
+  /// A kernel that runs a trace for each member of a population, or null if the device can make
+  /// none. The trace has one output and no constants, and must outlive the kernel.
+  virtual std::unique_ptr<detail::MemberKernel> compile(const detail::Trace& trace);
 
   /// Appends the kernels that `run` or `multiply` would choose to an executable. Returns false, and
   /// appends nothing, where choosing them takes no time worth saving.

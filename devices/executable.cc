@@ -2,6 +2,7 @@
 
 #include "dynet_lite/devices/device_manager.h"
 #include "dynet_lite/devices/layout.h"
+#include "dynet_lite/devices/loop.h"
 
 namespace dynet::detail {
 
@@ -11,6 +12,18 @@ void Executable::clear() {
   steps_.clear();
   memory_.reset();
   register_count_ = 0;
+}
+
+void Executable::enclose(size_t first, const Loop& loop) {
+  const size_t count = steps_.size() - first;
+  const Span<Step> body(memory_.copy_of<Step>({steps_.data() + first, count}), count);
+  steps_.resize(first);
+  add([loop, body] {
+    loop.for_each_step([&] {
+      for (const Step& step : body) step.call(step.closure);
+      return goes_on(loop.running);
+    });
+  });
 }
 
 const Layout* Executable::keep(const Layout& layout) { return memory_.create<Layout>(layout); }

@@ -9,6 +9,7 @@
 namespace dynet::detail {
 
 struct Layout;
+struct Loop;
 
 /// A flat list of calls whose arguments are all known, to be run again and again. What kernels use
 /// of it is out of line, so that no instruction set's copy of it can reach the others.
@@ -23,6 +24,8 @@ class Executable {
     append({[](const void* kept) { (*static_cast<const Closure*>(kept))(); },
             new (allocate(sizeof closure)) Closure(closure)});
   }
+  /// Makes the steps from `first` on the body of a loop, which is one step.
+  void enclose(size_t first, const Loop& loop);
   void run() const {
     for (const Step& step : steps_) step.call(step.closure);
   }

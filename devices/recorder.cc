@@ -109,4 +109,14 @@ void Recorder::squared_gradient_norms(Span<UpdateTarget> targets, double* sums) 
 
 void Recorder::update(Span<Update> updates) { record<&Device::update>(keep(updates)); }
 
+void Recorder::repeat(const Loop& loop, FunctionRef<void()> body) {
+  const size_t first = executable.size();
+  body();
+  executable.enclose(first, loop);
+}
+
+void Recorder::fold_in(const float* draws, size_t count, const uint32_t* step, float* to) {
+  record<&Device::fold_in>(draws, count, step, to);
+}
+
 }  // namespace dynet::detail

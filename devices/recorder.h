@@ -35,6 +35,8 @@ class Recorder final : public Device {
   void max_pool_gradient(const Window& window, const float* x, const float* dy, Output dx) override;
   void squared_gradient_norms(Span<UpdateTarget> targets, double* sums) override;
   void update(Span<Update> updates) override;
+  void repeat(const Loop& loop, FunctionRef<void()> body) override;
+  void fold_in(const float* draws, size_t count, const uint32_t* step, float* to) override;
 
   Executable& executable;
 

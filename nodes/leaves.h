@@ -185,7 +185,7 @@ struct DrawOp final : LeafOp {
     bool keeps_key;
   };
 
-  DrawOp() : LeafOp({sizeof(Draw) / sizeof(float)}, &host_device(), DType::kDraw) {}
+  DrawOp() : LeafOp({kDrawWords}, &host_device(), DType::kDraw) {}
 
   const float* load(const Load& load) const override {
     auto& source = *static_cast<Source*>(const_cast<void*>(load.source));

@@ -82,6 +82,12 @@ class Op {
   /// Writes call.dx(i) for each argument that the call wants.
   virtual void backward(Call& /*call*/) const { refuse<std::logic_error>("it has no gradient"); }
 
+  /// Gives a Tracer the primitives of forward. An opaque op that has some overrides it.
+  virtual void trace(Call& call) const {
+    check(!is_opaque(), "it runs only inside the library");
+    forward(call);
+  }
+
   /// How a node prints, given the function that added it and the names of its arguments.
   virtual std::string as_string(const char* function, Span<std::string> arguments) const {
     std::string text = join(function, '(');
@@ -135,6 +141,10 @@ class Op {
   uint8_t unexpanded_arguments = 0;
   /// Whether the result varies by member even if no argument does.
   bool makes_members = false;
+  /// Whether it takes as long for one member as for kMemberLanes.
+  bool runs_in_lanes = false;
+  /// Whether it may give another result on the same arguments, as a user's node may.
+  bool has_state = false;
   bool stops_gradient = false;
   /// What the first three arguments must hold. The last entry also serves any later ones.
   DType argument_types[3] = {DType::kFloat, DType::kFloat, DType::kFloat};

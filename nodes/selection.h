@@ -141,8 +141,41 @@ class OneHotOp final : public Op {
   unsigned axis_;
 };
 
-/// Rows of a table: one for each example, or a list of them along a new last axis. The gradient
-/// goes straight to the rows.
+/// Rows of a table: one for each example, or a list of them along a new last axis.
+inline Dim rows_dim(const Dim& row, const Dim& indices) {
+  Dim result = with_extent(row, kBatchAxis, indices.bd);
+  if (indices.batch_size() == 1) return result;
+  check(result.nd + indices.nd <= DYNET_MAX_TENSOR_DIM, "rows of ", row, " at the indices ",
+        indices, " make too many axes; reshape the indices to fewer");
+  for (unsigned axis = 0; axis < indices.nd; ++axis) result.add_dim(indices[axis]);
+  return result;
+}
+
+/// Rows of a table that is argument 0, for a loop, whose body reads no parameter by itself.
+struct TableRowsOp final : Op {
+  explicit TableRowsOp(NodeIdentity /*table*/) {
+    shared_arguments = 0b1;
+    argument_types[1] = DType::kIndex;
+  }
+
+  Dim dim_forward(Span<Dim> xs) override {
+    return rows_dim(without_axis(xs[0], xs[0].nd - 1), xs[1]);
+  }
+  void forward(Call& call) const override {
+    call.device.select(selection(call), call.x(0), call.out);
+  }
+  void backward(Call& call) const override {
+    call.device.add_selected(selection(call), call.dy(), call.dx_to_add_to(0, x_size(0)));
+  }
+
+ private:
+  Selection selection(Call& call) const {
+    const size_t row = size() / x_size(1);
+    return {row, x_size(0) / row, call.copies * x_size(1), 1, call.indices(1), 1};
+  }
+};
+
+/// Rows of a table that it reads by itself. The gradient goes straight to the rows.
 class LookupOp final : public Op {
  public:
   /// The id tells the table from an earlier one at the same address.
@@ -153,14 +186,7 @@ class LookupOp final : public Op {
     argument_types[0] = DType::kIndex;
   }
 
-  Dim dim_forward(Span<Dim> xs) override {
-    Dim result = with_extent(table_->dim, kBatchAxis, xs[0].bd);
-    if (xs[0].batch_size() == 1) return result;
-    check(result.nd + xs[0].nd <= DYNET_MAX_TENSOR_DIM, "rows of ", table_->dim, " at the indices ",
-          xs[0], " make too many axes; reshape the indices to fewer");
-    for (unsigned axis = 0; axis < xs[0].nd; ++axis) result.add_dim(xs[0][axis]);
-    return result;
-  }
+  Dim dim_forward(Span<Dim> xs) override { return rows_dim(table_->dim, xs[0]); }
 
   void forward(Call& call) const override {
     table_->mark_read(trains);

@@ -40,7 +40,7 @@ struct PowerOfTwo {
 
 template <class T>
 struct Pow {
-  DYNET_FORMULA static float value(float a, float b) { return std::pow(a, b); }
+  DYNET_FORMULA static Lane<T> value(Lane<T> a, Lane<T> b) { return pow(a, b); }
   DYNET_FORMULA static Lane<T> slope_a(Lane<T> a, Lane<T> b, Unread /*y*/) {
     return strong_product(b, pow(a, b - 1.F));
   }
@@ -53,7 +53,7 @@ struct Pow {
 template <class T>
 struct IntegerPower {
   float order;
-  DYNET_FORMULA float value(float x) const { return std::pow(x, order); }
+  DYNET_FORMULA Lane<T> value(Lane<T> x) const { return pow(x, order); }
   DYNET_FORMULA Lane<T> slope(Lane<T> x, Unread /*y*/) const { return order * pow(x, order - 1); }
 };
 

@@ -7,7 +7,7 @@ namespace dynet::math {
 
 template <class T>
 struct Erf {
-  DYNET_FORMULA static float value(float x) { return std::erf(x); }
+  DYNET_FORMULA static Lane<T> value(Lane<T> x) { return erf(x); }
   DYNET_FORMULA static T slope(T x, Unread /*y*/) {
     constexpr float kTwoOverRootPi = 1.12837917F;
     return kTwoOverRootPi * exp(-x * x);
@@ -22,7 +22,7 @@ struct NormalCdf {
 
 template <class T>
 struct Lgamma {
-  DYNET_FORMULA static float value(float x) { return static_cast<float>(log_gamma(x)); }
+  DYNET_FORMULA static Lane<T> value(Lane<T> x) { return static_cast<Lane<T>>(log_gamma(x)); }
   DYNET_FORMULA static Lane<T> slope(Lane<T> x, Unread /*y*/) { return polygamma(0, x); }
 };
 

@@ -31,8 +31,8 @@ inline constexpr float kCancelled = 0x1p-7F;
 inline constexpr unsigned kMantissaBits = 23;
 inline constexpr uint32_t kSignBit = 0x80000000U;
 
-/// The type in which a formula on T calls what only a single float has, such as the cosine. It runs
-/// lane by lane for a vector.
+/// The type in which a formula on T calls what only a single float has, such as the tangent. It
+/// runs lane by lane for a vector.
 template <class T>
 struct LaneOf {
   using Type = float;
@@ -40,18 +40,29 @@ struct LaneOf {
 template <class T>
 using Lane = typename LaneOf<T>::Type;
 
-using std::cos;
+using std::acos;
+using std::acosh;
+using std::asin;
+using std::asinh;
+using std::atan;
+using std::atanh;
 using std::cosh;
+using std::erf;
 using std::hypot;
 using std::pow;
-using std::sin;
 using std::sinh;
+using std::tan;
 
 DYNET_FORMULA float select(bool condition, float yes, float no) { return condition ? yes : no; }
 DYNET_FORMULA float zero_if(bool condition, float x) { return condition ? 0.F : x; }
 /// Whether any lane is below the limit. A formula may skip a rare case by it, but must still select
 /// lane by lane, so that no result depends on its neighbours.
 DYNET_FORMULA bool any_below(float x, float limit) { return x < limit; }
+/// A function that only a single float has, for each lane.
+template <class Function>
+DYNET_FORMULA float lane_by_lane(float x, const Function& function) {
+  return function(x);
+}
 /// Fused where the hardware can, so its last bit may differ between devices.
 DYNET_FORMULA float mul_add(float a, float b, float c) {
 #ifdef __CUDA_ARCH__

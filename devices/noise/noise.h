@@ -44,4 +44,7 @@ struct Draw {
   Distribution distribution;
 };
 
+/// The elements that a Draw takes among floats.
+inline constexpr unsigned kDrawWords = sizeof(Draw) / sizeof(float);
+
 }  // namespace dynet::detail

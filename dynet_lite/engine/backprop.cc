@@ -211,7 +211,7 @@ void Backprop::replay(const Recording& recording) {
   as_one_pass([&] { values_.replay(recording.executable); });
 }
 
-void Backprop::run_plan(const Plan& plan, NodeId root, bool full) {
+inline void Backprop::begin_pass() {
   memory_.for_each([](Arena& memory) { memory.reset(); });
   calls_ = 1;
   complete_ = false;
@@ -220,13 +220,35 @@ void Backprop::run_plan(const Plan& plan, NodeId root, bool full) {
   deferred_ops_.clear();
   if (first_deferred_.size() < tape_.table.size())
     first_deferred_.resize(2 * tape_.table.size(), kNone);
+}
 
+inline void Backprop::sweep(const Plan& plan) {
+  for (size_t i = plan.steps.size(); i-- > 0;) run_step(plan.batch(plan.steps[i]));
+  run_deferred(plan);
+}
+
+void Backprop::run_between(const Plan& plan, Span<Terminal> results, Span<Terminal> leaves) {
+  begin_pass();
+  slots_.assign(tape_.size(), {});
+  for (const Terminal& leaf : leaves) slots_[leaf.node] = {leaf.gradient, calls_, true};
+  for (NodeId node = 0; node < tape_.size(); ++node) {
+    const Op& op = tape_.op(node);
+    if (op.stops_gradient || !op.shape->holds_floats()) continue;
+    for (const NodeId argument : tape_.arguments(node))
+      slots_[node].needed |= slots_[argument].needed;
+  }
+  for (const Terminal& result : results)
+    slots_[result.node] = {result.gradient, calls_, slots_[result.node].needed};
+  sweep(plan);
+}
+
+void Backprop::run_plan(const Plan& plan, NodeId root, bool full) {
+  begin_pass();
   find_needed(root, full);
   require_same_weights("backward", full);
   lay_out(plan);
   start(root);
-  for (size_t i = plan.steps.size(); i-- > 0;) run_step(plan.batch(plan.steps[i]));
-  run_deferred(plan);
+  sweep(plan);
   add_to_parameters(plan);
   check_loss(root);
 }

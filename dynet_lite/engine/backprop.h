@@ -35,13 +35,22 @@ class Backprop {
     Arena::Mark level;
   };
 
+  /// A node at which a gradient enters or leaves a part of a graph, and the memory of that.
+  struct Terminal {
+    NodeId node;
+    float* gradient;
+  };
+
   explicit Backprop(Evaluator& values) : values_(values), tape_(values.tape) {}
 
   /// Adds the gradient of `root` to the parameters. The plan reaches from 0 to the root. If it
   /// throws, no update will follow a part of that gradient. If `full`, the nodes that no parameter
   /// lies under get theirs too.
   void run(const Plan& plan, NodeId root, bool full);
-  /// Records such a pass for a graph that is all on the CPU, and adds nothing yet.
+  /// For the body of a loop: given the gradients of nodes that nothing reads, adds to those of
+  /// leaves.
+  void run_between(const Plan& plan, Span<Terminal> results, Span<Terminal> leaves);
+  /// Records a run for a graph that is all on the CPU, and adds nothing yet.
   void record(const Plan& plan, NodeId root, Recording& recording);
   /// Runs a current recording. The values must lie where they did when it was made.
   void replay(const Recording& recording);
@@ -74,6 +83,8 @@ class Backprop {
   /// Runs add(), which adds to the parameters' gradients, and takes that back if it throws.
   template <class Add>
   void as_one_pass(const Add& add);
+  void begin_pass();
+  void sweep(const Plan& plan);
   /// Gives the loss its gradient.
   void start(NodeId root);
   void find_needed(NodeId root, bool full);

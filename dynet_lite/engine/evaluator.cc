@@ -5,8 +5,10 @@
 #include <cmath>
 #include <utility>
 
+#include "dynet_lite/devices/tracer.h"
 #include "dynet_lite/engine/bound_call.h"
 #include "dynet_lite/engine/profile.h"
+#include "dynet_lite/engine/routine_runner.h"
 #include "dynet_lite/nodes/elementwise.h"
 #include "dynet_lite/nodes/leaves.h"
 #include "dynet_lite/nodes/products.h"
@@ -21,6 +23,32 @@ bool is_among(Evaluator::Nodes which, const Op& op) {
 }
 
 }  // namespace
+
+Evaluator::Evaluator(const Tape& graph, const Settings& how)
+    : tape(graph), settings(how), weight_reads(graph) {}
+
+Evaluator::~Evaluator() = default;
+
+void Evaluator::for_each_arena(FunctionRef<void(Arena&)> visit) {
+  memory_.for_each([&](Memory& memory) {
+    visit(memory.scratch);
+    visit(memory.planned.memory);
+    visit(memory.on_demand.memory);
+    visit(memory.population.memory());
+  });
+  for (const Runner& own : runners_) own.runner->for_each_arena(visit);
+}
+
+RoutineRunner& Evaluator::runner_of(const Routine& routine) {
+  const auto known = std::ranges::find(runners_, routine.id, &Runner::id);
+  if (known != runners_.end()) return *known->runner;
+  std::erase_if(runners_, [](const Runner& own) { return own.routine.expired(); });
+  runners_.push_back({routine.weak_from_this(), routine.id,
+                      std::make_unique<RoutineRunner>(routine, routine.body)});
+  return *runners_.back().runner;
+}
+
+void Evaluator::trace(Tracer& tracer, FunctionRef<void()> pass) { run_on({&tracer}, pass); }
 
 void Evaluator::set_members(Members members) {
   members_ = members;
@@ -100,6 +128,12 @@ inline float* Evaluator::place(const Batch& batch, size_t step, const Lifetimes*
   if (lifetimes != nullptr && lifetimes->is_transient(step))
     return memory.free_list.allocate(floats_of(batch), memory.planned.memory);
   return memory.planned.memory.floats(floats_of(batch));
+}
+
+float* Evaluator::give_memory(NodeId node) {
+  float* memory = memory_for(tape.op(node)).planned.memory.floats(size_of(node));
+  values_[node] = memory;
+  return memory;
 }
 
 void Evaluator::free_values(const Batch& batch) {
@@ -273,10 +307,18 @@ void ForwardCall::forward(float* to) {
   const Op& op = *batch.op;
   const char* function = evaluator.tape.node(batch.tasks[0].node).function;
   out = is_here(*op.shape->device) ? to : scratch.floats(copies * op.size());
-  if (Executable* executable = evaluator.recording(); executable != nullptr && op.is_opaque())
-    return BoundCall::record_forward(*this, op, function, *executable);
+  if (evaluator.is_capturing()) {
+    Executable* executable = evaluator.recording();
+    if (executable == nullptr) return trace(function);
+    if (op.is_opaque()) return BoundCall::record_forward(*this, op, function, *executable);
+  }
   in_op(function, [&] { op.forward(*this); });
   if (out != to) copy_between(*op.shape->device, to, device, out, copies * op.size());
+}
+
+[[gnu::noinline]] void ForwardCall::trace(const char* function) {
+  dynamic_cast<Tracer&>(device).function = function;
+  in_op(function, [&] { batch.op->trace(*this); });
 }
 
 const float* ForwardCall::x(size_t i) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -17,6 +18,10 @@
 
 namespace dynet::detail {
 
+class Routine;
+class RoutineRunner;
+class Tracer;
+
 /// The values of a tape's nodes, for the whole graph or for one slice of its population.
 class Evaluator {
  public:
@@ -27,8 +32,8 @@ class Evaluator {
     Arena::Mark level;
   };
 
-  Evaluator(const Tape& graph, const Settings& how)
-      : tape(graph), settings(how), weight_reads(graph) {}
+  Evaluator(const Tape& graph, const Settings& how);
+  ~Evaluator();
 
   /// From now on, a node that varies has a value for each of these members.
   void set_members(Members members);
@@ -56,6 +61,15 @@ class Evaluator {
       throw;
     }
   }
+  /// Starts with the values that where(leaf) points to, for the nodes before `end`.
+  template <class Where>
+  void bind(NodeId end, const Where& where) {
+    begin_run(end);
+    for (NodeId leaf = 0; leaf < end; ++leaf)
+      values_[leaf] = static_cast<const float*>(where(leaf));
+  }
+  /// New memory for the value of a node that is not computed by a plan.
+  float* give_memory(NodeId node);
   void run_steps(const Plan& plan, Nodes which, const Lifetimes* lifetimes = nullptr);
   /// Computes those steps again whose values a run with lifetimes freed, in batches rather than
   /// one by one on demand.
@@ -69,18 +83,22 @@ class Evaluator {
   void record(Executable& executable, const Pass& pass) {
     executable.clear();
     Recorder recorder(executable);
-    recorder_ = &recorder;
-    const ScopeExit stop([&] { recorder_ = nullptr; });
-    pass();
+    run_on({&recorder, &executable}, pass);
   }
+  /// Has a tracer take the primitives of pass(), as a recording does.
+  void trace(Tracer& tracer, FunctionRef<void()> pass);
+  /// Has the primitives of pass() go where those of another evaluator do.
+  void run_for(const Evaluator& outer, FunctionRef<void()> pass) { run_on(outer.capture_, pass); }
+  /// Whether it is recording or tracing.
+  bool is_capturing() const { return capture_.device != nullptr; }
   /// Null unless it is recording.
-  Executable* recording() const { return recorder_ != nullptr ? &recorder_->executable : nullptr; }
+  Executable* recording() const { return capture_.executable; }
   /// What takes the primitives that are meant for a device.
-  Device& executor(Device& device) const { return recorder_ != nullptr ? *recorder_ : device; }
+  Device& executor(Device& device) const { return is_capturing() ? *capture_.device : device; }
   /// Calls step(), in its turn among the primitives.
   template <class Step>
   void perform(const Step& step) const {
-    recorder_ != nullptr ? recorder_->executable.add(step) : step();
+    recording() != nullptr ? recording()->add(step) : step();
   }
   /// Runs what it has recorded.
   void replay(const Executable& executable);
@@ -116,15 +134,9 @@ class Evaluator {
   void reset();
   /// Forgets all values, but leaves their memory alone until `reset`.
   void retire();
-  template <class Visit>
-  void for_each_arena(const Visit& visit) {
-    memory_.for_each([&](Memory& memory) {
-      visit(memory.scratch);
-      visit(memory.planned.memory);
-      visit(memory.on_demand.memory);
-      visit(memory.population.memory());
-    });
-  }
+  void for_each_arena(FunctionRef<void(Arena&)> visit);
+  /// It lasts as long as the routine.
+  RoutineRunner& runner_of(const Routine& routine);
 
   /// `count` blocks of `length` floats on a device as one array: where they are if they lie in
   /// order, else gathered in its scratch.
@@ -164,6 +176,23 @@ class Evaluator {
     bool has_members = false;
   };
 
+  /// A Recorder and its executable, or a Tracer.
+  struct Capture {
+    Device* device = nullptr;
+    Executable* executable = nullptr;
+  };
+  struct Runner {
+    std::weak_ptr<const Routine> routine;
+    uint64_t id;
+    std::unique_ptr<RoutineRunner> runner;
+  };
+
+  template <class Pass>
+  void run_on(Capture capture, const Pass& pass) {
+    capture_ = capture;
+    const ScopeExit stop([&] { capture_ = {}; });
+    pass();
+  }
   Memory& memory_for(const Op& op) { return memory_.on(*op.shape->device); }
   size_t floats_of(const Batch& batch) const {
     return batch.tasks.size() * batch.op->size() * members_of(*batch.op->shape);
@@ -191,7 +220,8 @@ class Evaluator {
   bool has_freed_ = false;
   /// The time, on the weight clock, up to which the parameters' leaves are right.
   uint64_t followed_ = 0;
-  Recorder* recorder_ = nullptr;
+  Capture capture_;
+  std::vector<Runner> runners_;
 };
 
 /// A Call on a batch's values.
@@ -215,6 +245,12 @@ class ForwardCall : public Call {
   const float* dy() override { return nullptr; }
   bool wants(size_t /*i*/) const override { return false; }
   Output dx(size_t /*i*/) override { return {}; }
+  /// Those of the first node.
+  Span<NodeId> operands() const {
+    return {batch.operands + batch.tasks[0].first_operand, batch.op->arity()};
+  }
+
+  Evaluator& evaluator;
 
  protected:
   bool is_here(const Device& home) const { return &home == batch.op->device; }
@@ -237,12 +273,12 @@ class ForwardCall : public Call {
                  [&] { return evaluator.contiguous(home, nodes, size, block_at); });
   }
 
-  Evaluator& evaluator;
   const Batch batch;
 
  private:
   static constexpr size_t kRemembered = 3;
 
+  void trace(const char* function);
   const float* fetch_argument(size_t i);
   /// On the argument's own device.
   const float* gather_argument(size_t i);

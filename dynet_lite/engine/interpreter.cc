@@ -5,6 +5,7 @@
 #include "dynet_lite/devices/threads.h"
 #include "dynet_lite/devices/util/float_mode.h"
 #include "dynet_lite/devices/util/scope_exit.h"
+#include "dynet_lite/engine/routine_runner.h"
 #include "dynet_lite/engine/workspace_pool.h"
 
 namespace dynet::detail {
@@ -45,6 +46,7 @@ void Interpreter::reset() {
   gradients_.reset();
   held_.reset();
   checkpoints_.clear();
+  step_.calls = 0;
 }
 
 template <class Visit>
@@ -161,6 +163,38 @@ const float* Interpreter::member_values(NodeId node) {
   if (!shape.varies && members > 1)
     host.move({all.data(), 0, {all.data() + shape.size}, shape.size, shape.size, members - 1});
   return all.data();
+}
+
+void Interpreter::step_members(NodeId node) {
+  invalidate();
+  if (step_.node != node || step_.epoch != tape_.node(node).epoch) step_.calls = 0;
+  if (step_.calls++ == 0) {
+    step_.node = node;
+    step_.epoch = tape_.node(node).epoch;
+    step_.routine = nullptr;
+  }
+  const auto is_inside = [&](NodeId other) {
+    const Op& op = tape_.op(other);
+    if (op.makes_members) return !unperturbed_arguments(tape_, other).empty();
+    return op.shape->varies && op.parameter == nullptr;
+  };
+  if (step_.calls == 2 && is_inside(node) && !tape_.watches_any() && tape_.is_on_host(node + 1) &&
+      !settings_.checked && !settings_.profiled) {
+    step_.arguments.clear();
+    step_.routine = routines.find(tape_, {}, {node}, is_inside, step_.arguments);
+  }
+  if (step_.routine == nullptr) return evaluate(node);
+  RoutineRunner& runner = values_.runner_of(*step_.routine);
+  if (runner.member_kernel(host_device()) == nullptr) return evaluate(node);
+
+  const FloatModeScope mode;
+  const Plan& plan = plan_forward(node + 1);
+  values_.run_with(plan, node + 1, Evaluator::Nodes::kAll, [&] {
+    values_.run_steps(plan, Evaluator::Nodes::kCommon);
+    float* out = values_.give_memory(node);
+    runner.run_members(values_, host_device(), step_.arguments, out, step_.calls > 2);
+  });
+  held_.refresh();
 }
 
 void Interpreter::check_scalar(NodeId node, const char* role) const {

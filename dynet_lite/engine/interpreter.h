@@ -8,6 +8,7 @@
 #include "dynet_lite/engine/held_values.h"
 #include "dynet_lite/engine/planner.h"
 #include "dynet_lite/engine/replayer.h"
+#include "dynet_lite/engine/routine.h"
 #include "dynet_lite/engine/slices.h"
 
 namespace dynet::detail {
@@ -35,6 +36,9 @@ class Interpreter {
   const Tensor& value(NodeId node);
   /// Every member's value, one after the other in host memory.
   const float* member_values(NodeId node);
+  /// Computes a node anew, as a step of a simulation. If the members are small, that is compiled
+  /// when it comes again, and the nodes under it are then computed only on demand.
+  void step_members(NodeId node);
   /// Throws unless a node is one float for each example, as a loss or a fitness must be.
   void check_scalar(NodeId node, const char* role) const;
   /// Computes a scalar for every member, summed over its minibatch. Common work is done once.
@@ -54,6 +58,8 @@ class Interpreter {
   size_t take_peak();
   bool ran_out_of_memory() const { return ran_out_of_memory_; }
 
+  Routines routines;
+
  private:
   /// The Tensors that users hold references to.
   struct Views {
@@ -64,6 +70,14 @@ class Interpreter {
     Tape::Mark tape;
     OpTable::Mark table;
     size_t held;
+  };
+  /// A node that step_members has computed in this graph.
+  struct MemberStep {
+    NodeId node = 0;
+    uint32_t epoch = 0;
+    size_t calls = 0;
+    std::shared_ptr<const Routine> routine;
+    std::vector<NodeId> arguments;
   };
 
   template <class Visit>
@@ -88,6 +102,7 @@ class Interpreter {
   /// Large forward passes since the last backward pass.
   size_t forward_only_runs_ = 0;
   std::vector<Checkpoint> checkpoints_;
+  MemberStep step_;
   /// By node, in blocks that never move.
   std::vector<std::unique_ptr<Views[]>> views_;
   bool ran_out_of_memory_ = false;

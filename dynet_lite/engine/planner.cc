@@ -40,12 +40,12 @@ constexpr size_t kWorthAnEpilogue = 4096;
 
 const Plan& Planner::plan(Tape& tape, NodeId begin, NodeId end, bool scheduled) {
   if (!scheduled || (begin > 0 && end - begin < kWorthScheduling)) {
-    make(tape, begin, end, false, partial_);
+    make(tape, begin, end, Schedule::kAsAdded, partial_);
     return partial_;
   }
   if (begin > 0) {
     if (pieces_.recall(tape, begin, end, partial_)) return partial_;
-    make(tape, begin, end, true, partial_);
+    make(tape, begin, end, Schedule::kFusedAndBatched, partial_);
     pieces_.keep(partial_);
     return partial_;
   }
@@ -57,7 +57,7 @@ const Plan& Planner::plan(Tape& tape, NodeId begin, NodeId end, bool scheduled) 
   CachedPlan& cached = cache_[++last_id_ % kKeptPlans];
   cached.ops.clear();
   cached.plan.id = last_id_;
-  make(tape, begin, end, scheduled, cached.plan);
+  make(tape, begin, end, Schedule::kFusedAndBatched, cached.plan);
   cached.arguments.assign(arguments.begin(), arguments.end());
   cached.ops.assign(ops.begin(), ops.end());
   return cached.plan;
@@ -68,7 +68,7 @@ void Planner::forget_plans() {
   pieces_.forget();
 }
 
-void Planner::make(Tape& tape, NodeId begin, NodeId end, bool scheduled, Plan& plan) {
+void Planner::make(Tape& tape, NodeId begin, NodeId end, Schedule how, Plan& plan) {
   plan.leaves.clear();
   plan.steps.clear();
   plan.tasks.clear();
@@ -84,14 +84,17 @@ void Planner::make(Tape& tape, NodeId begin, NodeId end, bool scheduled, Plan& p
     if (op.kind == Op::Kind::kLeaf) plan.leaves.push_back(node);
     if (!has_task) continue;
     for (const NodeId argument : tape.arguments(node)) plan.operands.push_back(argument);
-    if (!scheduled) {
-      plan.steps.push_back({&op, static_cast<uint32_t>(plan.tasks.size()), 1});
-      plan.tasks.push_back({node, first_operand});
-    } else if (op.kind == Op::Kind::kElementwise) {
-      fuse(tape, node, plan);
-    }
+    if (how != Schedule::kAsAdded && op.kind == Op::Kind::kElementwise) fuse(tape, node, plan);
   }
-  if (!scheduled) return;
+  if (how != Schedule::kFusedAndBatched) {
+    for (NodeId node = begin; node < end; ++node) {
+      const Item* item = task_of(node);
+      if (item == nullptr) continue;
+      plan.steps.push_back({item->op, static_cast<uint32_t>(plan.tasks.size()), 1});
+      plan.tasks.push_back({node, item->first_operand});
+    }
+    return;
+  }
   link_readers(plan);
   schedule(tape.table.size(), plan);
   for (size_t i = 0; i < plan.steps.size(); ++i) {

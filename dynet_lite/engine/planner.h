@@ -8,6 +8,8 @@
 
 namespace dynet::detail {
 
+enum class Schedule { kAsAdded, kFused, kFusedAndBatched };
+
 /// Fuses elementwise chains and batches like nodes, in time linear in the size of the graph.
 class Planner {
  public:
@@ -16,6 +18,12 @@ class Planner {
   /// A plan for nodes `begin` to `end`, good until the next call. Unless `scheduled`, it takes them
   /// one at a time as they were added. The last few plans are kept.
   const Plan& plan(Tape& tape, NodeId begin, NodeId end, bool scheduled);
+  /// A plan for the caller to keep.
+  Plan plan_once(Tape& tape, NodeId begin, NodeId end, Schedule how) {
+    Plan made;
+    make(tape, begin, end, how, made);
+    return made;
+  }
   /// To be called when ops are removed from the table.
   void forget_plans();
 
@@ -47,7 +55,7 @@ class Planner {
     uint32_t first = kNone, last = kNone;
   };
 
-  void make(Tape& tape, NodeId begin, NodeId end, bool scheduled, Plan& plan);
+  void make(Tape& tape, NodeId begin, NodeId end, Schedule how, Plan& plan);
   void fuse(Tape& tape, NodeId node, Plan& plan);
   void link_readers(const Plan& plan);
   void schedule(size_t op_count, Plan& plan);

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <vector>
 
+#include "dynet_lite/devices/loop.h"
 #include "dynet_lite/devices/threads.h"
 #include "dynet_lite/engine/evaluator.h"
 
@@ -25,22 +26,24 @@ inline bool uses_gpu(const Plan& plan) {
   });
 }
 
-/// An even number of members.
+/// An even number of members, which fills the lanes of any op that has some.
 inline size_t slice_size(const Tape& tape, NodeId end, size_t members, size_t threads,
                          bool on_gpu) {
   size_t member_floats = 1;
   size_t weight_floats = 0;
+  size_t unit = 2;
   for (NodeId node = 0; node < end; ++node) {
     const Op& op = tape.op(node);
     if (op.kind == Op::Kind::kOnDemand && tape.node(node).uses == 0) continue;
     if (op.shape->varies) member_floats += op.size();
+    if (op.runs_in_lanes) unit = kMemberLanes;
     if (op.is_parameter()) weight_floats += op.size();
   }
   const size_t floats =
       on_gpu ? kGpuSliceFloats : std::clamp(weight_floats, kSliceFloats, kMaxSliceFloats);
   const size_t fitting = floats / member_floats;
   const size_t shared_out = threads > 1 ? members / (threads * kSlicesPerThread) : members + 1;
-  return std::max<size_t>(2, std::min(fitting, shared_out) / 2 * 2);
+  return std::max(unit, std::min(fitting, shared_out) / unit * unit);
 }
 
 /// Writes a node's sum over its minibatch, for each of the evaluator's members.

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "dynet_lite/devices/device_manager.h"
+#include "dynet_lite/nodes/leaves.h"
+#include "dynet_lite/nodes/rearrange.h"
 
 namespace dynet::detail {
 
@@ -46,6 +48,46 @@ NodeId Tape::append(const Op& op, const void* source, const char* function) {
   ops_[size_] = &op;
   argument_count_ += static_cast<uint32_t>(arguments.size());
   return size_++;
+}
+
+NodeId Tape::append_copy(const Tape& source, NodeId node, Span<NodeId> arguments) {
+  const Op& original = source.op(node);
+  const char* function = source.node(node).function;
+  const void* held = source.node(node).source;
+  const size_t bytes = original.arity() == 0 ? original.as<LeafOp>().traits().held_bytes : 0;
+  if (bytes > 0) held = data.copy_of(Span(static_cast<const std::byte*>(held), bytes));
+  const auto [listed, shapes] = prepare(arguments.size());
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    listed[i] = arguments[i];
+    shapes[i] = op(arguments[i]).shape;
+  }
+  const Span<const Shape*> argument_shapes(shapes, arguments.size());
+  if (const auto* owning = dynamic_cast<const OwningOp*>(&original))
+    return owning->append_twin(*this, argument_shapes, function);
+  return append(table.find(source.table.recipe_of(original), argument_shapes), held, function);
+}
+
+NodeId Tape::append_view(NodeId node, const char* function) {
+  const Shape* shape = op(node).shape;
+  *prepare(1).first = node;
+  return append(table.find(Recipe<ReshapeOp, Dim>(shape->dim).words(), {shape}), nullptr, function);
+}
+
+void Tape::blank_out(NodeId first, FunctionRef<bool(NodeId)> is_gone) {
+  const Op& blank = table.find_leaf<ShapeOp>(Dim({1}), &host_device());
+  argument_count_ = nodes_[first].first_argument;
+  for (NodeId node = first; node < size_; ++node) {
+    const Span<NodeId> own = arguments(node);
+    nodes_[node].first_argument = argument_count_;
+    if (!is_gone(node)) {
+      for (const NodeId argument : own) arguments_[argument_count_++] = argument;
+      continue;
+    }
+    for (const NodeId argument : own) --nodes_[argument].uses;
+    ops_[node] = &blank;
+    --nodes_[node].epoch;
+  }
+  std::erase_if(watched_, [&](const Watched& entry) { return is_gone(entry.leaf); });
 }
 
 NodeId Tape::first_with(const Op& op) const {

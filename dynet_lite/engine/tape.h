@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "dynet_lite/devices/util/function_ref.h"
 #include "dynet_lite/engine/op_table.h"
 
 namespace dynet::detail {
@@ -72,6 +73,14 @@ class Tape {
   }
   /// Adds the node that has been prepared.
   NodeId append(const Op& op, const void* source, const char* function);
+  /// Adds a node like one of another tape, on arguments of this one. A leaf gets its own copy of
+  /// the data that the other tape holds.
+  NodeId append_copy(const Tape& source, NodeId node, Span<NodeId> arguments);
+  /// Adds a view of a node, which keeps that from being fused or freed.
+  NodeId append_view(NodeId node, const char* function);
+  /// Makes some of the nodes from `first` on stale, and turns them into leaves without a value. No
+  /// other node may read one.
+  void blank_out(NodeId first, FunctionRef<bool(NodeId)> is_gone);
   /// Attributes the nodes from `first` on to a function.
   void attribute(NodeId first, const char* function) {
     for (NodeId node = first; node < size_; ++node) nodes_[node].function = function;
@@ -86,6 +95,7 @@ class Tape {
   }
   /// Has `update_shapes` ask a leaf for its shape.
   void watch(NodeId leaf, LeafUpdate update) { watched_.push_back({leaf, update}); }
+  bool watches_any() const { return !watched_.empty(); }
   bool is_watched(NodeId node) const {
     return std::ranges::binary_search(watched_, node, {}, &Watched::leaf);
   }
@@ -132,6 +142,13 @@ class Tape {
   std::vector<NodeId> first_with_;
   std::vector<const Op*> updated_ops_;
   std::vector<const Shape*> shapes_;
+};
+
+/// An op that points to something which its tape keeps alive, so that its recipe cannot copy it.
+class OwningOp : public Op {
+ public:
+  /// Adds the node that another tape has prepared, with an op like this one.
+  virtual NodeId append_twin(Tape& tape, Span<const Shape*> shapes, const char* function) const = 0;
 };
 
 }  // namespace dynet::detail

@@ -24,6 +24,8 @@ class Workspace {
 
   Tape tape;
   Settings settings;
+  /// The numbers of the steps of the loops that are being built, from the outermost.
+  std::vector<NodeId> loop_counters;
 
  private:
   void release_memory() noexcept;

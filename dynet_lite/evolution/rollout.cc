@@ -75,7 +75,7 @@ MemberValues Rollout::forward(const Expression& output) {
       context_.normalizer->normalize(observation, normalized_.values + i);
     }
   }
-  graph_->invalidate();
+  detail::step_members(output);
   return values(output);
 }
 

@@ -46,9 +46,9 @@ void CompiledGraph::make_plans() {
   Tape& tape = subgraph.tape;
   const NodeId first = subgraph.first_variable;
   Planner planner;
-  const Plan& constants = planner.plan(tape, 0, first, true);
+  const Plan constants = planner.plan_once(tape, 0, first, Schedule::kFusedAndBatched);
   values_.run(constants, first, Evaluator::Nodes::kAll);
-  forward_plan_ = planner.plan(tape, first, tape.size(), true);
+  forward_plan_ = planner.plan_once(tape, first, tape.size(), Schedule::kFusedAndBatched);
   if (!trains_) return lifetimes_.find(tape, forward_plan_, tape.size());
   backward_plan_ = forward_plan_;
   backward_plan_.leaves = constants.leaves;

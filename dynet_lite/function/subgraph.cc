@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "dynet_lite/graph/user_op.h"
 #include "dynet_lite/nodes/leaves.h"
-#include "dynet_lite/nodes/rearrange.h"
 
 namespace dynet::detail {
 namespace {
@@ -20,8 +18,7 @@ Role role_of(const Tape& source, NodeId node, const std::vector<Role>& roles) {
   check(!op.shape->varies, "the result of ", source.node(node).function,
         " depends on perturbed weights; build the graph without a population");
   const auto is_constant = [&](NodeId argument) { return roles[argument] == Role::kConstant; };
-  // A user's node may have a state.
-  const bool is_pure = op.parameter == nullptr && user_node_of(op) == nullptr;
+  const bool is_pure = op.parameter == nullptr && !op.has_state;
   const bool folds = is_leaf(op)
                          ? op.as<LeafOp>().traits().is_constant
                          : is_pure && std::ranges::all_of(source.arguments(node), is_constant);
@@ -71,7 +68,8 @@ Subgraph::Subgraph(const Tape& source, const Signature& wanted) {
   for (NodeId node = 0; node < source.size(); ++node) {
     if (roles[node] == Role::kDead) continue;
     if (is_leaf(source.op(node))) {
-      copies[node] = roles[node] == Role::kInput ? add_input(source, node) : add_leaf(source, node);
+      copies[node] = roles[node] == Role::kInput ? add_input(source, node)
+                                                 : tape.append_copy(source, node, {});
       if (roles[node] != Role::kConstant) variable_leaves.push_back(copies[node]);
     } else if (roles[node] == Role::kConstant) {
       copies[node] = add_node(source, node, copies);
@@ -84,7 +82,8 @@ Subgraph::Subgraph(const Tape& source, const Signature& wanted) {
   }
   for (const NodeId input : wanted.inputs) signature.inputs.push_back(copies[input]);
   for (const NodeId output : wanted.outputs) signature.outputs.push_back(copies[output]);
-  for (size_t i = signature.outputs.size(); i-- > 0;) add_view(signature.outputs[i]);
+  for (size_t i = signature.outputs.size(); i-- > 0;)
+    tape.append_view(signature.outputs[i], "Function");
 }
 
 NodeId Subgraph::add_input(const Tape& source, NodeId node) {
@@ -98,35 +97,10 @@ NodeId Subgraph::add_input(const Tape& source, NodeId node) {
   return tape.append(op, memory, source.node(node).function);
 }
 
-NodeId Subgraph::add_leaf(const Tape& source, NodeId node) {
-  const Op& op = source.op(node);
-  const void* data = source.node(node).source;
-  if (const size_t bytes = op.as<LeafOp>().traits().held_bytes; bytes > 0)
-    data = tape.data.copy_of(Span(static_cast<const std::byte*>(data), bytes));
-  tape.prepare(0);
-  return tape.append(tape.table.find(source.table.recipe_of(op), {}), data,
-                     source.node(node).function);
-}
-
 NodeId Subgraph::add_node(const Tape& source, NodeId node, const std::vector<NodeId>& copies) {
-  const Op& op = source.op(node);
-  const auto [arguments, shapes] = tape.prepare(op.arity());
-  for (size_t i = 0; i < op.arity(); ++i) {
-    arguments[i] = copies[source.arguments(node)[i]];
-    shapes[i] = tape.op(arguments[i]).shape;
-  }
-  const Span<const Shape*> argument_shapes(shapes, op.arity());
-  const char* function = source.node(node).function;
-  if (user_node_of(op) != nullptr) return append_user_node(tape, op, argument_shapes, function);
-  return tape.append(tape.table.find(source.table.recipe_of(op), argument_shapes), nullptr,
-                     function);
-}
-
-void Subgraph::add_view(NodeId node) {
-  const Shape* shape = tape.op(node).shape;
-  *tape.prepare(1).first = node;
-  tape.append(tape.table.find(Recipe<ReshapeOp, Dim>(shape->dim).words(), {shape}), nullptr,
-              "Function");
+  std::vector<NodeId> arguments;
+  for (const NodeId argument : source.arguments(node)) arguments.push_back(copies[argument]);
+  return tape.append_copy(source, node, arguments);
 }
 
 }  // namespace dynet::detail

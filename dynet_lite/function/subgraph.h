@@ -35,9 +35,7 @@ class Subgraph {
 
  private:
   NodeId add_input(const Tape& source, NodeId node);
-  NodeId add_leaf(const Tape& source, NodeId node);
   NodeId add_node(const Tape& source, NodeId node, const std::vector<NodeId>& copies);
-  void add_view(NodeId node);
 };
 
 }  // namespace dynet::detail

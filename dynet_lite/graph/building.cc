@@ -11,7 +11,8 @@ void reject_stale(const Expression& x, const char* function) {
   const bool reverted = x.workspace->graph_id() == x.graph_id;
   throw OpError<std::runtime_error>(
       prefix, join("the Expression is stale, as ",
-                   reverted ? "revert() removed its node" : "its graph is gone or was cleared",
+                   reverted ? "revert() removed its node or it was part of a scan's body"
+                            : "its graph is gone or was cleared",
                    "; build it again, and call new_graph on each builder for each graph"));
 }
 

@@ -11,7 +11,7 @@ namespace {
 
 struct SharedNode {
   std::unique_ptr<Node> node;
-  /// Whether a Function has it too, so that several threads may run it.
+  /// Whether a Function or a loop has it too, so that several threads may run it.
   std::atomic<bool> is_shared{false};
 };
 
@@ -55,25 +55,28 @@ class Turn {
   bool waits_;
 };
 
-class UserOp final : public Op {
+class UserOp final : public OwningOp {
  public:
   /// The id tells the node from an earlier one at the same address.
   UserOp(UserNode* user, uint64_t /*id*/) : user_(*user) {
     device = node().device;
     crosses_devices = node().supports_multidevice();
-    needs_host = true;
+    needs_host = has_state = true;
     if (node().args.empty()) argument_types[0] = DType::kShape;
   }
 
   Node& node() const { return *user_.shared->node; }
 
-  /// The same node with memory of its own, which is enough for every call.
-  std::shared_ptr<UserNode> share() const {
+  /// The twin runs the same node, with memory of its own that is enough for every call.
+  NodeId append_twin(Tape& tape, Span<const Shape*> shapes, const char* function) const override {
     user_.shared->is_shared = true;
-    auto twin = std::make_shared<UserNode>(user_.shared);
+    const auto twin = std::make_shared<UserNode>(user_.shared);
     const Turn turn(true);
     twin->aux.resize(aux_items() * calls_);
-    return twin;
+    const Recipe<UserOp, UserNode*, uint64_t> recipe(twin.get(), next_user_node_id++);
+    const NodeId added = tape.append(tape.table.find(recipe.words(), shapes), nullptr, function);
+    tape.remember(added, twin);
+    return added;
   }
 
   Dim dim_forward(Span<Dim> xs) override {
@@ -168,15 +171,6 @@ Expression add_user_node(ComputationGraph& graph, std::unique_ptr<Node> node) {
     return added;
   };
   return compose(graph, build, "add_function");
-}
-
-NodeId append_user_node(Tape& tape, const Op& op, Span<const Shape*> arguments,
-                        const char* function) {
-  const std::shared_ptr<UserNode> user = dynamic_cast<const UserOp&>(op).share();
-  const Recipe<UserOp, UserNode*, uint64_t> recipe(user.get(), next_user_node_id++);
-  const NodeId node = tape.append(tape.table.find(recipe.words(), arguments), nullptr, function);
-  tape.remember(node, user);
-  return node;
 }
 
 Node* user_node_of(const Op& op) {

@@ -39,12 +39,28 @@ Expression add_parameter(ComputationGraph& g, const Handle& handle, bool trains)
   return add<MemberWeightsOp>(stored, part->first, part->rank, rows);
 }
 
+Expression add_table_rows(const LookupParameter& p, const Expression& indices, bool trains) {
+  Expression table = add_parameter(*indices.pg, p, trains);
+  if (!op_of(table).is_parameter()) table = {table.pg, table.i - 1};
+  return add<TableRowsOp>({table, indices}, identity_of(table));
+}
+
+/// The gradient of a table of `count` rows, given that of the rows which the indices name.
+Expression scatter_rows(const Expression& dy, const Expression& indices, unsigned count) {
+  const unsigned picks = indices.dim().size();
+  const unsigned size = dy.dim().size() / picks;
+  const Expression rows = with_dim(indices, {picks});
+  return unselect(with_dim(dy, {size, picks}), rows, {size, count}, 1, SelectOp::Indices::kList);
+}
+
 Expression add_lookup(ComputationGraph& g, const LookupParameter& p, const Indices& rows,
                       bool trains) {
   const LookupParameterStorage& table = p.get_storage();
   const auto count = static_cast<unsigned>(table.values.size());
   const Expression indices = add_indices(g, rows, count);
-  const Expression stored = add_rows(p, indices, trains);
+  const bool is_in_loop = !g.workspace().loop_counters.empty();
+  const Expression stored =
+      is_in_loop ? add_table_rows(p, indices, trains) : add_rows(p, indices, trains);
   const std::optional<PerturbedPart> part = perturbed_part(g, table, trains, Reading::kRows);
   return part ? add<PerturbedRowsOp>({stored, indices}, part->first, part->rank, count) : stored;
 }
@@ -86,13 +102,12 @@ Expression const_lookup(ComputationGraph& g, const LookupParameter& p, const Ind
 void detail::pull_back(const OffsetOp& /*op*/, Pullback& at) { at.give(0, at.dy); }
 
 void detail::pull_back(const LookupOp& op, Pullback& at) {
-  const LookupParameterStorage& table = *op.parameter->table;
-  const unsigned size = table.dim.size();
-  const unsigned count = op.x_dim(0).size();
-  const Expression rows = with_dim(at.x(0), {count});
-  const Dim whole({size, static_cast<unsigned>(table.values.size())});
-  at.give_to_table(
-      unselect(with_dim(at.dy, {size, count}), rows, whole, 1, SelectOp::Indices::kList));
+  at.give_to_table(scatter_rows(at.dy, at.x(0), op.parameter->table->values.size()));
+}
+
+void detail::pull_back(const TableRowsOp& op, Pullback& at) {
+  const Dim& table = op.x_dim(0);
+  at.give(0, scatter_rows(at.dy, at.x(1), table[table.nd - 1]));
 }
 
 }  // namespace dynet

@@ -56,6 +56,8 @@ Expression member_lookup(const char* name, ComputationGraph& graph, const Lookup
   return compose(graph, build, name);
 }
 
+void step_members(const Expression& x) { graph_of(x).workspace().interpreter().step_members(x.i); }
+
 const float* member_values(const Expression& x) {
   in_op(__func__, [&] { with_population(graph_of(x)); });
   return x.workspace->interpreter().member_values(x.i);

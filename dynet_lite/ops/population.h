@@ -27,6 +27,9 @@ Expression member_input(ComputationGraph& graph, const Dim& dim, const float* va
 Expression member_lookup(const char* name, ComputationGraph& graph, const LookupParameter& table,
                          const unsigned* rows, unsigned members_per_value);
 
+/// Computes an expression anew for every member. It is fastest when called again and again for one.
+void step_members(const Expression& x);
+
 /// Every member's value, one after the other in host memory, computing what has none yet. Good
 /// until the graph computes anything else.
 const float* member_values(const Expression& x);

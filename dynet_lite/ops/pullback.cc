@@ -49,16 +49,16 @@ Expression side_by_side(const std::vector<Expression>& xs) {
 
 }  // namespace
 
-Pullback::Pullback(Span<Expression> sources)
-    : graph_(*sources[0].pg), tape_(graph_.workspace().tape), states_(tape_.size()) {
+Pullback::Pullback(Span<Expression> sources, NodeId first)
+    : graph_(*sources[0].pg), tape_(graph_.workspace().tape), first_(first), states_(tape_.size()) {
   for (const Expression& source : sources) {
     // Products read a member's weights as the stored ones plus an offset.
-    const bool is_members = tape_.op(source.i).kind == Op::Kind::kOnDemand;
+    const bool is_members = source.i >= first && tape_.op(source.i).kind == Op::Kind::kOnDemand;
     sources_.push_back(is_members ? tape_.arguments(source.i)[0] : source.i);
     states_[sources_.back()].depends = true;
   }
   const auto depends = [&](NodeId node) { return states_[node].depends; };
-  for (NodeId node = 0; node < tape_.size(); ++node) {
+  for (NodeId node = first; node < tape_.size(); ++node) {
     const Op& op = tape_.op(node);
     if (op.stops_gradient || !op.shape->holds_floats()) continue;
     states_[node].depends |=
@@ -82,7 +82,7 @@ std::vector<Expression> Pullback::run(Span<Expression> outputs, Span<Expression>
     states_[outputs[i].i].matters = true;
     add_term(outputs[i].i, cotangents[i]);
   }
-  for (auto node = static_cast<NodeId>(states_.size()); node-- > 0;) {
+  for (auto node = static_cast<NodeId>(states_.size()); node-- > first_;) {
     if (!states_[node].matters) continue;
     const Op& op = tape_.op(node);
     y = {&graph_, node};

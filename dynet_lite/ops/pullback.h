@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "dynet_lite/graph/building.h"
+#include "dynet_lite/graph/loop_scope.h"
 #include "dynet_lite/nodes/gamma.h"
 #include "dynet_lite/nodes/joins.h"
 #include "dynet_lite/nodes/perturbed.h"
@@ -24,8 +24,8 @@ namespace dynet::detail {
 /// node `y`, whose cotangent `dy` has the same shape, and gives the arguments theirs.
 class Pullback {
  public:
-  /// Prepares for derivatives along those nodes.
-  explicit Pullback(Span<Expression> sources);
+  /// Prepares for derivatives along those nodes. It takes the nodes before `first` for leaves.
+  explicit Pullback(Span<Expression> sources, NodeId first = 0);
   /// The sum over the outputs of cotangent times Jacobian, for each source.
   std::vector<Expression> run(Span<Expression> outputs, Span<Expression> cotangents);
 
@@ -69,6 +69,7 @@ class Pullback {
 
   ComputationGraph& graph_;
   const Tape& tape_;
+  const NodeId first_;
   std::vector<NodeId> sources_;
   std::vector<State> states_;
   std::vector<Term> terms_;
@@ -90,18 +91,21 @@ void pull_back(const OffsetOp& op, Pullback& at);
 void pull_back(const PerturbedProductOp& op, Pullback& at);
 void pull_back(const RepeatBatchOp& op, Pullback& at);
 void pull_back(const ReshapeOp& op, Pullback& at);
+void pull_back(const ScanOp& op, Pullback& at);
 void pull_back(const SelectOp& op, Pullback& at);
 void pull_back(const SoftmaxOp& op, Pullback& at);
 void pull_back(const SparsemaxOp& op, Pullback& at);
+void pull_back(const TableRowsOp& op, Pullback& at);
 void pull_back(const TransferOp& op, Pullback& at);
 void pull_back(const UnselectOp& op, Pullback& at);
 
 /// The ops that have a rule. A subclass comes before its base.
 template <class... Ops>
 struct OpList {};
-using OpsWithRules = OpList<ElementwiseOp, AffineOp, ReshapeOp, JoinOp, UnselectOp, SelectOp,
-                            SoftmaxOp, BatchedProductOp, PerturbedProductOp, OffsetOp, LookupOp,
-                            ConvolutionOp, MaxPoolOp, RepeatBatchOp, CumulativeSumOp, TransferOp,
-                            LuOp, CircularOp, SparsemaxOp, ConstrainedSoftmaxOp, GammaOp>;
+using OpsWithRules =
+    OpList<ElementwiseOp, AffineOp, ReshapeOp, JoinOp, UnselectOp, SelectOp, SoftmaxOp,
+           BatchedProductOp, PerturbedProductOp, OffsetOp, LookupOp, ConvolutionOp, MaxPoolOp,
+           RepeatBatchOp, CumulativeSumOp, TransferOp, LuOp, CircularOp, SparsemaxOp,
+           ConstrainedSoftmaxOp, GammaOp, ScanOp, TableRowsOp>;
 
 }  // namespace dynet::detail

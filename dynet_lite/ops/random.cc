@@ -5,6 +5,7 @@
 
 #include "dynet_lite/nodes/perturbed.h"
 #include "dynet_lite/nodes/random.h"
+#include "dynet_lite/nodes/steps.h"
 #include "dynet_lite/ops/composing.h"
 
 namespace dynet {
@@ -57,7 +58,10 @@ Expression detail::add_draw(ComputationGraph& graph, const Distribution& distrib
   const Expression common = add_leaf<DrawOp>(graph, keep<DrawOp::Source>(graph, {&source, 1}));
   const Perturbation* perturbation = graph.workspace().settings.perturbation;
   const bool by_member = perturbation != nullptr && perturbation->independent_noise;
-  return by_member ? add<MemberDrawsOp>(common) : common;
+  Expression draw = by_member ? add<MemberDrawsOp>(common) : common;
+  for (const NodeId counter : graph.workspace().loop_counters)
+    draw = add<StepDrawOp>({draw, {&graph, counter}});
+  return draw;
 }
 
 Distribution detail::dropout_mask(const ComputationGraph& graph, float p) {

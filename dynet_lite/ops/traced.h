@@ -63,14 +63,14 @@ inline Traced strong_product(const Traced& a, const Traced& b) {
 }
 
 inline Traced abs(const Traced& x) { return detail::map<Abs>(x.node()); }
-inline Traced cos(const Traced& x) { return detail::map<Cos>(x.node()); }
+inline Traced cosine(const Traced& x) { return detail::map<Cos>(x.node()); }
 inline Traced cosh(const Traced& x) { return detail::map<Cosh>(x.node()); }
 inline Traced exp(const Traced& x) { return detail::map<Exp>(x.node()); }
 inline Traced log(const Traced& x) { return detail::map<Log>(x.node()); }
 inline Traced log1p(const Traced& x) { return detail::map<Log1p>(x.node()); }
 inline Traced logistic(const Traced& x) { return detail::map<Logistic>(x.node()); }
 inline Traced normal_cdf(const Traced& x) { return detail::map<NormalCdf>(x.node()); }
-inline Traced sin(const Traced& x) { return detail::map<Sin>(x.node()); }
+inline Traced sine(const Traced& x) { return detail::map<Sin>(x.node()); }
 inline Traced sinh(const Traced& x) { return detail::map<Sinh>(x.node()); }
 inline Traced sqrt(const Traced& x) { return detail::map<Sqrt>(x.node()); }
 inline Traced polygamma(int order, const Traced& x) {

@@ -54,8 +54,13 @@ void ComputationGraph::print_graphviz(std::ostream& out) const {
   std::vector<bool> has_task(tape.size());
   for (const detail::Task& task : plan.tasks) has_task[task.node] = true;
 
-  // A scalar constant stands in the label of its op.
-  const auto is_drawn = [&](NodeId node) { return tape.op(node).type != detail::DType::kScalar; };
+  // A scalar constant stands in the label of its op. A scan leaves unused shapes where its body
+  // was.
+  const auto is_drawn = [&](NodeId node) {
+    const detail::DType type = tape.op(node).type;
+    const bool is_blank = type == detail::DType::kShape && tape.node(node).uses == 0;
+    return type != detail::DType::kScalar && !is_blank;
+  };
 
   out << "digraph G {\n"
          "  graph [fontname=Helvetica, fontsize=10, nodesep=.2, ranksep=.3];\n"

@@ -44,6 +44,8 @@ double worst_error_in_ulps(const Functor& functor, double (*exact)(double)) {
 TEST(Math, StaysWithinTheStatedUlps) {
   EXPECT_LE(worst_error_in_ulps(functor_of<math::Exp>(), [](double x) { return std::exp(x); }), 2);
   EXPECT_LE(worst_error_in_ulps(functor_of<math::Log>(), [](double x) { return std::log(x); }), 2);
+  EXPECT_LE(worst_error_in_ulps(functor_of<math::Sin>(), [](double x) { return std::sin(x); }), 3);
+  EXPECT_LE(worst_error_in_ulps(functor_of<math::Cos>(), [](double x) { return std::cos(x); }), 3);
   EXPECT_LE(worst_error_in_ulps(functor_of<math::Tanh>(), [](double x) { return std::tanh(x); }),
             3);
   EXPECT_LE(worst_error_in_ulps(functor_of<math::Logistic>(),

@@ -75,6 +75,13 @@ DYNET_FORMULA Floats zero_if(Mask condition, Floats x) {
   return hn::IfThenZeroElse(condition, x.raw);
 }
 DYNET_FORMULA bool any_below(Floats x, float limit) { return !hn::AllFalse(FloatTag(), x < limit); }
+template <class Function>
+[[gnu::noinline]] Floats lane_by_lane(Floats x, const Function& function) {
+  float lanes[kLanes];
+  hn::StoreU(x.raw, FloatTag(), lanes);
+  for (float& lane : lanes) lane = function(lane);
+  return hn::LoadU(FloatTag(), lanes);
+}
 DYNET_FORMULA Floats mul_add(Floats a, Floats b, Floats c) {
   return hn::MulAdd(a.raw, b.raw, c.raw);
 }

@@ -38,6 +38,9 @@ class SimdDevice final : public HostMemoryDevice {
   void update(Span<Update> updates) override;
   bool lower(const Program& program, Executable& executable) override;
   bool lower(const Product& product, Executable& executable) override;
+  void multiply_lanes(const Product& product, size_t width) override;
+  void transpose(const float* from, size_t from_stride, size_t rows, size_t columns, float* to,
+                 size_t to_stride) override;
 };
 
 // What one kernel asks of another. These run on the calling thread.
