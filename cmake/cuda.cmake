@@ -32,8 +32,9 @@ set_target_properties(dynet_lite_kernels_cuda PROPERTIES CUDA_STANDARD 17 CUDA_E
 
 file(GLOB cuda_sources CONFIGURE_DEPENDS devices/cuda/*.cc)
 add_library(dynet_lite_cuda OBJECT ${cuda_sources})
-# blas_library.cc must stay an object of its own, for the simulator to take its place.
-set_target_properties(dynet_lite_cuda PROPERTIES UNITY_BUILD OFF)
+# These must stay objects of their own, for the simulator to take their place.
+set_source_files_properties(devices/cuda/blas_library.cc devices/cuda/generated_kernels.cc
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(dynet_lite_cuda PRIVATE ${include_root})
 target_include_directories(dynet_lite_cuda SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
 target_compile_definitions(dynet_lite_cuda PRIVATE DYNET_CUDA_LIBRARY_DIR="${cuda_library_dir}")

@@ -3,7 +3,7 @@ include(CMakePackageConfigHelpers)
 
 set(public_headers ${headers})
 set(internal_headers
-    "^devices/(cpu|cuda|functors|system)/" "^devices/math/(exponential|gamma|normal|trig)" "^nodes/" "/engine/" "^params/files/"
+    "^devices/(cpu|cuda|functors|source|system)/" "^devices/math/(exponential|gamma|normal|trig)" "^nodes/" "/engine/" "^params/files/"
     "^devices/(arena|arrays|built_in_functors|executable|layout|program|ranking)\\.h"
     "^devices/(loop|recorder|scratch|trace|tracer|update_rules|windows)\\.h" "/function/(compiled_graph|subgraph)"
     "^devices/noise/(philox|transforms)" "/distributed/(mpi_communicator|network)"

@@ -35,11 +35,11 @@ struct FunctorList {
 using BuiltInFunctors =
     FunctorList<Abs, Acos, Acosh, Add, Asin, Asinh, Atan, Atanh, BinaryLogLoss, Ceil, Cos, Cosh,
                 Cube, DecreaseBy, Divide, DivideBy, Elu, Equal, Erf, Exp, Expm1, Floor, Gelu,
-                GeluTanh, Huber, IntegerPower, LeakyRectify, Less, LessOrEqual, Lgamma, Log, Log1p,
-                LogSigmoid, Logistic, LogitLoss, Masked, Maximum, Minimum, Multiply, Negate,
-                NormalCdf, PoissonLoss, Polygamma, PortableTanh, Pow, PowerOfTwo, Rectify, Round,
-                SafeSqrt, Scale, ScaleGradient, Shift, Silu, Sin, Sinh, Softplus, Softsign, Sqrt,
-                Square, StraightThrough, StrongProduct, Subtract, SubtractFrom, Tan, Tanh,
+                GeluTanh, Huber, IndexValue, IntegerPower, LeakyRectify, Less, LessOrEqual, Lgamma,
+                Log, Log1p, LogSigmoid, Logistic, LogitLoss, Masked, Maximum, Minimum, Multiply,
+                Negate, NormalCdf, PoissonLoss, Polygamma, PortableTanh, Pow, PowerOfTwo, Rectify,
+                Round, SafeSqrt, Scale, ScaleGradient, Shift, Silu, Sin, Sinh, Softplus, Softsign,
+                Sqrt, Square, StraightThrough, StrongProduct, Subtract, SubtractFrom, Tan, Tanh,
                 TanhGradient, ValidChoice>;
 
 }  // namespace dynet::math

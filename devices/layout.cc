@@ -1,6 +1,7 @@
 #include "dynet_lite/devices/layout.h"
 
 #include <algorithm>
+#include <set>
 
 namespace dynet::detail {
 
@@ -45,6 +46,29 @@ Layout Layout::broadcast(const Dim& operand, const Dim& full) {
   }
   layout.add_loop(full.bd, operand.bd == 1 ? 0 : step);
   return layout;
+}
+
+std::vector<size_t> common_extents(size_t steps, Span<const Layout*> layouts) {
+  std::set<size_t> spans = {1, steps};
+  for (const Layout* layout : layouts) {
+    size_t span = 1;
+    for (uint32_t i = 0; layout != nullptr && i < layout->rank; ++i)
+      spans.insert(span *= layout->extent[i]);
+  }
+  std::vector<size_t> extents;
+  for (auto inner = spans.begin(), outer = std::next(inner); outer != spans.end();
+       inner = outer++) {
+    if (*outer % *inner != 0) return {steps};
+    extents.push_back(*outer / *inner);
+  }
+  return extents;
+}
+
+size_t stride_at(const Layout* layout, size_t span) {
+  if (layout == nullptr) return span;
+  uint32_t loop = 0;
+  for (; span >= layout->extent[loop]; ++loop) span /= layout->extent[loop];
+  return span * layout->stride[loop];
 }
 
 }  // namespace dynet::detail

@@ -2,8 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "dynet_lite/devices/dim.h"
+#include "dynet_lite/devices/util/span.h"
 
 namespace dynet::detail {
 
@@ -31,5 +33,11 @@ struct Layout {
   uint32_t extent[kMaxRank] = {1};
   uint32_t stride[kMaxRank] = {1};
 };
+
+/// The extents, from the innermost, of the fewest nested loops along each of which every layout has
+/// one stride. If there are none, it is the one loop over all steps. A null layout is dense.
+std::vector<size_t> common_extents(size_t steps, Span<const Layout*> layouts);
+/// The stride of a layout along such a loop, given how many steps the loops inside that one take.
+size_t stride_at(const Layout* layout, size_t span);
 
 }  // namespace dynet::detail

@@ -130,7 +130,7 @@ Trace::Place Trace::locate(const void* address) const {
   return {static_cast<size_t>(array - arrays.begin()), static_cast<size_t>(element - array->begin)};
 }
 
-Trace::Placement Trace::place(bool (*takes)(const Array&), size_t alignment) const {
+Trace::Placement Trace::place(FunctionRef<bool(const Array&)> takes, size_t alignment) const {
   const auto first_step = [&](size_t i) {
     return arrays[i].role == Role::kTemporary ? arrays[i].first_step : 0;
   };

@@ -8,6 +8,7 @@
 #include "dynet_lite/devices/loop.h"
 #include "dynet_lite/devices/primitives.h"
 #include "dynet_lite/devices/program.h"
+#include "dynet_lite/devices/util/function_ref.h"
 
 namespace dynet::detail {
 
@@ -90,7 +91,7 @@ class Trace {
   }
   /// Places the used arrays for which `takes` holds. Temporaries share memory where their lives
   /// allow. An array of `alignment` floats or more starts at a multiple of that.
-  Placement place(bool (*takes)(const Array&), size_t alignment) const;
+  Placement place(FunctionRef<bool(const Array&)> takes, size_t alignment) const;
 
   std::vector<Step> steps;
   /// An input that has no elements is null.

@@ -2,6 +2,7 @@
 
 // Layers with PyTorch's formulas, defaults, parameter names and stored layouts, and every op.
 
+#include "dynet_lite/evolution/normalizer_layer.h"
 #include "dynet_lite/nn/conv.h"
 #include "dynet_lite/nn/linear.h"
 #include "dynet_lite/nn/noisy.h"

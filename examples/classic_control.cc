@@ -33,10 +33,11 @@ struct Recipe {
 
 /// The mean reward of the trained weights, in an ordinary graph, over episodes with fresh starts.
 template <class Environment>
-double test(const control::Perceptron& policy, const ObservationNormalizer& normalizer) {
+double test(const control::Perceptron& policy, const nn::Normalizer& normalizer) {
   std::vector<float> observation(Environment::kObservations);
   ComputationGraph cg;
-  const Expression action = tanh(policy(input(cg, {Environment::kObservations}, &observation)));
+  const Expression action =
+      tanh(policy(normalizer(input(cg, {Environment::kObservations}, &observation))));
   control::Random random(GlobalRandom()());
   double total = 0;
   for (unsigned episode = 0; episode < kTestEpisodes; ++episode) {
@@ -44,7 +45,6 @@ double test(const control::Perceptron& policy, const ObservationNormalizer& norm
     environment.reset(random);
     for (unsigned step = 0; step < Environment::kMaxSteps; ++step) {
       environment.observe(observation.data());
-      normalizer.normalize(observation, observation.data());
       const control::Outcome outcome = environment.step(as_vector(cg.forward(action)).data());
       total += outcome.reward;
       if (outcome.over) break;
@@ -61,6 +61,7 @@ void solve(Training& training, const Recipe& recipe, const std::string& config,
   sizes.push_back(Environment::kOutputs);
   ParameterCollection model;
   const control::Perceptron policy(model, sizes);
+  const nn::Normalizer normalizer(model, "normalizer", Environment::kObservations);
 
   ESOptions options;
   options.population = recipe.population;
@@ -71,6 +72,7 @@ void solve(Training& training, const Recipe& recipe, const std::string& config,
   }
   AdamTrainer adam(model, recipe.learning_rate);
   ESTrainer es(adam, options);
+  es.use_normalizer(normalizer);
 
   const auto state = Checkpoint().add("model", model).add("adam", adam).add("evolution", es);
   ESStats stats;
@@ -90,7 +92,7 @@ void solve(Training& training, const Recipe& recipe, const std::string& config,
 
   training.metrics.write_svg(
       curve, {.title = Environment::kName, .y_label = "episode reward", .goal = recipe.goal});
-  const double reward = test<Environment>(policy, es.normalizer());
+  const double reward = test<Environment>(policy, normalizer);
   std::cout << Environment::kName << ": " << reward << " over " << kTestEpisodes
             << " fresh episodes, which " << (reward >= recipe.goal ? "meets" : "misses")
             << " the goal of " << recipe.goal << '\n';

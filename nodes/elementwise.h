@@ -28,6 +28,7 @@ class ElementwiseOp : public Op {
   /// A tree of reads, noise and functors whose root is last. An `operand` is an argument, which
   /// for a functor is the scalar that gives its constant.
   Span<Instruction> formula() const { return {terms_, term_count_}; }
+  size_t steps() const { return steps_; }
   /// Through which the root is summed into the result; null if it is the result.
   const Layout* sum_layout() const { return sum_layout_; }
   /// Whether the formula of argument `i` could take the place of its reading.

@@ -1,11 +1,14 @@
 #pragma once
 
-// Ops that make, check and convert indices. They run on the CPU, where a bad index can throw before
-// any kernel follows it.
+// Ops that make, check and convert indices. Checks run on the CPU, where a bad index can throw
+// before any kernel follows it. Exported code cannot throw, and clamps an index where it follows
+// one.
 
 #include <algorithm>
 
+#include "dynet_lite/devices/built_in_functors.h"
 #include "dynet_lite/devices/device_manager.h"
+#include "dynet_lite/devices/program.h"
 #include "dynet_lite/nodes/op.h"
 
 namespace dynet::detail {
@@ -39,6 +42,9 @@ class ChoiceOp final : public Op {
     }
     std::copy_n(call.indices(0), call.copies * size(), call.out_indices());
   }
+  void trace(Call& call) const override {
+    call.device.copy(call.out, call.x(0), size() * sizeof(float));
+  }
 
  private:
   float least_;
@@ -60,6 +66,9 @@ struct CheckedIndicesOp final : Op {
     check_in_range(indices, index_limit);
     std::ranges::copy(indices, call.out_indices());
   }
+  void trace(Call& call) const override {
+    call.device.copy(call.out, call.x(0), size() * sizeof(float));
+  }
 };
 
 /// Indices as floats on a device.
@@ -67,13 +76,15 @@ struct ToFloatOp final : Op {
   explicit ToFloatOp(Device* target) {
     argument_types[0] = DType::kIndex;
     device = target;
-    needs_host = stops_gradient = true;
+    stops_gradient = true;
   }
 
   Dim dim_forward(Span<Dim> xs) override { return xs[0]; }
 
   void forward(Call& call) const override {
-    std::copy_n(call.indices(0), call.copies * size(), call.out);
+    Program program(call.copies * size(), 1);
+    program.store(call.out, program.map(functor_of<math::IndexValue>(), program.load(call.x(0))));
+    call.device.run(program);
   }
 };
 

@@ -122,6 +122,9 @@ class RankOp final : public Op {
     type = DType::kIndex;
   }
 
+  unsigned axis() const { return axis_; }
+  Order order() const { return order_; }
+
   Dim dim_forward(Span<Dim> xs) override {
     check_axis(xs[0], axis_);
     index_limit = xs[0][axis_];

@@ -122,6 +122,8 @@ class OneHotOp final : public Op {
     argument_types[1] = DType::kIndex;
   }
 
+  unsigned axis() const { return axis_; }
+
   Dim dim_forward(Span<Dim> xs) override {
     check_indices(1, xs[0][axis_]);
     return axis_ < xs[0].nd ? with_extent(xs[1], axis_, xs[0][axis_]) : xs[1];

@@ -139,6 +139,8 @@ class ConvolutionOp final : public Op {
 
   double flops() const override { return 2.0 * sizes_[kOutput] * sizes_[kFilter] / features_; }
 
+  const Window& window() const { return window_; }
+
   const Role result;
   const Sliding sliding;
 
@@ -196,8 +198,6 @@ class MaxPoolOp : public Op {
 
   const Extent2d extent;
   const Sliding sliding;
-
- protected:
   Window window{};
 };
 

@@ -50,7 +50,8 @@ Blas::Blas(int gpu, cudaStream_t stream, void* workspace) : gpu_(gpu) {
     check_blas(library.set_stream(handle_, stream), gpu, "give cuBLAS its stream");
     check_blas(library.set_workspace(handle_, workspace, kWorkspaceBytes), gpu,
                "give cuBLAS its memory");
-    check_blas(library.set_math_mode(handle_, CUBLAS_DEFAULT_MATH), gpu, "turn TF32 off");
+    // The default mode would let NVIDIA_TF32_OVERRIDE=1 turn it on.
+    check_blas(library.set_math_mode(handle_, CUBLAS_PEDANTIC_MATH), gpu, "turn TF32 off");
   } catch (...) {
     static_cast<void>(library.destroy(handle_));  // The first error is the one to report.
     throw;

@@ -13,9 +13,15 @@ void check(cudaError_t status, int gpu, const char* action) {
   if (status == cudaErrorMemoryAllocation) {
     detail::fail<out_of_memory>(cause, "; use a smaller model, minibatch or graph");
   }
-  const bool unbuilt = status == cudaErrorNoKernelImageForDevice;
-  detail::fail<std::runtime_error>(
-      cause, unbuilt ? "; build dynet_lite with this GPU in CMAKE_CUDA_ARCHITECTURES" : "");
+  const char* rebuild = "build dynet_lite with this GPU in CMAKE_CUDA_ARCHITECTURES";
+  if (status == cudaErrorNoKernelImageForDevice)
+    detail::fail<std::runtime_error>(cause, "; ", rebuild);
+  if (status == cudaErrorUnsupportedPtxVersion) {
+    detail::fail<std::runtime_error>(cause, "; the driver is older than CUDA ",
+                                     CUDART_VERSION / 1000, '.', CUDART_VERSION % 1000 / 10,
+                                     ", so update it, or ", rebuild);
+  }
+  detail::fail<std::runtime_error>(cause);
 }
 
 }  // namespace dynet::cuda

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <mutex>
 #include <vector>
 
@@ -37,8 +38,11 @@ class CudaDevice final : public Device {
   void max_pool_gradient(const Window& window, const float* x, const float* dy, Output dx) override;
   void squared_gradient_norms(Span<UpdateTarget> targets, double* sums) override;
   void update(Span<Update> updates) override;
+  std::unique_ptr<MemberKernel> compile(const Trace& trace) override;
 
  private:
+  class GeneratedKernel;
+
   /// A block of a scatter, and its place in the list.
   struct OrderedBlock {
     Block block;
@@ -54,6 +58,8 @@ class CudaDevice final : public Device {
   /// Guards all below. A primitive holds it throughout, so that the scratch is its own.
   std::mutex mutex_;
   Queue queue_;
+  /// By their source.
+  std::map<std::string, void*> generated_kernels_;
   // Kept between calls for their memory.
   std::vector<OrderedBlock> ordered_blocks_;
   std::vector<Block> sorted_blocks_;

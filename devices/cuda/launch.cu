@@ -17,11 +17,13 @@ struct GpuBlock {
   size_t index;
 };
 
-/// It caps the registers of a thread at 80, so that enough loads are in flight.
-constexpr int kBlocksPerMultiprocessor = 3;
+/// Three cap the registers of a thread at 80, so that enough loads are in flight. A product would
+/// spill under that cap.
+template <class Kernel>
+constexpr int kBlocksPerMultiprocessor = std::is_same_v<Kernel, SmallProduct> ? 2 : 3;
 
 template <class Kernel>
-__global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
+__global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor<Kernel>)
     together(const Command* commands, uint32_t count) {
   __shared__ SharedMemory shared;
   GpuBlock block{shared, 0};

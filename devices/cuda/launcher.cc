@@ -25,9 +25,12 @@ void Launcher::issue(const std::vector<Launch>& launches) {
 }
 
 void Launcher::issue_each(const std::vector<Launch>& launches) const {
-  for (const auto& [kind, commands, count, grid, product] : launches) {
+  for (const auto& [kind, commands, count, grid, product, generated] : launches) {
     if (product && blas_) {
       blas_->multiply(*product);
+    } else if (generated) {
+      launch_member_kernel(gpu_, generated->kernel, generated->arrays, grid, generated->threads,
+                           stream_);
     } else {
       check(launch(kind, commands, count, grid, stream_), gpu_, "launch a kernel");
     }

@@ -7,19 +7,32 @@
 #include <vector>
 
 #include "dynet_lite/devices/cuda/blas.h"
+#include "dynet_lite/devices/cuda/generated_kernels.h"
 #include "dynet_lite/devices/cuda/launch.h"
 
 namespace dynet::cuda {
 
-/// All that the driver is told of one launch: the arguments of launch(), or else a product.
+/// The arguments of launch_member_kernel.
+struct Generated {
+  bool operator==(const Generated&) const = default;
+
+  void* kernel;
+  const MemberArray* arrays;
+  uint32_t threads;
+};
+
+/// All that the driver is told of one launch: the arguments of launch(), or else a product, or else
+/// a generated kernel and its grid.
 struct Launch {
   bool operator==(const Launch&) const = default;
+  bool has_commands() const { return !product && !generated; }
 
   uint32_t kind = 0;
   const Command* commands = nullptr;
   uint32_t count = 0;
   uint32_t grid = 0;
   std::optional<Gemm> product = {};
+  std::optional<Generated> generated = {};
 };
 
 /// Issues lists of launches to a stream. A list that keeps coming back becomes a CUDA graph, which

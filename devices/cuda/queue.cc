@@ -1,5 +1,6 @@
 #include "dynet_lite/devices/cuda/queue.h"
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 
@@ -22,7 +23,7 @@ constexpr uint32_t kLargestGrid = 8192;
 constexpr size_t kMostBlocks = size_t{1} << 31;
 
 bool runs_in_order(const Launch& group) {
-  return !group.product && group.grid <= kMostBlocksInOrder;
+  return group.has_commands() && group.grid <= kMostBlocksInOrder;
 }
 
 cudaStream_t open_stream(int gpu) {
@@ -118,7 +119,7 @@ void Queue::record(uint32_t kind, size_t blocks, const void* kernel, size_t byte
   if (blocks == 0) return;
   require(blocks <= kMostBlocks, "GPU:", gpu_, ": an array is too large; split it");
   Command& command = reinterpret_cast<Command*>(pinned_middle())[command_count_];
-  const bool joins = independent && !groups_.empty() && !groups_.back().product &&
+  const bool joins = independent && !groups_.empty() && groups_.back().has_commands() &&
                      groups_.back().kind == kind && groups_.back().grid + blocks <= kMostBlocks;
   if (joins) {
     open_footprint_.cover(footprint);
@@ -148,10 +149,15 @@ void Queue::add_product(const Gemm& product) {
   if (groups_.size() >= kMostGroups) flush();
 }
 
+void Queue::add_generated(const Generated& kernel, uint32_t blocks) {
+  groups_.push_back({.grid = blocks, .generated = kernel});
+  if (groups_.size() >= kMostGroups) flush();
+}
+
 void Queue::plan_launches() {
   launches_.clear();
   for (Launch group : groups_) {
-    if (group.product) {
+    if (!group.has_commands()) {
       launches_.push_back(group);
     } else if (!runs_in_order(group)) {
       // Rounded, so that a graph still fits when a list is a little longer than last time.
@@ -181,7 +187,7 @@ void Queue::send() {
   const size_t data_bytes = std::exchange(staged_bytes_, 0);
   const size_t command_bytes = std::exchange(command_count_, 0) * sizeof(Command);
   activate();
-  if (command_bytes > 0) {
+  if (data_bytes + command_bytes > 0) {
     check(cudaMemcpyAsync(device_middle_ - data_bytes, pinned_middle() - data_bytes,
                           data_bytes + command_bytes, cudaMemcpyHostToDevice, stream_),
           gpu_, "receive its commands");
@@ -211,6 +217,18 @@ void Queue::read(void* host, const void* from, size_t bytes) {
   if (by_kernel) std::memcpy(host, inbox_, bytes);
 }
 
+void Queue::open_pool_to(int peer) {
+  if (std::ranges::count(peers_, peer) > 0) return;
+  int is_linked = 0;
+  check(cudaDeviceCanAccessPeer(&is_linked, peer, gpu_), gpu_, "look for a link to a GPU");
+  cudaMemAccessDesc access{};
+  access.location.type = cudaMemLocationTypeDevice;
+  access.location.id = peer;
+  access.flags = cudaMemAccessFlagsProtReadWrite;
+  if (is_linked != 0) check(cudaMemPoolSetAccess(pool_, &access, 1), gpu_, "share its memory");
+  peers_.push_back(peer);
+}
+
 void Queue::receive(void* to, Queue& source, const void* from, size_t bytes) {
   const auto follow = [](Queue& later, Queue& earlier) {
     earlier.flush();
@@ -218,6 +236,8 @@ void Queue::receive(void* to, Queue& source, const void* from, size_t bytes) {
     later.flush();
     check(cudaStreamWaitEvent(later.stream_, earlier.handover_, 0), later.gpu_, "wait for a GPU");
   };
+  open_pool_to(source.gpu_);
+  source.open_pool_to(gpu_);
   follow(*this, source);
   check(cudaMemcpyPeerAsync(to, gpu_, from, source.gpu_, bytes, stream_), gpu_, "copy from a GPU");
   follow(source, *this);  // It must not overwrite or free what is still being copied.

@@ -58,12 +58,15 @@ class Queue {
     record(kernel, independent, Footprint::unknown());
   }
   void add_product(const Gemm& product);
+  void add_generated(const Generated& kernel, uint32_t blocks);
 
   /// Waits for all work so far.
   void read(void* host, const void* from, size_t bytes);
   /// Copies from another GPU, without waiting.
   void receive(void* to, Queue& source, const void* from, size_t bytes);
   int gpu() const { return gpu_; }
+  /// Makes its GPU the calling thread's current one.
+  void activate() const;
   /// The GPU that holds this address, or -1 for host memory. Any thread may ask at any time.
   int gpu_of(const void* address) const;
 
@@ -90,13 +93,15 @@ class Queue {
   void plan_launches();
   void send();
   void flush();
-  void activate() const;
+  /// Lets another GPU reach this one's memory directly, if the two are linked.
+  void open_pool_to(int peer);
 
   const int gpu_;
   cudaStream_t const stream_;
   Launcher launcher_;
   cudaMemPool_t pool_ = nullptr;
   cudaEvent_t handover_ = nullptr;
+  std::vector<int> peers_;
   std::vector<void*> released_;
   void* scratch_ = nullptr;
   size_t scratch_size_ = 0;

@@ -29,4 +29,12 @@ struct Round : StepFunction<T> {
   }
 };
 
+/// The number that the bits of an index stand for.
+template <class T>
+struct IndexValue : StepFunction<T> {
+  DYNET_FORMULA static T value(T x) {
+    return from_signed(bits_of(x) >> 16) * 65536.F + from_signed(bits_of(x) & 0xFFFFU);
+  }
+};
+
 }  // namespace dynet::math

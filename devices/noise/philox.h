@@ -13,23 +13,24 @@ DYNET_FORMULA uint64_t high_word(uint64_t x) { return x >> 32; }
 
 /// The key of each round of Philox4x32-10 (Salmon et al., "Parallel random numbers: as easy as
 /// 1, 2, 3", SC 2011).
+template <class Seed>
 struct PhiloxKey {
   static constexpr int kRounds = 10;
 
-  DYNET_FORMULA explicit PhiloxKey(uint64_t seed) {
+  DYNET_FORMULA explicit PhiloxKey(Seed seed) {
     for (int round = 0; round < kRounds; ++round) {
       words[round][0] = seed + round * uint64_t{0x9E3779B9U};
       words[round][1] = high_word(seed) + round * uint64_t{0xBB67AE85U};
     }
   }
 
-  uint64_t words[kRounds][2];
+  Seed words[kRounds][2];
 };
 
 /// Turns each of `kCount` counters into four random words. Several at once hide the latency of the
 /// multiplications.
-template <class Wide, int kCount>
-DYNET_FORMULA void philox(Wide (&counters)[kCount][4], const PhiloxKey& key) {
+template <class Wide, int kCount, class Seed>
+DYNET_FORMULA void philox(Wide (&counters)[kCount][4], const PhiloxKey<Seed>& key) {
   DYNET_UNROLL(10)
   for (const auto& round_key : key.words) {
     DYNET_UNROLL(4)

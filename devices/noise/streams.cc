@@ -9,13 +9,10 @@
 namespace dynet {
 namespace {
 
+using detail::kDrawBits;
 using detail::ThreadNoise;
 
-// A stream number is the thread, then the draw. The top bit marks the streams of the global seed,
-// apart from those of an op that brings the same number as its own seed.
-constexpr unsigned kDrawBits = 43;
 constexpr uint32_t kThreadLimit = 1U << 20;
-constexpr uint64_t kGlobalStreams = uint64_t{1} << 63;
 
 struct GlobalSeed {
   std::atomic<uint64_t> value{std::random_device()()};
@@ -95,7 +92,7 @@ detail::NoiseScope::~NoiseScope() { thread_noise = saved_; }
 
 detail::NoiseKey detail::next_noise_key() {
   NoiseState& state = thread_state();
-  return {state.seed, kGlobalStreams | (uint64_t{state.thread} << kDrawBits) | state.draws++};
+  return {state.seed, stream_of(uint64_t{state.thread}, state.draws++)};
 }
 
 }  // namespace dynet

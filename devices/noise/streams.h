@@ -64,6 +64,15 @@ class NoiseScope {
   ThreadNoise saved_;
 };
 
+inline constexpr int kDrawBits = 43;
+
+/// The stream of a thread's draw. The top bit marks those of the global seed, apart from those of
+/// an op that brings the same number as its own seed.
+template <class Wide>
+Wide stream_of(const Wide& thread, const Wide& draw) {
+  return uint64_t{1} << 63 | thread << kDrawBits | draw;
+}
+
 /// A key that no thread has had before.
 NoiseKey next_noise_key();
 

@@ -49,9 +49,9 @@ DYNET_FORMULA T scaled_log(T x) {
 }
 
 /// Box and Muller's transform. 31 bits of radius reach 6.6 standard deviations.
-template <class Word, class T>
-DYNET_FORMULA void normals(Word radius_word, Word angle_word, float mean, float stddev, T& first,
-                           T& second) {
+template <class Word, class Setting, class T>
+DYNET_FORMULA void normals(Word radius_word, Word angle_word, Setting mean, Setting stddev,
+                           T& first, T& second) {
   const T length = sqrt(scaled_log<-2, 31>(from_signed((radius_word >> 1) | 1U))) * stddev;
   // The angle covers half of the circle, and its last bit, which rounding drops, picks the half.
   const T radius = from_bits(bits_of(length) ^ (angle_word << 31));
@@ -81,13 +81,13 @@ DYNET_FORMULA auto standard_gumbel(Word word) {
   return scaled_log<-1>(scaled_log<-1>(open_unit(word)));
 }
 
-/// The four samples of one counter.
-template <detail::Distribution::Kind kKind, class Word, class T>
-DYNET_FORMULA void samples_of(const Word (&words)[4], const detail::Distribution& distribution,
+/// The four samples of one counter. The settings are those of a Distribution.
+template <detail::Distribution::Kind kKind, class Word, class Settings, class T>
+DYNET_FORMULA void samples_of(const Word (&words)[4], const Settings& distribution,
                               T (&samples)[4]) {
   using Kind = detail::Distribution::Kind;
-  const float location = distribution.location;
-  const float scale = distribution.scale;
+  const auto location = distribution.location;
+  const auto scale = distribution.scale;
   if constexpr (kKind == Kind::kNormal) {
     normals(words[0], words[1], location, scale, samples[0], samples[1]);
     normals(words[2], words[3], location, scale, samples[2], samples[3]);

@@ -46,7 +46,10 @@ Routine::Routine(const Tape& source, const Region& region, const Recurrence& how
 
 void Routine::trace_one_member(const Tape& source, const Region& region) {
   const Body alone(source, region, Body::For::kOneMember);
-  if (!alone.tape.is_on_host(alone.tape.size())) return;
+  // A trace leaves out the checks of opaque ops.
+  if (!alone.tape.is_on_host(alone.tape.size()) ||
+      std::ranges::any_of(alone.tape.structure_ops(alone.tape.size()), &Op::is_opaque))
+    return;
   Trace& trace = member_trace.emplace();
   Arena memory(host_device());
   std::vector<RoutineRunner::Argument> arguments;

@@ -13,8 +13,9 @@ void list_arguments(Evaluator& values, Span<NodeId> nodes, const Routine& routin
   arguments.clear();
   for (NodeId i = 0; i < nodes.size(); ++i) {
     const bool is_read = i < routine.recurrence.states || routine.body.tape.node(1 + i).uses > 0;
-    const bool varies = values.tape.op(nodes[i]).shape->varies;
-    arguments.push_back({is_read ? values.value(nodes[i]) : nullptr, varies});
+    const Shape& shape = *values.tape.op(nodes[i]).shape;
+    const bool has_value = is_read && shape.type != DType::kShape;
+    arguments.push_back({has_value ? values.value(nodes[i]) : nullptr, shape.varies});
   }
 }
 

@@ -76,6 +76,7 @@ void ESTrainer::describe(detail::Fingerprint& fingerprint) const {
   fingerprint.add("sigma ", options_.sigma);
   fingerprint.add("noise of rank ", options_.rank);
   fingerprint.add("slice ", options_.slice);
+  fingerprint.add("windows ", options_.windows);
   fingerprint.add("min_sigma ", options_.min_sigma);
   fingerprint.add("independent_noise ", options_.independent_noise);
   const ColumnFractions& columns = options_.columns;

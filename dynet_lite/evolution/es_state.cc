@@ -25,6 +25,11 @@ struct Progress {
   ObservationNormalizer normalizer;
 };
 
+void transfer_episodes(StateArchive& archive, std::vector<detail::CarriedEpisodes>& episodes) {
+  archive.transfer_size(episodes, ESOptions::kMaxPopulation);
+  for (detail::CarriedEpisodes& slice : episodes) archive(slice);
+}
+
 }  // namespace
 
 void ESTrainer::save(std::ostream& out) const {
@@ -40,6 +45,8 @@ void ESTrainer::save(std::ostream& out) const {
   StateArchive archive(out, "ESTrainer");
   archive(magic, version, progress, search.strategy(), search.usage());
   if (search.bounded() != nullptr) archive(*search.bounded());
+  auto episodes = fresh ? decltype(episodes_)() : episodes_;
+  if (options_.windows > 1) transfer_episodes(archive, episodes);
 }
 
 void ESTrainer::populate(std::istream& in) {
@@ -73,12 +80,15 @@ void ESTrainer::populate(std::istream& in) {
   archive(search->strategy());
   if (version > 1) archive(search->usage());
   if (search->bounded() != nullptr) archive(*search->bounded());
+  std::vector<detail::CarriedEpisodes> episodes;
+  if (options_.windows > 1) transfer_episodes(archive, episodes);
 
   const std::scoped_lock lock(population_mutex_, results_mutex_);
   drawn_ = version > 1 ? saved.drawn : saved.generation * search->directions();
   generation_ = saved.generation;
   options_.seed = saved.seed;
   normalizer_ = std::move(saved.normalizer);
+  episodes_ = std::move(episodes);
   search_ = std::move(search);
   open_ = false;
   stats_ = {};

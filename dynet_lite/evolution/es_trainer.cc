@@ -33,6 +33,15 @@ std::string reason_to_stop(double sigma, float least, const detail::SearchSpace&
   return join("sigma has shrunk to ", sigma, ", too small to change any weight in a float");
 }
 
+/// Pairs in different windows of their episodes earn on different scales, so only the difference
+/// within each counts.
+void center_pair(double& plus, double& minus) {
+  const bool are_finite = std::isfinite(plus) && std::isfinite(minus);
+  const double half_gap = are_finite ? plus / 2 - minus / 2 : 0;
+  if (std::isfinite(plus)) plus = half_gap;
+  if (std::isfinite(minus)) minus = -half_gap;
+}
+
 }  // namespace
 
 ESTrainer::ESTrainer(Trainer& trainer, const ESOptions& options)
@@ -44,8 +53,9 @@ ESTrainer::ESTrainer(const ParameterCollection& model, const ESOptions& options)
     : model_(model), options_(options) {
   options_.validate();
   traits_ = options_.strategy()->traits();
-  // Its saved state has more parts, so it must not pass for one without bounds.
+  // The saved state of these has more parts, so it must not pass for another's.
   if (!options_.bounds.lower.empty()) traits_.name.insert(0, "bounded ");
+  if (options_.windows > 1) traits_.name.insert(0, "windowed ");
   if (!options_.sampler) options_.sampler = std::make_shared<GaussianSampling>();
   if (options_.seed == 0) {
     const detail::CommonRandomScope common;
@@ -99,6 +109,18 @@ std::vector<float> ESTrainer::weights_of(const Candidate& candidate) const {
   return weights;
 }
 
+bool ESTrainer::starts_episode(const Candidate& candidate) const {
+  const std::shared_lock lock(population_mutex_);
+  return !is_open(candidate) || search_->age_of(candidate.member) == 0;
+}
+
+void ESTrainer::use_normalizer(const nn::Normalizer& layer) {
+  nn::Normalizer own = layer;
+  if (own.statistics().count() == 0) own.set_statistics(normalizer_);
+  normalizer_ = own.statistics();
+  normalizer_layer_ = own;
+}
+
 bool ESTrainer::tell(const Candidate& candidate, double value) {
   const std::lock_guard lock(results_mutex_);
   if (!is_open(candidate)) {
@@ -128,6 +150,7 @@ ESStats ESTrainer::finish(Step step) {
   }
   for (size_t i = 0; traits_.mirrored && i < told_.size(); i += 2) {
     told_[i] = told_[i + 1] = told_[i] & told_[i + 1];
+    if (options_.windows > 1) center_pair(fitness_[i], fitness_[i + 1]);
   }
   const std::shared_ptr<Trainer> trainer = step == Step::kUpdate ? trainer_.lock() : nullptr;
   search_->learn(fitness_, told_, trainer.get());
@@ -164,6 +187,7 @@ bool ESTrainer::open(Goal goal, bool by_ask) {
   open_ = false;
   if (search_ == nullptr || !search_->space().matches(model_)) {
     search_ = std::make_unique<detail::Search>(model_, options_, column_weights_);
+    episodes_.clear();
   }
   const float scheduled =
       options_.schedule ? options_.schedule(options_.sigma, generation_) : options_.sigma;

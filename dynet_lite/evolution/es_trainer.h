@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "dynet_lite/devices/util/function_ref.h"
+#include "dynet_lite/evolution/normalizer_layer.h"
 #include "dynet_lite/evolution/options/options.h"
 #include "dynet_lite/evolution/rollout.h"
 #include "dynet_lite/train/communicator.h"
@@ -102,6 +103,9 @@ class ESTrainer {
   /// The candidate's weights: dense parameters in order, then tables. Empty if its generation is
   /// not open.
   std::vector<float> weights_of(const Candidate& candidate) const;
+  /// Under ESOptions::windows, whether a candidate of the open generation has new noise, and so
+  /// must start a new episode. Else it goes on with that of the same member in the last generation.
+  bool starts_episode(const Candidate& candidate) const;
   /// Records a candidate's result, or NaN for a failure. False if it came late or twice.
   bool tell(const Candidate& candidate, double value);
   /// Waits for calls to evaluate that are under way, and learns from the results told so far.
@@ -115,8 +119,11 @@ class ESTrainer {
   const ESOptions& options() const { return options_; }
   /// How many generations have finished.
   uint64_t generation() const { return generation_; }
-  /// The statistics behind Rollout::normalized_input. A trained policy needs them too.
+  /// The statistics behind Rollout::normalized_input.
   const ObservationNormalizer& normalizer() const { return normalizer_; }
+  /// Keeps those statistics in a layer of the policy's model, so that they are saved with it. Each
+  /// generation goes on from what the layer holds.
+  void use_normalizer(const nn::Normalizer& layer);
 
   /// Writes the seed, the generation, the normalizer and the strategy's state, to the bit. The
   /// weights and the Trainer are saved apart.
@@ -167,6 +174,9 @@ class ESTrainer {
   std::unique_ptr<detail::Search> search_;
   std::shared_ptr<detail::Simulator> simulator_;
   ObservationNormalizer normalizer_;
+  std::optional<nn::Normalizer> normalizer_layer_;
+  /// By slice, under ESOptions::windows.
+  std::vector<detail::CarriedEpisodes> episodes_;
   uint64_t generation_ = 0;
   /// The directions of all earlier generations, whose populations may have had other sizes.
   uint64_t drawn_ = 0;

@@ -9,8 +9,6 @@
 namespace dynet {
 namespace {
 
-/// A deviation below this share of the mean is only the rounding of a float.
-constexpr double kRounding = 0x1p-24;
 constexpr uint64_t kMaxSize = 1U << 24;
 
 void check_size(size_t size, size_t known) {
@@ -19,6 +17,15 @@ void check_size(size_t size, size_t known) {
 }
 
 }  // namespace
+
+ObservationNormalizer::ObservationNormalizer(uint64_t count, Span<float> means,
+                                             Span<float> variances)
+    : count_(count) {
+  if (count == 0) return;
+  check_size(variances.size(), means.size());
+  mean_.assign(means.begin(), means.end());
+  for (const double variance : variances) squares_.push_back(variance * count);
+}
 
 void ObservationNormalizer::adopt_size(size_t size) {
   if (count_ > 0) return check_size(size, mean_.size());

@@ -12,6 +12,14 @@ namespace dynet {
 /// The running mean and variance of each number of an observation, as in ARS.
 class ObservationNormalizer {
  public:
+  /// A deviation below this share of the mean is only the rounding of a float.
+  static constexpr float kRounding = 0x1p-24F;
+
+  /// It has observed nothing.
+  ObservationNormalizer() = default;
+  /// As after `count` observations with these means and variances.
+  ObservationNormalizer(uint64_t count, Span<float> means, Span<float> variances);
+
   /// Adds an observation, unless it is not finite. The first one fixes the size of all.
   void observe(Span<float> observation);
   /// Adds all that another has observed.

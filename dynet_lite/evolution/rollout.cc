@@ -3,9 +3,22 @@
 #include <algorithm>
 
 #include "dynet_lite/devices/util/error.h"
+#include "dynet_lite/evolution/search/search.h"
 #include "dynet_lite/ops/population.h"
 
 namespace dynet {
+
+namespace {
+
+constexpr size_t kMostCarriedBytes = size_t{1} << 30;
+
+}  // namespace
+
+void detail::CarriedEpisodes::transfer_state(StateArchive& archive) {
+  archive(members);
+  archive.transfer_size(bytes, kMostCarriedBytes);
+  archive.raw(bytes.data(), bytes.size());
+}
 
 void Rollout::begin(const Context& context, ComputationGraph& graph, size_t first, size_t size,
                     double* rewards) {
@@ -81,6 +94,25 @@ MemberValues Rollout::forward(const Expression& output) {
 
 MemberValues Rollout::values(const Expression& expression) const {
   return {detail::member_values(expression), expression.dim().size()};
+}
+
+bool Rollout::starts_episode(size_t member) const {
+  const bool has_new_noise =
+      context_.search->age_of(first_ + checked("starts_episode", member)) == 0;
+  return has_new_noise || episodes_.members == 0;
+}
+
+void* Rollout::carried_bytes(size_t each) {
+  const size_t bytes = each * size();
+  detail::require(bytes <= kMostCarriedBytes, "Rollout::carried: a slice would carry ", bytes,
+                  " bytes; use a smaller type or slice");
+  if (episodes_.bytes.empty()) {
+    episodes_.members = 0;
+    episodes_.bytes.resize(bytes);
+  }
+  detail::require(episodes_.bytes.size() == bytes, "Rollout::carried: the type has ", each,
+                  " bytes, but had ", episodes_.bytes.size() / size(), "; keep to one type");
+  return episodes_.bytes.data();
 }
 
 void Rollout::finish(size_t member) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 #include <vector>
 
 #include "dynet_lite/evolution/normalizer.h"
@@ -9,6 +10,20 @@
 #include "dynet_lite/train/communicator.h"
 
 namespace dynet {
+namespace detail {
+
+class Search;
+
+/// What the episodes of a slice hand to the next generation.
+struct CarriedEpisodes {
+  void transfer_state(StateArchive& archive);
+
+  /// Those that have run a window. It is 0 if there is nothing to go on from.
+  uint64_t members = 0;
+  std::vector<uint8_t> bytes;
+};
+
+}  // namespace detail
 
 /// An input of a Rollout's graph with a value for each member, or for each pair. It starts at 0.
 struct MemberInput {
@@ -73,6 +88,17 @@ class Rollout {
   /// Whether any member's episode goes on.
   bool any_running() const { return running_count_ > 0; }
 
+  /// Whether a member must start a new episode. Under ESOptions::windows it otherwise goes on with
+  /// the one that it had in the last generation.
+  bool starts_episode(size_t member) const;
+  /// A T for each member, such as its environment, that lasts from one generation to the next. It
+  /// is saved with the ESTrainer, and follows the slice to any rank. Its bytes start as 0.
+  template <class T>
+  T* carried() {
+    static_assert(std::is_trivially_copyable_v<T> && alignof(T) <= alignof(std::max_align_t));
+    return static_cast<T*>(carried_bytes(sizeof(T)));
+  }
+
  protected:
   /// What the slices of a generation have in common.
   struct Context {
@@ -80,6 +106,7 @@ class Rollout {
     bool mirrored;
     const ObservationNormalizer* normalizer;
     detail::Communicator* communicator;
+    const detail::Search* search;
   };
 
   /// Starts new episodes for `size` members, of which member 0 is `first` in the population.
@@ -87,6 +114,7 @@ class Rollout {
              double* rewards);
 
   ObservationNormalizer observed_;
+  detail::CarriedEpisodes episodes_;
 
  private:
   size_t checked(const char* op, size_t member) const {
@@ -94,6 +122,7 @@ class Rollout {
     return member;
   }
   [[noreturn]] void reject_member(const char* op, size_t member) const;
+  void* carried_bytes(size_t each);
   float* add_buffer(size_t size);
   MemberInput add_input(const Dim& dim, unsigned members_per_value);
 

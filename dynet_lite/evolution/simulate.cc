@@ -22,19 +22,25 @@ class RolloutSlice : public Rollout {
   using Rollout::Context;
 
   /// Runs the episodes on a graph of `members`. If they throw, all of the members fail.
-  void run(FunctionRef<void(Rollout&)> simulation, const Context& context,
-           ComputationGraph& graph) {
+  void run(FunctionRef<void(Rollout&)> simulation, const Context& context, ComputationGraph& graph,
+           const CarriedEpisodes* earlier) {
     begin(context, graph, members.first, members.count, fitness);
     try {
+      episodes_.members = 0;
+      episodes_.bytes.clear();
+      if (earlier != nullptr && earlier->members == members.count) episodes_ = *earlier;
       simulation(*this);
+      episodes_.members = members.count;
     } catch (...) {
+      episodes_.members = 0;
       error = std::current_exception();
       std::fill_n(fitness, members.count, std::numeric_limits<double>::quiet_NaN());
     }
   }
 
   /// Lists the results, for the other ranks.
-  void transfer_state(StateArchive& archive) {
+  void transfer_state(StateArchive& archive, bool has_windows) {
+    if (has_windows) archive(episodes_);
     if (archive.reads()) observed_.clear();
     bool failed = error != nullptr;
     bool has_observed = observed_.count() > 0;
@@ -48,6 +54,7 @@ class RolloutSlice : public Rollout {
   }
 
   const ObservationNormalizer& observed() const { return observed_; }
+  CarriedEpisodes& episodes() { return episodes_; }
 
   Members members;
   double* fitness = nullptr;
@@ -106,8 +113,9 @@ ESStats ESTrainer::simulate(FunctionRef<void(Rollout&)> simulation, Step step) {
   };
 
   const auto run_slices = [&] {
-    const detail::RolloutSlice::Context context{
-        generation_seed(detail::kEpisodeSeed), traits_.mirrored, &normalizer_, communicator_.get()};
+    const detail::RolloutSlice::Context context{generation_seed(detail::kEpisodeSeed),
+                                                traits_.mirrored, &normalizer_, communicator_.get(),
+                                                search_.get()};
     // Several slices run in the thread pool's float mode, even on a rank that gets only one.
     std::optional<detail::FloatModeScope> mode;
     if (slices.size() > 1) mode.emplace();
@@ -116,7 +124,8 @@ ESStats ESTrainer::simulate(FunctionRef<void(Rollout&)> simulation, Step step) {
       ComputationGraph graph;
       detail::set_population(graph, search_->view(), slices[i].members);
       slices[i].ran_here = true;
-      slices[i].run(simulation, context, graph);
+      slices[i].run(simulation, context, graph,
+                    episodes_.size() == slices.size() ? &episodes_[i] : nullptr);
       return slices[i].error == nullptr;
     });
   };
@@ -126,10 +135,11 @@ ESStats ESTrainer::simulate(FunctionRef<void(Rollout&)> simulation, Step step) {
     std::vector<uint32_t>& indices = simulator_->indices;
     archive.transfer_size(indices, slices.size());
     archive.raw(indices.data(), indices.size());
-    for (const uint32_t i : indices) archive(slices.at(i));
+    for (const uint32_t i : indices) slices.at(i).transfer_state(archive, options_.windows > 1);
   };
 
   return drive(Goal::kMaximize, step, [&] {
+    if (normalizer_layer_) normalizer_ = normalizer_layer_->statistics();
     simulator_->split(fitness_, slice_size());
     run_slices();
     communicator_->propagate_errors([&] { simulator_->list_own_slices(); });
@@ -146,7 +156,10 @@ ESStats ESTrainer::simulate(FunctionRef<void(Rollout&)> simulation, Step step) {
         stats_.error = detail::message_of(slice.error);
       }
     }
+    if (normalizer_layer_) normalizer_layer_->set_statistics(simulator_->merged);
     normalizer_ = simulator_->merged;
+    episodes_.resize(options_.windows > 1 ? slices.size() : 0);
+    for (size_t i = 0; i < episodes_.size(); ++i) std::swap(episodes_[i], slices[i].episodes());
   });
 }
 

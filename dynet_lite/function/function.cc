@@ -128,6 +128,12 @@ Function& Function::operator=(Function other) noexcept {
 
 Function::~Function() = default;
 
+const Subgraph& Function::subgraph() const {
+  check<std::logic_error>(graph_ != nullptr,
+                          "the function has been moved from; assign one to it first");
+  return graph_->subgraph;
+}
+
 void Function::run(Span<Input> inputs, Span<Output> outputs) {
   require<std::logic_error>(graph_ != nullptr,
                             "Function::run: it has been moved from; assign a function to it first");

@@ -17,6 +17,7 @@ struct Trainer;
 namespace detail {
 
 class CompiledGraph;
+class Subgraph;
 
 /// An argument of Function::run: host memory that holds floats, or `unsigned` indices. It is a
 /// pointer, or a container with `data()` and `size()`, whose size is then checked.
@@ -65,6 +66,9 @@ class Function {
   /// Computes the outputs, with the parameters as they are now and with fresh noise. The arrays are
   /// in column-major order with the minibatch last, and an output may be an input's memory.
   void run(Span<Input> inputs, Span<Output> outputs);
+
+  /// Its nodes, for exporting it. Throws if it has been moved from.
+  const detail::Subgraph& subgraph() const;
 
  private:
   std::unique_ptr<detail::CompiledGraph> graph_;

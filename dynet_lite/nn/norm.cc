@@ -16,13 +16,6 @@ Parameter add_vector(ParameterCollection& model, const char* name, unsigned size
   return model.add_parameters({size}, init.or_else(ParameterInitConst(usual)), name);
 }
 
-Parameter add_statistic(ParameterCollection& model, const char* name, unsigned size, float start) {
-  Parameter statistic = add_vector(model, name, size, start);
-  statistic.get_storage().is_statistic = true;
-  statistic.set_updated(false);
-  return statistic;
-}
-
 /// The latest node that reads or moves a statistic, or else a stand-in.
 Expression last_use(ComputationGraph& graph, const Parameter& statistic) {
   Tape& tape = graph.workspace().tape;

@@ -5,7 +5,7 @@ endif()
 
 function(add_cuda_test name program kind)
   add_test(NAME ${name} COMMAND ${program} --gtest_brief=1 ${ARGN})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT DYNET_TEST_GPU=${kind} SKIP_RETURN_CODE 77)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "DYNET_TEST_GPU=${kind}" SKIP_RETURN_CODE 77)
 endfunction()
 
 add_executable(cuda_test cuda/device/primitives_test.cc)
@@ -33,6 +33,11 @@ target_include_directories(cuda_simulator PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(cuda_simulator SYSTEM PUBLIC ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
 target_compile_options(cuda_simulator PRIVATE -O2)
 set_target_properties(cuda_simulator PROPERTIES UNITY_BUILD OFF)
+target_compile_definitions(cuda_simulator PRIVATE HOST_COMPILER="${CMAKE_CXX_COMPILER}")
+# The kernels then report each access. races.cc takes those calls, in place of ThreadSanitizer.
+if(NOT DYNET_LITE_SANITIZE)
+  set_source_files_properties(cuda/simulator/launch.cc PROPERTIES COMPILE_OPTIONS "-O1;-fsanitize=thread")
+endif()
 
 # Each program is linked again from the same objects, and takes the simulator for a real GPU.
 foreach(suite cuda ${gpu_suites})
@@ -41,7 +46,10 @@ foreach(suite cuda ${gpu_suites})
   set_target_properties(${suite}_simulated PROPERTIES LINKER_LANGUAGE CXX)
   add_cuda_test(${suite}.gpu.simulated ${suite}_simulated real)
 endforeach()
-target_sources(cuda_simulated PRIVATE cuda/device/queue_test.cc)
+target_sources(cuda_simulated PRIVATE cuda/device/queue_test.cc cuda/device/generated_test.cc)
+# For the kernels that it compiles and loads.
+set_target_properties(cuda_simulated ops_simulated PROPERTIES ENABLE_EXPORTS ON)
+add_cuda_test(ops.gpu.generated ops_simulated "real;DYNET_TEST_NVRTC=1" --gtest_filter=ScanMembers.*)
 
 add_executable(conformance_simulated $<TARGET_OBJECTS:conformance>)
 target_link_libraries(conformance_simulated PRIVATE cuda_simulator)

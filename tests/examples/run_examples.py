@@ -254,6 +254,17 @@ class BayesianRegression(Example):
         self.assertIn(b">mean + 2 sd<", self.read("uncertainty.svg"))
 
 
+class DifferentiableSimulator(Example):
+    program = "differentiable_simulator"
+
+    def test_each_method_learns(self):
+        costs = re.findall(r"(\w+): the cost falls from (\S+) to (\S+)\n", self.output())
+        self.assertEqual([name for name, _, _ in costs], ["gradient", "evolution", "both"])
+        for name, first, last in costs:
+            self.assertLess(float(last), 0.75 * float(first), name)
+            self.assertIn(f">{name}<".encode(), self.read("three_ways.svg"))
+
+
 class Tagger(Example):
     program = "tagger"
 

@@ -78,7 +78,7 @@ class Evolution(JobTest):
     def test_any_number_of_ranks_ends_in_the_bits_of_one_process(self):
         self.run_scenarios(0, "evolution")
         alone = self.take_results()
-        self.assertEqual(len(alone), 15)
+        self.assertEqual(len(alone), 17)
         for ranks in 1, 2, 3, 4:
             with self.subTest(ranks=ranks):
                 self.run_scenarios(ranks, "evolution", *["stealing"] * (ranks > 1))

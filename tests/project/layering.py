@@ -12,7 +12,7 @@ devices/util
 devices/system devices/math
 devices/functors devices/noise
 devices
-devices/cpu devices/cuda/kernels
+devices/cpu devices/cuda/kernels devices/source
 devices/cpu/kernels devices/cuda
 params/files
 params

@@ -259,6 +259,7 @@ ESOptions parse_options(const std::string& text, ESOptions options, const std::s
     return fractions;
   });
   root.read("independent_noise", options.independent_noise);
+  root.read("windows", options.windows);
   root.read("slice", options.slice);
   root.read("min_sigma", options.min_sigma);
   root.read("seed", options.seed);

@@ -60,6 +60,10 @@ void ESOptions::validate() const {
           "sep_cma_es or snes");
   require(!is_bounded || rank == 0,
           "ESOptions: noise of a low rank cannot keep to bounds; use rank 0");
+  require(windows > 0, "ESOptions: windows is 0; use 1 or more");
+  require(windows == 1 || (traits.plain_noise && traits.mirrored && columns.keeps_all()),
+          "ESOptions: an episode in windows needs mirrored pairs whose noise stays the same; use "
+          "openai_es or ars, and perturb all columns");
   if (traits.plain_noise) return;
   const auto refuse_if = [&](bool used, const char* setting) {
     require(!used, "ESOptions: ", traits.name, " shapes its own noise, which rules out ", setting,

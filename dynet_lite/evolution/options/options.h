@@ -65,6 +65,9 @@ struct ESOptions {
   uint64_t seed = 0;
   /// No member lies outside them. They are for a strategy that moves the weights itself.
   Bounds bounds{};
+  /// If above 1, an episode lasts for this many generations, each of which scores one window of it.
+  /// A member keeps its noise for its whole episode (noise-reuse ES).
+  unsigned windows = 1;
 
   /// Throws, naming the setting, if one is out of range or does not suit the strategy.
   void validate() const;

@@ -56,6 +56,7 @@ Search::Search(const ParameterCollection& model, const ESOptions& options,
 
 void Search::begin(uint64_t generation, uint64_t drawn, float sigma, Communicator& communicator,
                    bool splits_sums) {
+  generation_ = generation;
   communicator_ = &communicator;
   splits_sums_ = splits_sums;
   view_.sigma = sigma;
@@ -63,11 +64,18 @@ void Search::begin(uint64_t generation, uint64_t drawn, float sigma, Communicato
   usage_.begin_generation();
   const uint64_t first_draw = keyed_word(options_.seed, kDirectionSeed) + drawn;
   for (size_t d = 0; d < keys_.size(); ++d) {
-    keys_[d] = options_.sampler->key_of(first_draw + d, space_.noise_size() + traits_.extra_noise);
+    const uint64_t draw = first_draw - age_of(2 * d) * keys_.size() + d;
+    keys_[d] = options_.sampler->key_of(draw, space_.noise_size() + traits_.extra_noise);
   }
   masks_.draw(generation, keys_.size());
   strategy_->prepare(*this);
   upload_scales();
+}
+
+uint64_t Search::age_of(size_t member) const {
+  if (options_.windows == 1) return 0;
+  const uint64_t phase = uint64_t{member / 2} * options_.windows / keys_.size();
+  return std::min((generation_ + phase) % options_.windows, generation_);
 }
 
 void Search::upload_scales() {
@@ -107,8 +115,12 @@ void Search::fill_noise(Device& device, size_t direction, size_t many, uint64_t 
     return fill_from_host(device, many, count, out,
                           [&](size_t i, float* to) { noise(direction + i, first, count, to); });
   }
-  device.fill_noise(out, count, Distribution::normal(0, 1),
-                    {options_.sampler->config().seed, keys_.at(direction)}, first, many);
+  for (size_t done = 0, run = 0; done < many; done += run) {
+    const uint64_t stream = keys_.at(direction + done);
+    for (run = 1; done + run < many && keys_[direction + done + run] == stream + run;) ++run;
+    device.fill_noise(out + done * count, count, Distribution::normal(0, 1),
+                      {options_.sampler->config().seed, stream}, first, run);
+  }
 }
 
 void Search::fill_directions(Device& device, size_t direction, size_t many, uint64_t first,

@@ -44,6 +44,9 @@ class Search final : public Generation {
   /// `splits_sums`, each rank will add up only its share of the directions.
   void begin(uint64_t generation, uint64_t drawn, float sigma, Communicator& communicator,
              bool splits_sums);
+  /// How many generations before this one a member has had its noise for. Pairs take turns to get
+  /// new noise, so that every generation sees all the windows of an episode.
+  uint64_t age_of(size_t member) const;
   /// Writes a member's weights as a flat vector. Those known to be constants are as stored.
   void read_member(size_t member, float* flat) const;
   /// Lets the strategy learn from the members that are `present`. `trainer` will apply the
@@ -111,12 +114,13 @@ class Search final : public Generation {
   View view_{*this};
   /// The sampler's key for each direction.
   std::vector<uint64_t> keys_;
-  /// Whether those are consecutive streams of unmasked normal noise, which a GPU can make itself.
+  /// Whether those are streams of unmasked normal noise, which a GPU can make itself.
   bool has_streams_;
   /// For each segment on a GPU, its part of Strategy::noise_scales.
   std::vector<Buffer> scales_;
 
   // Of the current generation.
+  uint64_t generation_ = 0;
   Communicator* communicator_ = nullptr;
   bool splits_sums_ = false;
   const Trainer* trainer_ = nullptr;

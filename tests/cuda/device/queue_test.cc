@@ -1,6 +1,7 @@
 // What only the simulator can show: how many calls the driver gets, and what follows if one fails.
 
 #include "cuda/device/fixture.h"
+#include "cuda/simulator/races.h"
 #include "cuda/simulator/simulator.h"
 #include "dynet_lite/devices/update.h"
 #include "dynet_lite/devices/util/error.h"
@@ -15,7 +16,10 @@ using simulator::controls;
 
 /// For all of this program, whose tests of the primitives reach all of the device's host code.
 const struct Hiding {
-  Hiding() { simulator::hide_gpu_memory(); }
+  Hiding() {
+    simulator::hide_gpu_memory();
+    simulator::check_races();
+  }
 } kHiding;
 
 class SimulatedGpu : public testing::Test {

@@ -101,7 +101,7 @@ cublasStatus_t set_workspace(cublasHandle_t handle, void* workspace, size_t byte
 }
 
 cublasStatus_t set_math_mode(cublasHandle_t /*handle*/, cublasMath_t mode) {
-  insist(mode != CUBLAS_TF32_TENSOR_OP_MATH, "products are in float32");
+  insist(mode == CUBLAS_PEDANTIC_MATH, "products are in float32, whatever the environment says");
   return blas_call([] {});
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "cuda/simulator/races.h"
 #include "cuda/simulator/simulator.h"
 #include "dynet_lite/devices/cuda/kernels/command.h"
 #include "dynet_lite/devices/util/float_mode.h"
@@ -10,19 +11,26 @@ namespace dynet::cuda {
 namespace {
 
 /// Item i of a loop runs at turn `i ^ next_order()`, so what depends on the order will show.
-uint32_t next_order() {
+__attribute__((no_sanitize("thread"), noinline)) uint32_t next_order() {
   static uint32_t state = 1;
   state = state * 1664525U + 1013904223U;
   return state >> 16;
 }
 
 struct HostBlock {
-  HostBlock() { std::memset(&shared, 0xFF, sizeof shared); }
+  explicit HostBlock(uint32_t number) {
+    std::memset(&shared, 0xFF, sizeof shared);
+    simulator::begin_block(number, &shared, sizeof shared);
+  }
 
   template <class Visit>
   void each_thread(const Visit& visit) {
     const uint32_t order = next_order() % kThreads;
-    for (uint32_t turn = 0; turn < kThreads; ++turn) visit(turn ^ order);
+    for (uint32_t turn = 0; turn < kThreads; ++turn) {
+      simulator::enter_thread(turn ^ order);
+      visit(turn ^ order);
+    }
+    simulator::pass_barrier();
   }
 
   SharedMemory shared;
@@ -31,9 +39,10 @@ struct HostBlock {
 
 void run_grid(uint32_t kind, const Command* commands, uint32_t count, uint32_t grid) {
   const FloatModeScope no_denormals;
+  const simulator::RaceCheck races;
   const bool backwards = next_order() % 4 != 0;
   for (uint32_t turn = 0; turn < grid; ++turn) {
-    HostBlock block;
+    HostBlock block(turn);
     if (kind == kInOrder) run_in_order(commands, count, block);
     AllKernels::visit(kind, [&]<class Kernel>(const Kernel* /*type*/) {
       run_together<Kernel>(commands, count, block, backwards ? grid - 1 - turn : turn, grid);

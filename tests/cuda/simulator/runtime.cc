@@ -66,6 +66,8 @@ struct State {
   size_t bytes_in_use[kGpus] = {};
   bool hides_memory = false;
   int openings[kGpus] = {};
+  /// Whether each GPU's pool is open to the other.
+  bool is_shared[kGpus] = {};
 };
 
 State& state() {
@@ -258,6 +260,17 @@ cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t /*pool*/, cudaMemPoolAttr attr
   return api_call([] {});
 }
 
+cudaError_t cudaDeviceCanAccessPeer(int* can_access, int device, int peer) {
+  return api_call([&] { *can_access = device != peer ? 1 : 0; });
+}
+
+cudaError_t cudaMemPoolSetAccess(cudaMemPool_t pool, const cudaMemAccessDesc* list, size_t count) {
+  insist(count == 1 && list->location.type == cudaMemLocationTypeDevice &&
+             list->location.id != pool->gpu && list->flags == cudaMemAccessFlagsProtReadWrite,
+         "a pool is opened to another GPU, for reading and writing");
+  return api_call([&] { state().is_shared[pool->gpu] = true; });
+}
+
 cudaError_t cudaMemPoolTrimTo(cudaMemPool_t /*pool*/, size_t /*kept*/) {
   return api_call([] {});
 }
@@ -324,6 +337,7 @@ cudaError_t cudaMemcpyPeerAsync(void* to, int to_gpu, const void* from, int from
                                 cudaStream_t stream) {
   return api_call([&] {
     insist(lies_on(to_gpu, to, bytes) && lies_on(from_gpu, from, bytes), "peers are named rightly");
+    insist(state().is_shared[to_gpu] && state().is_shared[from_gpu], "linked pools are opened");
     append(stream, [=] {
       const Opening source(from_gpu);
       std::memcpy(to, from, bytes);

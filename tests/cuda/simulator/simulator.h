@@ -1,21 +1,23 @@
 #pragma once
 
 // Two GPUs on the host, for the real CUDA device to drive. A program that is linked with these
-// files gets them in the place of the CUDA runtime, of cuBLAS and of launch.cu. They are as
-// unforgiving as the documentation allows: work waits until the host waits for it, threads and
-// blocks run in changing orders, new memory holds NaN, and going past its end faults. A
-// call that breaks one of its rules aborts.
+// files gets them in the place of the CUDA runtime, of cuBLAS, of the driver and of launch.cu. They
+// are as unforgiving as the documentation allows: work waits until the host waits for it, threads
+// and blocks run in changing orders, new memory holds NaN, and going past its end faults. A call
+// that breaks one of its rules aborts.
 
 #include <cuda_runtime_api.h>
 
 #include <cstddef>
+#include <cstdlib>
 #include <functional>
 
 namespace dynet::simulator {
 
 struct Counts {
   /// Launches that the host made itself, outside a graph.
-  size_t kernels = 0, products = 0;
+  size_t kernels = 0, products = 0, generated = 0;
+  size_t compilations = 0;
   size_t graphs_made = 0, graphs_destroyed = 0, graph_launches = 0;
   size_t uploads = 0, waits = 0;
 };
@@ -27,6 +29,8 @@ struct Controls {
   /// If not 0, it counts calls down, and the one that reaches 0 fails with `failure`.
   size_t calls_until_failure = 0;
   cudaError_t failure = cudaErrorUnknown;
+  /// Whether generated kernels can be compiled. That takes a second each.
+  bool has_nvrtc = std::getenv("DYNET_TEST_NVRTC") != nullptr;
 };
 
 /// For use while no other thread makes a call.

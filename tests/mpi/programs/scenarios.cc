@@ -22,6 +22,7 @@
 #include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/es.h"
 #include "dynet_lite/mpi.h"
+#include "dynet_lite/scan.h"
 #include "dynet_lite/train/trainers.h"
 
 namespace {
@@ -139,6 +140,23 @@ void by_simulation(Net& net, ESTrainer& es) {
   es.simulate([&](Rollout& rollout) { net.play(rollout); });
 }
 
+void by_scan(Net& net, ESTrainer& es) {
+  es.minimize([&](ComputationGraph& cg) {
+    const auto step = [&](const State& x) { return State{x[0] + net.output(cg, x[0], 0.25F)}; };
+    return squared_norm(scan(5, {ones(cg, {Net::kWidth})}, step)[0]);
+  });
+}
+
+void by_windows(Net& net, ESTrainer& es) {
+  es.simulate([&](Rollout& rollout) {
+    auto* earned = rollout.carried<double>();
+    for (size_t i = 0; i < rollout.size(); ++i)
+      rollout.reward(i) = rollout.starts_episode(i) ? 1 : earned[i];
+    net.play(rollout);
+    for (size_t i = 0; i < rollout.size(); ++i) earned[i] = rollout.reward(i);
+  });
+}
+
 void by_ask_and_tell(Net& net, ESTrainer& es) {
   for (const Candidate& candidate : es.ask()) {
     if (candidate.member == 7) continue;
@@ -197,6 +215,8 @@ void evolution() {
   evolve("exact guided", {.population = 12, .strategy = guided_es()}, by_guide);
   evolve("exact ask and tell", {.population = 10}, by_ask_and_tell);
   evolve("exact simulation", {.population = 42, .strategy = ars(), .slice = 4}, by_simulation);
+  evolve("exact scan", {.population = 38, .independent_noise = true}, by_scan);
+  evolve("exact windows", {.population = 42, .slice = 4, .windows = 3}, by_windows);
   evolve("exact one slice", {.population = 8}, by_simulation);
   evolve("exact constants", {.population = 10}, by_members_with_constants);
   constexpr auto kSums = mpi::Exchange::kSums;
