@@ -67,7 +67,7 @@ struct Accesses {
   void write(const void* first, size_t count) { add(first, count, true); }
   void add(const void* first, size_t count, bool writes) {
     const Role role = writes ? Role::kTemporary : Role::kConstant;
-    all.push_back({static_cast<const float*>(first), count, role, step, step, all.size()});
+    all.push_back({static_cast<const float*>(first), count, role, step, step, all.size(), 1});
   }
 
   std::vector<Array> all;
@@ -86,6 +86,7 @@ std::vector<Array> merge_overlapping(std::vector<Array> parts) {
     whole.size = std::max<size_t>(whole.size, part.begin + part.size - whole.begin);
     whole.role = std::max(whole.role, part.role);
     whole.first_step = std::min(whole.first_step, part.first_step);
+    whole.accesses += part.accesses;
     whole.first_access = std::min(whole.first_access, part.first_access);
     whole.last_step = std::max(whole.last_step, part.last_step);
   }
@@ -128,6 +129,23 @@ Trace::Place Trace::locate(const void* address) const {
   const auto* element = static_cast<const float*>(address);
   const auto array = std::ranges::upper_bound(arrays, element, std::less(), &Array::begin) - 1;
   return {static_cast<size_t>(array - arrays.begin()), static_cast<size_t>(element - array->begin)};
+}
+
+std::vector<size_t> Trace::find_weight_matrices() const {
+  std::vector<size_t> rows(arrays.size());
+  std::vector<size_t> uses(arrays.size());
+  for (const Step& step : steps) {
+    const auto* p = std::get_if<Product>(&step.primitive);
+    if (p == nullptr || p->a.transposed || p->a.column_stride != p->m) continue;
+    const size_t array = locate(p->a.v).array;
+    if (arrays[array].size != p->m * p->k || (uses[array] > 0 && rows[array] != p->m)) continue;
+    rows[array] = p->m;
+    ++uses[array];
+  }
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    if (uses[i] != arrays[i].accesses) rows[i] = 0;
+  }
+  return rows;
 }
 
 Trace::Placement Trace::place(FunctionRef<bool(const Array&)> takes, size_t alignment) const {

@@ -69,6 +69,7 @@ class Trace {
     size_t first_step = SIZE_MAX, last_step = 0;
     /// Orders the arrays as the steps first name them, which unlike an address is always the same.
     size_t first_access = SIZE_MAX;
+    size_t accesses = 0;
 
     bool is_used() const { return first_step != SIZE_MAX; }
   };
@@ -86,6 +87,9 @@ class Trace {
   /// Finds the arrays, once there are no more steps. No input may overlap another, or an output.
   void finish();
   Place locate(const void* address) const;
+  /// For each array, its rows if the steps use it only as the whole left factor of products, or
+  /// else 0.
+  std::vector<size_t> find_weight_matrices() const;
   bool reads_input(size_t i) const {
     return inputs[i].data() != nullptr && arrays[locate(inputs[i].data()).array].is_used();
   }

@@ -72,6 +72,7 @@ MemberLanes::MemberLanes(HostMemoryDevice& device, const Trace& trace)
     : device_(device),
       trace_(trace),
       placement_(trace.place([](const Trace::Array&) { return true; }, 1)),
+      matrix_rows_(trace.find_weight_matrices()),
       has_loop_(std::ranges::any_of(trace.steps, is_loop)) {}
 
 float* MemberLanes::row(const void* element) const {
@@ -175,7 +176,13 @@ void MemberLanes::append(const Product& product, Recorder& /*recorder*/) {
   rows.b.v = row(product.b.v);
   rows.c = row(product.c);
   rows.addend = row(product.addend);
-  executable_.add([this, rows] { device_.multiply_lanes(rows, width_); });
+  const bool is_packed = matrix_rows_[trace_.locate(product.a.v).array] > 0;
+  auto* lanes = executable_.memory().create<LaneProduct>(LaneProduct{rows, width_, is_packed});
+  executable_.add([this, lanes] {
+    device_.multiply_lanes(*lanes);
+    // The weights seldom fit in L1, but those that were read last are still there.
+    lanes->backwards = !lanes->backwards;
+  });
 }
 
 void MemberLanes::append(const Trace::Select& select, Recorder& /*recorder*/) {
@@ -192,12 +199,19 @@ void MemberLanes::append(const Trace::Rank& rank, Recorder& recorder) {
 
 void MemberLanes::load(Span<float> array, const Input& input, size_t first, size_t count) {
   const size_t size = array.size();
-  float* rows = row(array.data());
-  if (!input.varies) return broadcast_rows(input.values, size, rows, width_);
-  device_.transpose(input.values + first * size, size, count, size, rows, width_);
-  // Spare lanes repeat a member, so that their indices are in range and their episodes end.
-  for (size_t i = 0; i < size && count < width_; ++i, rows += width_)
-    std::fill(rows + count, rows + width_, +rows[0]);
+  const size_t stride = input.varies ? size : 0;
+  const size_t rows = matrix_rows_[trace_.locate(array.data()).array];
+  float* const target = row(array.data());
+  for (size_t lane = 0; lane < width_; lane += kMemberLanes) {
+    const float* values = input.values + (first + lane) * stride;
+    const auto put = [&](size_t step, size_t members) {
+      if (rows == 0) return device_.transpose(values, step, members, size, target + lane, width_);
+      device_.pack_lanes(values, step, members, rows, size / rows, target + lane * size);
+    };
+    // Spare lanes repeat a member, so that their indices are in range and their episodes end.
+    if (lane + kMemberLanes > count) put(0, kMemberLanes);
+    put(stride, std::min(kMemberLanes, count - lane));
+  }
 }
 
 void MemberLanes::run(size_t members, Span<Input> inputs, float* out) {

@@ -37,6 +37,8 @@ class MemberLanes final : public detail::MemberKernel {
   HostMemoryDevice& device_;
   const detail::Trace& trace_;
   const detail::Trace::Placement placement_;
+  /// By array. Those that are not 0 are packed.
+  const std::vector<size_t> matrix_rows_;
   const bool has_loop_;
   size_t width_ = 0;
   float* rows_ = nullptr;

@@ -24,11 +24,14 @@ constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 constexpr double kMaxSigma = 1e30;
 
 /// Empty if a search with this sigma can go on.
-std::string reason_to_stop(double sigma, float least, const detail::SearchSpace& space) {
+std::string reason_to_stop(double sigma, float least, const detail::SearchSpace& space,
+                           uint64_t generation) {
   if (std::isnan(sigma) || sigma > kMaxSigma) {
     return join("sigma has diverged to ", sigma, "; the objective may have no optimum");
   }
   if (sigma < least) return join("sigma has shrunk to ", sigma, ", below min_sigma ", least);
+  // Reading a weight waits for a GPU, which an ordinary sigma is seldom worth.
+  if (space.on_gpu() && sigma > 1e-4 && generation % 16 != 0) return {};
   if (space.can_resolve(sigma)) return {};
   return join("sigma has shrunk to ", sigma, ", too small to change any weight in a float");
 }
@@ -193,7 +196,7 @@ bool ESTrainer::open(Goal goal, bool by_ask) {
       options_.schedule ? options_.schedule(options_.sigma, generation_) : options_.sigma;
   const float sigma = scheduled * options_.sampler->config().std;
   stats_ = {.generation = generation_, .sigma = sigma * search_->strategy().spread()};
-  stats_.stopped = reason_to_stop(stats_.sigma, options_.min_sigma, search_->space());
+  stats_.stopped = reason_to_stop(stats_.sigma, options_.min_sigma, search_->space(), generation_);
   if (!stats_.stopped.empty()) return false;
 
   search_->begin(generation_, drawn_, sigma, *communicator_, splits_sums_);

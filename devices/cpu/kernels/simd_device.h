@@ -38,7 +38,9 @@ class SimdDevice final : public HostMemoryDevice {
   void update(Span<Update> updates) override;
   bool lower(const Program& program, Executable& executable) override;
   bool lower(const Product& product, Executable& executable) override;
-  void multiply_lanes(const Product& product, size_t width) override;
+  void multiply_lanes(const LaneProduct& lanes) override;
+  void pack_lanes(const float* matrices, size_t stride, size_t count, size_t rows, size_t columns,
+                  float* to) override;
   void transpose(const float* from, size_t from_stride, size_t rows, size_t columns, float* to,
                  size_t to_stride) override;
 };
