@@ -156,6 +156,18 @@ void PerturbedProductOp::forward(Call& call) const {
   add_offsets(call, offsets, per_member);
 }
 
+void PairedAffineOp::forward(Call& call) const {
+  if (call.population == nullptr || call.population->group_size() != 2)
+    return AffineOp::forward(call);
+  Product pairs = product(call);
+  pairs.n /= 2;
+  pairs.b.column_stride *= 2;
+  pairs.c = call.scratch.floats(pairs.m * pairs.n);
+  call.device.multiply(pairs);
+  for (float* member : {call.out, call.out + pairs.m})
+    call.device.move({pairs.c, pairs.m, {member}, 2 * pairs.m, pairs.m, pairs.n});
+}
+
 void PerturbedRowsOp::forward(Call& call) const {
   Population& population = *call.population;
   const size_t picks = x_size(1);

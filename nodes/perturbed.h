@@ -5,6 +5,7 @@
 // copies.
 
 #include "dynet_lite/nodes/leaves.h"
+#include "dynet_lite/nodes/products.h"
 #include "dynet_lite/params/perturbation.h"
 
 namespace dynet::detail {
@@ -60,6 +61,13 @@ class PerturbedProductOp final : public OffsetOp {
   uint64_t bias_first_;
 };
 
+/// The product of stored weights and a column that is the same for both members of a mirrored pair,
+/// which is computed once for each pair.
+struct PairedAffineOp final : AffineOp {
+  using AffineOp::AffineOp;
+  void forward(Call& call) const override;
+};
+
 /// The rows of a table that argument 1 names, which may differ from member to member.
 class PerturbedRowsOp final : public OffsetOp {
  public:
@@ -95,6 +103,7 @@ class MemberInputOp final : public LeafOp {
     makes_members = true;
   }
   const float* load(const Load& load) const override;
+  bool is_by_pair() const { return members_per_value_ == 2; }
 
  private:
   size_t first_member_;

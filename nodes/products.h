@@ -27,7 +27,7 @@ inline Dim product_dim(const Dim& a, const Dim& b) {
 
 /// W * x, plus a third argument if there is one, where one W serves every example and every copy.
 /// A whole batch is then one product.
-class AffineOp final : public Op {
+class AffineOp : public Op {
  public:
   static constexpr Kind kKind = Kind::kAffine;
 

@@ -124,6 +124,12 @@ void MemberLanes::append(const Trace::Fill& fill, Recorder& recorder) {
 }
 
 void MemberLanes::append(const Runs& runs, Recorder& recorder) {
+  // Concatenating scalars and handing on states is mostly this, which is not worth a call.
+  if (runs.count == 1 && runs.length * width_ == kMemberLanes && !runs.to.accumulate) {
+    return executable_.add([from = row(runs.from), to = row(runs.to.v)] {
+      std::memcpy(to, from, kMemberLanes * sizeof(float));
+    });
+  }
   recorder.move({row(runs.from),
                  runs.from_stride * width_,
                  {row(runs.to.v), runs.to.accumulate},

@@ -50,7 +50,9 @@ void Routine::trace_one_member(const Tape& source, const Region& region) {
   if (!alone.tape.is_on_host(alone.tape.size()) ||
       std::ranges::any_of(alone.tape.structure_ops(alone.tape.size()), &Op::is_opaque))
     return;
-  Trace& trace = member_trace.emplace();
+  const auto made = std::make_shared<Trace>();
+  Trace& trace = *made;
+  member_trace = made;
   Arena memory(host_device());
   std::vector<RoutineRunner::Argument> arguments;
   for (NodeId node = first_argument(); node < alone.argument_count; ++node) {

@@ -2,10 +2,8 @@
 
 #include <array>
 #include <memory>
-#include <optional>
 #include <vector>
 
-#include "dynet_lite/devices/trace.h"
 #include "dynet_lite/devices/util/function_ref.h"
 #include "dynet_lite/engine/body.h"
 
@@ -41,8 +39,8 @@ class Routine : public std::enable_shared_from_this<Routine> {
   const bool has_state;
   /// Tells it from an earlier one at the same address.
   const uint64_t id;
-  /// What one member computes, if that is small and all in primitives.
-  std::optional<Trace> member_trace;
+  /// What one member computes, if that is small and all in primitives; else null.
+  std::shared_ptr<const Trace> member_trace;
 
  private:
   void trace_one_member(const Tape& source, const Region& region);

@@ -1,6 +1,6 @@
 #include "dynet_lite/engine/routine_runner.h"
 
-#include "dynet_lite/nodes/leaves.h"
+#include "dynet_lite/devices/trace.h"
 
 namespace dynet::detail {
 
@@ -25,7 +25,7 @@ MemberKernel* RoutineRunner::member_kernel(Device& device) {
 
 void RoutineRunner::run_members(Evaluator& outer, Device& device, Span<NodeId> nodes, float* out,
                                 bool resumes) {
-  const Trace& trace = routine_.member_trace.value();
+  const Trace& trace = *routine_.member_trace;
   memory_.reset();
   arguments.clear();
   for (size_t i = 0; i < nodes.size(); ++i) {

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "dynet_lite/devices/loop.h"
 #include "dynet_lite/engine/backprop.h"
 #include "dynet_lite/engine/routine.h"
 

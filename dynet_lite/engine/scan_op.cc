@@ -24,7 +24,7 @@ void list_arguments(Evaluator& values, Span<NodeId> nodes, const Routine& routin
 ScanOp::ScanOp(const Routine* loop, uint64_t /*id*/, NodeId /*node*/) : routine(*loop) {
   std::ranges::fill(argument_types, DType::kAny);
   makes_members = routine.body.tape.op(1).shape->varies;
-  runs_in_lanes = routine.member_trace.has_value();
+  runs_in_lanes = routine.member_trace != nullptr;
   has_state = routine.has_state;
 }
 

@@ -29,6 +29,23 @@ bool is_column(const Dim& dim, unsigned rows) { return dim.size() == rows && dim
 
 Expression multiply_add(const Expression& w, const Expression& x, const Expression* addend);
 
+/// Whether x is an input for each pair, or the rows of a table that such an input names.
+bool is_by_pair(const Expression& x) {
+  const Tape& tape = x.workspace->tape;
+  const bool is_rows = dynamic_cast<const LookupOp*>(&tape.op(x.i)) != nullptr;
+  const auto* input =
+      dynamic_cast<const MemberInputOp*>(&tape.op(is_rows ? tape.arguments(x.i)[0] : x.i));
+  return input != nullptr && input->is_by_pair();
+}
+
+/// With stored weights, and a stored bias of one column if there is one.
+Expression multiply_stored(const Expression& w, const Expression& x, const Expression* bias) {
+  if (w.dim().bd > 1 || x.dim().size() != x.dim().rows() || !is_by_pair(x))
+    return multiply_add(w, x, bias);
+  if (bias == nullptr) return add<PairedAffineOp>({w, x}, identity_of(w), NodeIdentity{0});
+  return add<PairedAffineOp>({w, x, *bias}, identity_of(w), identity_of(*bias));
+}
+
 /// The product with the stored weights is an ordinary node, which all members share if they share
 /// x.
 Expression multiply_perturbed(const Perturbed& w, const Expression& x, const Expression* addend) {
@@ -36,10 +53,10 @@ Expression multiply_perturbed(const Perturbed& w, const Expression& x, const Exp
     return add<PerturbedProductOp>({base, x}, w.part.first, w.part.rank, bias_first);
   };
   if (addend == nullptr)
-    return offset(multiply_add(w.stored, x, nullptr), PerturbedProductOp::kNoBias);
+    return offset(multiply_stored(w.stored, x, nullptr), PerturbedProductOp::kNoBias);
   const std::optional<Perturbed> bias = as_perturbed(*addend);
   if (bias && bias->part.rank == 0 && is_column(addend->dim(), w.stored.dim().rows())) {
-    return offset(multiply_add(w.stored, x, &bias->stored), bias->part.first);
+    return offset(multiply_stored(w.stored, x, &bias->stored), bias->part.first);
   }
   return multiply_perturbed(w, x, nullptr) + *addend;
 }

@@ -49,7 +49,7 @@ bool is_compiled(const ComputationGraph& cg) {
   const detail::Tape& tape = cg.workspace().tape;
   for (detail::NodeId node = tape.size(); node-- > 0;) {
     if (const auto* loop = dynamic_cast<const detail::ScanOp*>(&tape.op(node)))
-      return loop->routine.member_trace.has_value();
+      return loop->routine.member_trace != nullptr;
   }
   return false;
 }
