@@ -74,6 +74,7 @@ endforeach()
 
 include(cmake/cuda.cmake)
 include(cmake/mpi.cmake)
+include(cmake/onnx.cmake)
 include(cmake/install.cmake)
 if(top_level)
   include(cmake/package.cmake)

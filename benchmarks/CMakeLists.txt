@@ -37,3 +37,10 @@ foreach(target gemm_benchmark peer_eigen peer_by_hand)
   target_compile_options(${target} PRIVATE -march=native -ffp-contract=fast
                          $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
 endforeach()
+
+# The C files that function_workloads exports, built as a user would build them.
+set(exported ${CMAKE_CURRENT_BINARY_DIR}/policy_step.h ${CMAKE_CURRENT_BINARY_DIR}/lstm_step.h)
+add_custom_command(OUTPUT ${exported} COMMAND function_workloads --dynet-seed 1 c DEPENDS function_workloads)
+add_executable(exported_workloads exported/exported_workloads.cc ${exported})
+target_include_directories(exported_workloads PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_options(exported_workloads PRIVATE -march=native -ffp-contract=fast -fmath-errno)

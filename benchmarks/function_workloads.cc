@@ -1,6 +1,7 @@
 // Small nets as Functions, to set against the programs in peers/ that use no framework.
-// Usage: function_workloads [--dynet-* flags] NAME|all|latency [SECONDS]
-// Prints: name, steps a second, unit, and the last result.
+// Usage: function_workloads [--dynet-* flags] NAME|all|latency|c|onnx [SECONDS]
+// Prints: name, steps a second, unit, and the last result. `c` and `onnx` export the first two
+// nets.
 
 #include <algorithm>
 #include <array>
@@ -15,9 +16,10 @@
 #include <dynet/expr.h>
 #include <dynet/lstm.h>
 #include <dynet/training.h>
-#include <dynet_lite/function.h>
+#include <dynet_lite/export.h>
 #include <dynet_lite/indices.h>
 
+#include "latency.h"
 #include "support/layer.h"
 
 namespace {
@@ -36,30 +38,19 @@ Expression blank_input(ComputationGraph& cg, unsigned size) {
   return input(cg, {size}, std::vector<float>(size));
 }
 
-/// Each step's input depends on the last one's output, so this is latency and not throughput.
-template <class Step>
-void measure(const char* name, Step step) {
-  constexpr int kSteps = 1000;
-  double steps = 0;
-  double seconds = 0;
-  float last = 0;
-  for (const auto start = Clock::now(); seconds < budget_seconds; steps += kSteps) {
-    for (int i = 0; i < kSteps; ++i) last = step(0.5F * last + 0.001F * static_cast<float>(i));
-    seconds = seconds_since(start);
-  }
-  std::printf("%s %.6g steps %.4g\n", name, steps / seconds, last);
-}
-
 /// A controller with 17 observations and 6 actions.
-auto policy_step() {
+Function policy_net() {
   ParameterCollection model;
   const Layer first(model, 17, 64);
   const Layer second(model, 64, 64);
   const Layer third(model, 64, 6);
   ComputationGraph cg;
   const Expression x = blank_input(cg, 17);
-  return [policy = Function({x}, {third(tanh(second(tanh(first(x)))))}),
-          seen = std::vector<float>(17, 0.5F)](float signal) mutable {
+  return {{x}, {third(tanh(second(tanh(first(x)))))}};
+}
+
+auto policy_step() {
+  return [policy = policy_net(), seen = std::vector<float>(17, 0.5F)](float signal) mutable {
     seen[0] = signal;
     std::array<float, 6> action{};
     policy.run({seen}, {action});
@@ -67,9 +58,10 @@ auto policy_step() {
   };
 }
 
+constexpr unsigned kHidden = 32;
+
 /// An audio effect: one sample in and one out, through an LSTM.
-auto lstm_step() {
-  constexpr unsigned kHidden = 32;
+Function lstm_net() {
   ParameterCollection model;
   VanillaLSTMBuilder lstm(1, 1, kHidden, model);
   const Layer output(model, kHidden, 1);
@@ -81,9 +73,12 @@ auto lstm_step() {
   lstm.start_new_sequence({c, h});
   const Expression y = output(lstm.add_input(x));
   const std::vector<Expression> next = lstm.final_s();
+  return {{x, c, h}, {y, next[0], next[1]}};
+}
+
+auto lstm_step() {
   using State = std::array<float, kHidden>;
-  return [effect = Function({x, c, h}, {y, next[0], next[1]}), cell = State(),
-          state = State()](float sample) mutable {
+  return [effect = lstm_net(), cell = State(), state = State()](float sample) mutable {
     effect.run({&sample, cell, state}, {&sample, cell, state});
     return sample;
   };
@@ -102,7 +97,7 @@ void tiny_function() {
   const Expression logits = third(tanh(second(tanh(first(noise(x, 0.05F))))));
   Function train({x, label}, {pickneglogsoftmax(logits, label)}, trainer);
   std::mt19937 engine(7);
-  measure("tiny_function", [&](float /*signal*/) {
+  measure_latency("tiny_function", budget_seconds, [&](float /*signal*/) {
     std::array<float, 4> point{};
     for (float& value : point) value = static_cast<float>(engine() % 2001) / 1000 - 1;
     const unsigned answer = point[0] * point[1] > 0 ? 1 : 0;
@@ -135,9 +130,14 @@ int main(int argc, char** argv) {
   const std::string wanted = argc > 1 ? argv[1] : "all";
   if (argc > 2) budget_seconds = std::strtod(argv[2], nullptr);
   const auto is_wanted = [&](const char* name) { return wanted == "all" || wanted == name; };
-  if (is_wanted("policy_step")) measure("policy_step", policy_step());
-  if (is_wanted("lstm_step")) measure("lstm_step", lstm_step());
+  if (is_wanted("policy_step")) measure_latency("policy_step", budget_seconds, policy_step());
+  if (is_wanted("lstm_step")) measure_latency("lstm_step", budget_seconds, lstm_step());
   if (is_wanted("tiny_function")) tiny_function();
+  for (const auto& [name, net] :
+       {std::pair{"policy_step", &policy_net}, {"lstm_step", &lstm_net}}) {
+    if (wanted == "c") export_c(net(), std::string(name) + ".h", name);
+    if (wanted == "onnx") export_onnx(net(), std::string(name) + ".onnx");
+  }
   if (wanted != "latency") return 0;
   print_latencies("policy_step", policy_step());
   print_latencies("lstm_step", lstm_step());

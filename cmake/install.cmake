@@ -6,6 +6,7 @@ set(internal_headers
     "^devices/(cpu|cuda|functors|source|system)/" "^devices/math/(exponential|gamma|normal|trig)" "^nodes/" "/engine/" "^params/files/"
     "^devices/(arena|arrays|built_in_functors|executable|layout|program|ranking)\\.h"
     "^devices/(loop|recorder|scratch|trace|tracer|update_rules|windows)\\.h" "/function/(compiled_graph|subgraph)"
+    "/export/(c/|onnx/|frozen/frozen_graph)"
     "^devices/noise/(philox|transforms)" "/distributed/(mpi_communicator|network)"
     "^params/formats/(model_reader|pending|printable|safetensors_|text_|weights)"
     "/(building|composing|flush_output|loop_scope|population|pullback|scan_building|support|traced|user_op)\\.h"
@@ -37,6 +38,7 @@ if(BUILD_SHARED_LIBS)
   # The library has linked these itself.
   unset(pkgconfig_cuda)
   unset(pkgconfig_mpi)
+  unset(pkgconfig_onnx)
 endif()
 configure_file(cmake/dynet_lite.pc.in dynet_lite.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/dynet_lite.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

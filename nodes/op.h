@@ -84,7 +84,7 @@ class Op {
 
   /// Gives a Tracer the primitives of forward. An opaque op that has some overrides it.
   virtual void trace(Call& call) const {
-    check(!is_opaque(), "it runs only inside the library");
+    check(!is_opaque(), "it runs only inside the library; leave it out of the function");
     forward(call);
   }
 

@@ -21,7 +21,7 @@ Real symbolic_value(float constant, const Real& a, const Real& b) {
   } else if constexpr (requires { functor.value(a); }) {
     return functor.value(a);
   } else {
-    refuse("it is computed in doubles, and only inside the library");
+    refuse("it runs only inside the library; leave it out of the function");
   }
 }
 
@@ -150,7 +150,8 @@ constexpr Helper kHelpers[] = {
 
 Real value_of(const Functor& functor, float constant, const Real& a, const Real& b) {
   static constexpr auto kValues = symbolic_values(math::BuiltInFunctors());
-  check(functor.loops == nullptr, "it is your own functor, which runs only inside the library");
+  check(functor.loops == nullptr,
+        "a functor of your own has no source; write it in the built-in ops");
   return kValues[functor.index](constant, a, b);
 }
 

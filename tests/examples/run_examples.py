@@ -265,6 +265,18 @@ class DifferentiableSimulator(Example):
             self.assertIn(f">{name}<".encode(), self.read("three_ways.svg"))
 
 
+class ShipPolicy(Example):
+    program = "ship_policy"
+
+    def test_a_c_program_plays_it(self):
+        self.output()
+        source = SAMPLES.parent / "shipped" / "play.c"
+        strict = ["-std=c99", "-pedantic", "-Wall", "-Werror"]
+        subprocess.run(["cc", *strict, "-O2", "-I.", source, "-lm"], cwd=self.folder, check=True)
+        played = subprocess.run([self.folder / "a.out"], check=True, capture_output=True).stdout
+        self.assertEqual(played.count(b"stood for 500 steps"), 5, played)
+
+
 class Tagger(Example):
     program = "tagger"
 

@@ -24,9 +24,9 @@ dynet_lite/runtime dynet_lite/text
 dynet_lite/builders dynet_lite/distributions dynet_lite/nn dynet_lite/report
 dynet_lite/train
 dynet_lite/function dynet_lite/evolution/samplers
-dynet_lite/evolution/strategies
-dynet_lite/evolution/options
-dynet_lite/evolution/search
+dynet_lite/evolution/strategies dynet_lite/export/frozen
+dynet_lite/evolution/options dynet_lite/export/c dynet_lite/export/onnx
+dynet_lite/evolution/search dynet_lite/export
 dynet_lite/evolution
 dynet_lite/distributed
 dynet_lite
@@ -38,7 +38,7 @@ LIBRARY = ["devices", "params", "nodes", "dynet_lite", "dynet"]
 INCLUDE = re.compile(r'^\s*#\s*include\s*[<"]([^>"]+)[>"]', re.MULTILINE)
 INSTRUCTION_SET = re.compile(r"hwy/.*|.*intrin\.h|arm_neon\.h|dynet_lite/devices/(cpu|cuda)/.*")
 # Only these may reach past the graph to its engine.
-SEE_THE_ENGINE = {f"dynet_lite/{name}" for name in "engine graph runtime report function".split()}
+SEE_THE_ENGINE = re.compile("dynet_lite/(engine|graph|runtime|report|function|export)")
 
 
 def folder_of(include):
@@ -60,7 +60,7 @@ def library_faults(folder, text):
             yield f"{include} is not in a layer below {folder}/"
         elif not folder.startswith("devices") and INSTRUCTION_SET.fullmatch(include):
             yield f"{include} belongs to a device"
-        elif other == "dynet_lite/engine" and folder not in SEE_THE_ENGINE:
+        elif other == "dynet_lite/engine" and not SEE_THE_ENGINE.match(folder):
             yield f"{include} is for the graph to use"
 
 
