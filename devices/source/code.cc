@@ -26,7 +26,8 @@ class TermWriter {
     for (const char c : term.text) text += c == '$' ? write(**operand++) : std::string(1, c);
     const bool is_real = term.type == std::string_view(Real::kType);
     const bool is_fenced = fusing_ == Code::Fusing::kPrevented && is_real && term.text == kProduct;
-    const bool is_literal = term.operands.empty() && !text.ends_with(']');
+    const bool is_literal =
+        term.operands.empty() && (uses_[&term] == 1 || text.find('[') == std::string::npos);
     if (!needs_variable && !is_fenced &&
         (is_literal || (uses_[&term] == 1 && text.size() < kLongest)))
       return text;

@@ -1,7 +1,5 @@
-// The source of a matrix product. A C compiler may not reorder a sum, so the loops name the partial
-// sums that it should keep in vectors.
-
-#include <algorithm>
+// The source of a matrix product. A C compiler may not reorder a sum, and vectorises only its
+// innermost loops reliably. So each of those goes across sums, and adds a few terms to each.
 
 #include "dynet_lite/devices/source/trace_writer.h"
 
@@ -11,8 +9,10 @@ using namespace detail;
 
 namespace {
 
-/// Sums at a time, which fill eight vectors of AVX2 and so hide the latency of an addition.
-constexpr size_t kSums = 64;
+/// Terms that are added up in registers before they join a sum in memory.
+constexpr size_t kTerms = 8;
+/// The floats of the widest vector. Below -O3, a loop is vectorised only if it fills whole ones.
+constexpr size_t kLanes = 16;
 
 }  // namespace
 
@@ -26,6 +26,11 @@ struct TraceWriter::Column {
   std::string x(const Index& depth) const {
     const size_t stride = product.b.transposed ? product.b.column_stride : 1;
     return writer.at(product.b.v, b.plus(join('(', depth.text(), ')'), stride));
+  }
+  /// `sum` may be empty.
+  Real add_term(const Real& sum, const Index& row, const Index& depth, const Real& factor) const {
+    const Real own = make<Real>(weight(row, depth));
+    return sum.term != nullptr ? mul_add(own, factor, sum) : own * factor;
   }
   std::string start(const Index& row) const {
     return product.addend != nullptr ? writer.at(product.addend, addend.plus(row.text())) : "0.f";
@@ -51,68 +56,74 @@ void TraceWriter::write(const Product& p) {
       c,
       p.addend_stride > 0 ? c : Index().plus(i[2], p.m)};
   if (by_rows) return write_dot_products(column, i[0]);
-  const size_t blocks = p.m / kSums;
-  if (blocks > 0) {
-    code_.open_loop("block", blocks);
-    write_row_block(column, Index().plus("block", kSums), kSums);
-    code_.close();
-  }
-  if (p.m % kSums == 0) return;
-  write_row_block(column, blocks * kSums, p.m % kSums);
+  write_by_columns(column);
 }
 
 void TraceWriter::write_dot_products(const Column& column, const std::string& variable) {
   const Index row = Index().plus(variable);
   const size_t depth = column.product.k;
-  const size_t lanes = language_ == Language::kCuda || depth < 8 ? 0 : depth < 32 ? 8 : 16;
+  const size_t vectors = language_ == Language::kCuda ? 0 : depth / kLanes;
   code_.line("float sum = ", column.start(row), ';');
-  size_t done = 0;
-  if (lanes > 0) {
-    done = depth / lanes * lanes;
-    const Index k = Index().plus("k", lanes).plus("lane");
-    code_.line("float sums[", lanes, "] = {0};");
-    code_.open_loop("k", depth / lanes);
-    code_.open_loop("lane", lanes);
-    code_.line("sums[lane] = @mul_add(", column.weight(row, k), ", ", column.x(k),
-               ", sums[lane]);");
-    code_.close(2);
-    for (size_t half = lanes / 2; half > 0; half /= 2)
-      code_.line("for (int32_t lane = 0; lane < ", half, "; ++lane) sums[lane] += sums[lane + ",
-                 half, "];");
-    code_.line("sum += sums[0];");
+  if (vectors > 0) {
+    code_.line("float sums[", kLanes, "], quarters[4];");
+    for_each_chunk(vectors, [&](const Index& first, size_t terms, bool is_first) {
+      code_.line("@KEEP_LOOP");
+      code_.open_loop("lane", kLanes);
+      Real sum;
+      for (size_t i = 0; i < terms; ++i) {
+        const Index k = Index().plus(join('(', first.plus(i).text(), ')'), kLanes).plus("lane");
+        sum = column.add_term(sum, row, k, make<Real>(column.x(k)));
+      }
+      code_.assign({{"sums[lane]", sum, !is_first}});
+    });
+    code_.line("@KEEP_LOOP");
+    code_.line(
+        "for (int32_t i = 0; i < 4; ++i) quarters[i] = (sums[i] + sums[i + 4]) + (sums[i + 8] + "
+        "sums[i + 12]);");
+    code_.line("sum += (quarters[0] + quarters[1]) + (quarters[2] + quarters[3]);");
   }
-  if (done < depth) {
-    const Index k = Index(done).plus("k");
-    code_.open_loop("k", depth - done);
+  if (vectors * kLanes < depth) {
+    const Index k = Index(vectors * kLanes).plus("k");
+    code_.open_loop("k", depth - vectors * kLanes);
     code_.line("sum = @mul_add(", column.weight(row, k), ", ", column.x(k), ", sum);");
     code_.close();
   }
   code_.line(column.result(row), " = sum;");
 }
 
-// Few rows take several columns at a time, each into sums of its own.
-void TraceWriter::write_row_block(const Column& column, const Index& first, size_t rows) {
-  const size_t depth = column.product.k;
-  const size_t ways = std::clamp<size_t>(std::min(kSums / rows, depth / 8), 1, 4);
-  const Index row = first.plus("row");
-  const auto for_each_row = [&](const auto&... statement) {
-    code_.line("for (int32_t row = 0; row < ", rows, "; ++row) ", statement...);
-  };
-  const auto add_column = [&](size_t way, const Index& k) {
-    for_each_row("sums", way, "[row] = @mul_add(", column.weight(row, k), ", ", column.x(k),
-                 ", sums", way, "[row]);");
-  };
-  std::string total;
-  for (size_t way = 0; way < ways; ++way) {
-    code_.line("float sums", way, '[', rows, "];");
-    for_each_row("sums", way, "[row] = ", way == 0 ? column.start(row) : "0.f", ';');
-    total += join(way > 0 ? " + " : "", "sums", way, "[row]");
-  }
-  code_.open_loop("k", depth / ways);
-  for (size_t way = 0; way < ways; ++way) add_column(way, Index(way).plus("k", ways));
-  code_.close();
-  for (size_t k = depth / ways * ways; k < depth; ++k) add_column(k % ways, k);
-  for_each_row(column.result(row), " = ", total, ';');
+void TraceWriter::write_by_columns(const Column& column) {
+  const size_t rows = column.product.m;
+  for_each_chunk(column.product.k, [&](const Index& first, size_t terms, bool is_first) {
+    for (size_t i = 0; i < terms; ++i)
+      code_.line("const float x", i, " = ", column.x(first.plus(i)), ';');
+    const size_t whole = rows / kLanes * kLanes;
+    for (const auto& [begin, count] : {std::pair{size_t{0}, whole}, {whole, rows - whole}}) {
+      if (count == 0) continue;
+      const Index row = Index(begin).plus("row");
+      code_.line(count <= kLanes ? "@KEEP_LOOP" : "@UNROLL_VECTORS");
+      code_.open_loop("row", count);
+      Real sum;
+      for (size_t i = 0; i < terms; ++i)
+        sum = column.add_term(sum, row, first.plus(i), make<Real>(join('x', i)));
+      const bool has_start = is_first && column.product.addend != nullptr;
+      code_.assign(
+          {{column.result(row), has_start ? make<Real>(column.start(row)) + sum : sum, !is_first}});
+      code_.close();
+    }
+  });
+}
+
+void TraceWriter::for_each_chunk(size_t count,
+                                 FunctionRef<void(const Index&, size_t, bool)> write_chunk) {
+  const size_t depth = code_.depth();
+  const size_t odd = (count - 1) % kTerms + 1;
+  code_.open();
+  write_chunk(0, odd, true);
+  code_.close(code_.depth() - depth);
+  if (count == odd) return;
+  code_.open_loop("chunk", (count - odd) / kTerms);
+  write_chunk(Index(odd).plus("chunk", kTerms), kTerms, false);
+  code_.close(code_.depth() - depth);
 }
 
 }  // namespace dynet::source

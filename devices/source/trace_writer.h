@@ -71,7 +71,10 @@ class TraceWriter {
   struct Column;
   void write(const detail::Product& product);
   void write_dot_products(const Column& column, const std::string& row);
-  void write_row_block(const Column& column, const Index& first, size_t rows);
+  void write_by_columns(const Column& column);
+  /// Has write_chunk(first term, terms, whether it is the first) cover `count` terms of a sum, in
+  /// blocks that this closes.
+  void for_each_chunk(size_t count, FunctionRef<void(const Index&, size_t, bool)> write_chunk);
 
   const Language language_;
   const size_t threads_;

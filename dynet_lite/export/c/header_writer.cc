@@ -21,6 +21,14 @@ constexpr const char* kAttributes = R"(#ifdef __GNUC__
 #define @ALIGNED
 #define @PUBLIC static inline
 #endif
+/* GCC would unroll a short loop before it could vectorise it, and a long one too little. */
+#if defined(__GNUC__) && __GNUC__ >= 8
+#define @KEEP_LOOP _Pragma("GCC unroll 1")
+#define @UNROLL_VECTORS _Pragma("GCC unroll 16")
+#else
+#define @KEEP_LOOP
+#define @UNROLL_VECTORS
+#endif
 )";
 
 constexpr const char* kNoiseState =
