@@ -38,7 +38,7 @@ template <Kind kKind>
 std::array<float, 4> scalar_samples(Words words, float location = 0, float scale = 1) {
   const uint32_t plain[4] = {words[0], words[1], words[2], words[3]};
   float samples[4];
-  math::samples_of<kKind>(plain, {kKind, location, scale}, samples);
+  math::samples_of<kKind>(plain, Distribution{kKind, location, scale}, samples);
   return std::to_array(samples);
 }
 
