@@ -12,3 +12,4 @@
 #include "dynet_lite/ops/gamma.h"
 #include "dynet_lite/ops/indices.h"
 #include "dynet_lite/ops/normalization.h"
+#include "dynet_lite/ops/set_input.h"

@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "dynet_lite/devices/system/system.h"
+#include "dynet_lite/params/files/file_failure.h"
 
 namespace dynet::detail {
 namespace {
@@ -46,8 +47,8 @@ constexpr KnownFormat kKnownFormats[] = {
 };
 
 [[noreturn]] void reject_unreadable(const std::string& path, int error) {
-  fail<std::runtime_error>(path,
-                           ": cannot read the file: ", std::generic_category().message(error));
+  throw FileFailure(error,
+                    join(path, ": cannot read the file: ", std::generic_category().message(error)));
 }
 
 Descriptor open_to_read(const std::string& path) {

@@ -15,6 +15,7 @@
 #include "dynet_lite/devices/system/system.h"
 #include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/params/files/append_marker.h"
+#include "dynet_lite/params/files/file_failure.h"
 
 namespace dynet::detail {
 namespace {
@@ -280,9 +281,9 @@ void OutputFile::check(bool succeeded, const char* remedy) {
   if (succeeded) return;
   const int error = errno;
   const bool restored = roll_back();
-  fail<std::runtime_error>(path_,
-                           ": cannot write the file: ", std::generic_category().message(error),
-                           remedy, restored && existed_ ? "; the old file is unchanged" : "");
+  throw FileFailure(error,
+                    join(path_, ": cannot write the file: ", std::generic_category().message(error),
+                         remedy, restored && existed_ ? "; the old file is unchanged" : ""));
 }
 
 }  // namespace dynet::detail

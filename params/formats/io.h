@@ -70,10 +70,10 @@ class TextFileSaver : public Saver {
   void save(const ParameterCollection& model, const std::string& key = "") override;
   void save(const Parameter& param, const std::string& key = "") override;
   void save(const LookupParameter& param, const std::string& key = "") override;
+  /// Replaces the old file now, and throws if that fails, as the saver's end cannot.
+  void commit();
 
  private:
-  friend void save_dynet_model(std::string filename, ParameterCollection* model);
-
   class Writer;
   std::unique_ptr<Writer> writer_;
 };

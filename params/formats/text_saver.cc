@@ -141,11 +141,13 @@ void TextFileSaver::save(const LookupParameter& param, const std::string& key) {
   writer_->save(param, key);
 }
 
+void TextFileSaver::commit() { writer_->commit(); }
+
 void save_dynet_model(std::string filename, ParameterCollection* model) {
   require(model != nullptr, "save_dynet_model: the model is null");
   TextFileSaver saver(filename);
   saver.save(*model, "/model");
-  saver.writer_->commit();  // Here a failure can still be thrown.
+  saver.commit();
 }
 
 }  // namespace dynet

@@ -261,7 +261,8 @@ class DifferentiableSimulator(Example):
         costs = re.findall(r"(\w+): the cost falls from (\S+) to (\S+)\n", self.output())
         self.assertEqual([name for name, _, _ in costs], ["gradient", "evolution", "both"])
         for name, first, last in costs:
-            self.assertLess(float(last), 0.75 * float(first), name)
+            # A mean of 256 costs that spread by less than 1 has a standard error below 1/16.
+            self.assertLess(float(last), float(first) - 4 / 16, name)
             self.assertIn(f">{name}<".encode(), self.read("three_ways.svg"))
 
 

@@ -470,5 +470,26 @@ TEST(OpShapes, EveryOpFollowsANewShapeOrThrows) {
   EXPECT_GT(followed, 300U);
 }
 
+TEST_F(OpEdges, NewInputsAndIndicesReachWhatWasComputedFromThem) {
+  ParameterCollection model;
+  const LookupParameter table =
+      model.add_lookup_parameters(2, {2}, ParameterInitFromVector({1, 2, 3, 4}));
+  const Expression x = in({1, 10});
+  const Expression row = lookup(*x.pg, table, 0);
+  const Expression picked = pick(cmult(x, row), 0);
+  // Often enough for the graph to be replayed.
+  for (unsigned step = 1; step < 8; ++step) {
+    set_input(x, {1.F * step, 10.F * step});
+    set_indices(row, {step % 2});
+    set_indices(picked, {1});
+    EXPECT_EQ(as_scalar(picked.value()), 10.F * step * (step % 2 == 0 ? 2 : 4));
+  }
+  EXPECT_ERROR(set_input(x, {1}), "set_input: there are 1 numbers");
+  EXPECT_ERROR(set_input(row, {1, 2}), "give an input");
+  EXPECT_ERROR(set_indices(row, {2}), "out of range");
+  EXPECT_ERROR(set_indices(x, {0, 0}), "give a lookup or a pick");
+  EXPECT_EQ(as_scalar(picked.value()), 280);
+}
+
 }  // namespace
 }  // namespace dynet::test

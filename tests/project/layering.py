@@ -92,7 +92,7 @@ def main():
     check_the_check()
     root = Path(sys.argv[1])
     found = []
-    for top in [*LIBRARY, "examples", "benchmarks"]:
+    for top in [*LIBRARY, "examples", "benchmarks", "python"]:
         for path in sorted((root / top).rglob("*")):
             folder = path.parent.relative_to(root).as_posix()
             # These benchmarks time the device's primitives, which have no public name.

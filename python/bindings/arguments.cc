@@ -1,0 +1,119 @@
+#include "arguments.h"
+
+#include <climits>
+#include <cmath>
+
+namespace dynet::python {
+namespace {
+
+[[noreturn]] void reject_type(nb::handle source, const char* wanted) {
+  throw nb::type_error(nb::str("got {}; give {}").format(nb::inst_name(source), wanted).c_str());
+}
+
+bool is_iterable(nb::handle source) {
+  return !PyLong_Check(source.ptr()) && nb::isinstance<nb::iterable>(source);
+}
+
+double to_count(nb::handle source) {
+  const double number = PyFloat_AsDouble(source.ptr());
+  if (number == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
+  if (number >= 0 && number <= UINT_MAX) return number;
+  const nb::str message("{} is out of range for a size or an index; give one from 0 to {}");
+  throw nb::value_error(message.format(source, UINT_MAX).c_str());
+}
+
+}  // namespace
+
+std::optional<NoiseSeed> noise_seed(const Seed& seed) {
+  return seed ? std::optional(NoiseSeed(*seed)) : std::nullopt;
+}
+
+Size to_size(nb::handle source) { return {static_cast<unsigned>(to_count(source))}; }
+
+unsigned to_index(nb::handle source) {
+  const double number = to_count(source);
+  if (number == std::floor(number)) return static_cast<unsigned>(number);
+  throw nb::value_error(nb::str("{} is not an index; give a whole number").format(source).c_str());
+}
+
+Integers to_integers(nb::handle source) {
+  if (!is_iterable(source)) return {{to_index(source)}};
+  Integers integers;
+  for (const nb::handle item : source) integers.values.push_back(to_index(item));
+  return integers;
+}
+
+IndexArgument to_indices(nb::handle source) {
+  if (nb::isinstance<PyExpression>(source)) return {to_expression(source)};
+  if (!is_iterable(source)) return {to_index(source)};
+  const nb::list items(source);
+  if (items.size() == 0 || !is_iterable(items[0])) return {to_integers(items).values};
+  std::vector<Unsigneds> lists;
+  for (const nb::handle item : items) lists.push_back(to_integers(item).values);
+  return {lists};
+}
+
+Dim to_dim(nb::handle source) {
+  if (!is_iterable(source)) return {to_size(source)};
+  Extents axes;
+  for (const nb::handle extent : source) axes.push_back(to_size(extent));
+  return axes;
+}
+
+DeviceName to_device_name(nb::handle source) {
+  if (!nb::isinstance<nb::str>(source)) reject_type(source, "a device's name, such as 'CPU'");
+  return {get_device_manager()->get_global_device(nb::cast<std::string>(source))};
+}
+
+Expression to_expression(nb::handle source) {
+  PyExpression* x = nullptr;
+  if (!nb::try_cast(source, x, /*convert=*/false) || x == nullptr)
+    reject_type(source, "an Expression");
+  return x->resolve();
+}
+
+Expressions to_expressions(nb::handle source) {
+  Expressions xs;
+  for (const nb::handle item : source) xs.push_back(to_expression(item));
+  return xs;
+}
+
+Expressions one_or_several(nb::handle source) {
+  return nb::isinstance<PyExpression>(source) ? Expressions{to_expression(source)}
+                                              : to_expressions(source);
+}
+
+Expression optional_expression(nb::handle source) {
+  return source.is_none() ? Expression() : to_expression(source);
+}
+
+Size2d to_size2d(nb::handle source) {
+  const Unsigneds sizes = to_integers(source);
+  if (sizes.empty() || sizes.size() > 2)
+    throw nb::value_error("give one size, or two: (rows, columns)");
+  return {sizes.front(), sizes.back()};
+}
+
+std::optional<Operand> try_operand(nb::handle source) {
+  if (PyExpression* x = nullptr; nb::try_cast(source, x, /*convert=*/false) && x != nullptr)
+    return Operand{x->resolve()};
+  if (float number = 0; nb::try_cast(source, number)) return Operand{number};
+  return std::nullopt;
+}
+
+Operand to_operand(nb::handle source) {
+  const std::optional<Operand> operand = try_operand(source);
+  if (!operand) reject_type(source, "an Expression or a number");
+  return *operand;
+}
+
+nb::str repr_of_fields(nb::handle self) {
+  nb::list fields;
+  for (const nb::handle name : self.type().attr("__dict__")) {
+    if (nb::str(name).c_str()[0] != '_')
+      fields.append(nb::str("{}={!r}").format(name, self.attr(name)));
+  }
+  return nb::str("{}({})").format(self.type().attr("__name__"), nb::str(", ").attr("join")(fields));
+}
+
+}  // namespace dynet::python

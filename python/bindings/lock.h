@@ -1,0 +1,37 @@
+#pragma once
+
+// Python's threads share one graph, and the GIL is released while it computes. So every call holds
+// the module's own lock.
+
+#include <utility>
+
+#include "module.h"
+
+namespace dynet::python {
+
+/// Holds that lock, which a thread may take again. It waits without the GIL, and heeds Ctrl-C.
+class Lock {
+ public:
+  Lock();
+  Lock(const Lock&) = delete;
+  Lock& operator=(const Lock&) = delete;
+  ~Lock();
+
+  /// Whether this call came from a callback of another.
+  static bool is_nested();
+};
+
+/// Adds a function or a method that holds the lock.
+template <class Scope, class Function, class... Extra>
+void def(Scope& scope, const char* name, Function&& function, const Extra&... extra) {
+  scope.def(name, std::forward<Function>(function), extra..., nb::call_guard<Lock>());
+}
+
+/// Lets other threads run during work that touches no Python object.
+template <class Work>
+decltype(auto) without_gil(const Work& work) {
+  const nb::gil_scoped_release released;
+  return work();
+}
+
+}  // namespace dynet::python

@@ -1,0 +1,3 @@
+"""Probability distributions, whose parameters are expressions or numbers."""
+
+from _dynet._core.distributions import *  # noqa: F403
