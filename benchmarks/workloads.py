@@ -4,6 +4,7 @@ Usage: workloads.py NAME|all SECONDS [--dynet-* flags]
 Prints: name, units a second, unit, mean loss over the first and over the last tenth of the steps.
 """
 
+import array
 import random
 import sys
 import time
@@ -38,8 +39,7 @@ def dense(model: dy.Model, inputs: int, outputs: int) -> Callable[[dy.Expression
     return lambda x: dy.affine_transform([b, w, x])
 
 
-def tiny() -> Step:
-    model = dy.Model()
+def tiny(model: dy.Model) -> Step:
     first, second, third = dense(model, 4, 32), dense(model, 32, 32), dense(model, 32, 2)
     trainer = dy.SimpleSGDTrainer(model, 0.01)
 
@@ -52,8 +52,7 @@ def tiny() -> Step:
     return step
 
 
-def tagger(sentences: int) -> Step:
-    model = dy.Model()
+def tagger(model: dy.Model, sentences: int) -> Step:
     embeddings = model.add_lookup_parameters((10000, 128))
     left, right = dy.LSTMBuilder(1, 128, 50, model), dy.LSTMBuilder(1, 128, 50, model)
     hidden, output = model.add_parameters((32, 100)), model.add_parameters((9, 32))
@@ -75,8 +74,7 @@ def tagger(sentences: int) -> Step:
     return step
 
 
-def tree(trees: int) -> Step:
-    model = dy.Model()
+def tree(model: dy.Model, trees: int) -> Step:
     embeddings = model.add_lookup_parameters((18000, 128))
     gates = [dense(model, inputs, 128) for inputs in (128, 128, 128, 256, 256, 256, 128, 128)]
     output = model.add_parameters((5, 128))
@@ -114,25 +112,27 @@ def tree(trees: int) -> Step:
 
 
 def measure(name: str, unit: str, step: Step, budget: float) -> None:
-    results = [step()]
+    loss, units = step()
+    losses, total = array.array("d", [loss / units]), 0
     start = time.perf_counter()
     while (seconds := time.perf_counter() - start) < budget:
-        results.append(step())
-    losses = [loss / units for loss, units in results]
+        loss, units = step()
+        losses.append(loss / units)
+        total += units
     tenth = len(losses) // 10 + 1
-    rate = sum(units for _, units in results[1:]) / seconds
     first, last = sum(losses[:tenth]) / tenth, sum(losses[-tenth:]) / tenth
-    print(f"{name} {rate:.6g} {unit} {first:.4g} {last:.4g}", flush=True)
+    print(f"{name} {total / seconds:.6g} {unit} {first:.4g} {last:.4g}", flush=True)
 
 
-WORKLOADS: list[tuple[str, str, Callable[[], Step]]] = [
+WORKLOADS: list[tuple[str, str, Callable[[dy.Model], Step]]] = [
     ("tiny", "steps", tiny),
-    ("tagger1", "words", lambda: tagger(1)),
-    ("tagger32", "words", lambda: tagger(32)),
-    ("tree1", "trees", lambda: tree(1)),
-    ("tree32", "trees", lambda: tree(32)),
+    ("tagger1", "words", lambda model: tagger(model, 1)),
+    ("tagger32", "words", lambda model: tagger(model, 32)),
+    ("tree1", "trees", lambda model: tree(model, 1)),
+    ("tree32", "trees", lambda model: tree(model, 32)),
 ]
 
 for workload, its_unit, make_step in WORKLOADS:
     if sys.argv[1] in ("all", workload):
-        measure(workload, its_unit, make_step(), float(sys.argv[2]))
+        its_model = dy.Model()  # DyNet's trainers do not keep it alive.
+        measure(workload, its_unit, make_step(its_model), float(sys.argv[2]))

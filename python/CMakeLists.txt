@@ -10,8 +10,9 @@ set(site ${CMAKE_CURRENT_BINARY_DIR}/site)
 file(GLOB bindings CONFIGURE_DEPENDS bindings/*.cc)
 # The stable ABI is used from Python 3.12 on. The domain keeps nanobind's types, for which the
 # package registers a way to be pickled, apart from those of other extensions.
-nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN dynet_lite ${bindings})
+nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN dynet_lite ${bindings})
 target_link_libraries(_core PRIVATE dynet_lite)
+target_compile_options(_core PRIVATE -fno-plt)
 target_compile_definitions(_core PRIVATE DYNET_LITE_VERSION="${PROJECT_VERSION}")
 # Another copy of the library in the process, such as DyNet itself, must not meet this one.
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)

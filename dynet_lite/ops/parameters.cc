@@ -30,13 +30,16 @@ Expression add_parameter(ComputationGraph& g, const Handle& handle, bool trains)
   // The members' weights come right after the stored ones.
   if (const NodeId known = tape.first_with(op); known < tape.size())
     return {&g, part ? known + 1 : known};
-  const Expression stored = add_leaf(g, op, nullptr);
-  tape.remember(stored.i, handle.p);
-  if (!part) return stored;
+  const auto add_stored = [&] {
+    const Expression stored = add_leaf(g, op, nullptr);
+    tape.remember(stored.i, handle.p);
+    return stored;
+  };
+  if (!part) return add_stored();
   // At low rank the weights are a matrix, in which each entry of a table is a column.
   const Dim& dim = handle.get_storage().dim;
   const unsigned rows = std::is_same_v<Handle, LookupParameter> ? dim.size() : dim.rows();
-  return add<MemberWeightsOp>(stored, part->first, part->rank, rows);
+  return add<MemberWeightsOp>(add_stored(), part->first, part->rank, rows);
 }
 
 Expression add_table_rows(const LookupParameter& p, const Expression& indices, bool trains) {

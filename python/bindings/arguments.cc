@@ -15,7 +15,8 @@ bool is_iterable(nb::handle source) {
 }
 
 double to_count(nb::handle source) {
-  const double number = PyFloat_AsDouble(source.ptr());
+  const double number =
+      PyLong_Check(source.ptr()) ? PyLong_AsDouble(source.ptr()) : PyFloat_AsDouble(source.ptr());
   if (number == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
   if (number >= 0 && number <= UINT_MAX) return number;
   const nb::str message("{} is out of range for a size or an index; give one from 0 to {}");
@@ -44,7 +45,7 @@ Integers to_integers(nb::handle source) {
 }
 
 IndexArgument to_indices(nb::handle source) {
-  if (nb::isinstance<PyExpression>(source)) return {to_expression(source)};
+  if (const PyExpression* x = as_expression(source)) return {x->resolve()};
   if (!is_iterable(source)) return {to_index(source)};
   const nb::list items(source);
   if (items.size() == 0 || !is_iterable(items[0])) return {to_integers(items).values};
@@ -62,19 +63,24 @@ Dim to_dim(nb::handle source) {
 
 DeviceName to_device_name(nb::handle source) {
   if (!nb::isinstance<nb::str>(source)) reject_type(source, "a device's name, such as 'CPU'");
+  if (PyUnicode_GetLength(source.ptr()) == 0) return {default_device};
   return {get_device_manager()->get_global_device(nb::cast<std::string>(source))};
 }
 
 Expression to_expression(nb::handle source) {
-  PyExpression* x = nullptr;
-  if (!nb::try_cast(source, x, /*convert=*/false) || x == nullptr)
-    reject_type(source, "an Expression");
+  const PyExpression* x = as_expression(source);
+  if (x == nullptr) reject_type(source, "an Expression");
   return x->resolve();
 }
 
 Expressions to_expressions(nb::handle source) {
+  // Waiting for it in the loop would let another thread change the list.
+  const Lock lock;
+  const nb::list items =
+      PyList_CheckExact(source.ptr()) ? nb::borrow<nb::list>(source) : nb::list(source);
   Expressions xs;
-  for (const nb::handle item : source) xs.push_back(to_expression(item));
+  xs.reserve(items.size());
+  for (const nb::handle item : items) xs.push_back(to_expression(item));
   return xs;
 }
 
@@ -95,8 +101,7 @@ Size2d to_size2d(nb::handle source) {
 }
 
 std::optional<Operand> try_operand(nb::handle source) {
-  if (PyExpression* x = nullptr; nb::try_cast(source, x, /*convert=*/false) && x != nullptr)
-    return Operand{x->resolve()};
+  if (const PyExpression* x = as_expression(source)) return Operand{x->resolve()};
   if (float number = 0; nb::try_cast(source, number)) return Operand{number};
   return std::nullopt;
 }

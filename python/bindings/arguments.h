@@ -142,12 +142,11 @@ DYNET_ARGUMENT(python::Size, to_size, "int");
 template <>
 struct type_caster<dynet::Expression>
     : dynet::python::LateCaster<dynet::Expression, dynet::python::to_expression> {
-  using Wrapper = make_caster<dynet::python::PyExpression>;
-  static constexpr auto Name = Wrapper::Name;
+  static constexpr auto Name = make_caster<dynet::python::PyExpression>::Name;
 
   static handle from_cpp(const dynet::Expression& x, rv_policy /*policy*/,
-                         cleanup_list* cleanup) noexcept {
-    return Wrapper::from_cpp(dynet::python::PyExpression{x}, rv_policy::move, cleanup);
+                         cleanup_list* /*cleanup*/) noexcept {
+    return dynet::python::wrap(x);
   }
 };
 

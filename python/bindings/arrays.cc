@@ -33,7 +33,7 @@ bool read_float_list(nb::handle source, Array& array) {
     if (!PyFloat_Check(item.ptr())) return false;
     array.values.push_back(static_cast<float>(PyFloat_AsDouble(item.ptr())));
   }
-  array.shape = {std::ssize(array.values)};
+  array.shape.push_back(std::ssize(array.values));
   return true;
 }
 
@@ -63,7 +63,8 @@ Array Array::last_axis_first() const {
 
 void Array::require_shape(const char* function, const Extents& wanted) const {
   const long size = std::accumulate(wanted.begin(), wanted.end(), 1L, std::multiplies<>());
-  if (shape == Extents{size} || squeezed(shape) == squeezed(wanted)) return;
+  const bool is_flat = shape.size() == 1 && shape[0] == size;
+  if (is_flat || squeezed(shape) == squeezed(wanted)) return;
   const nb::str message("{}: the array has the shape {}; give one of the shape {}");
   throw nb::value_error(message.format(function, to_tuple(shape), to_tuple(wanted)).c_str());
 }

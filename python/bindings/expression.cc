@@ -10,6 +10,9 @@
 namespace dynet::python {
 namespace {
 
+/// Every op converts its arguments and its result, for which nanobind would look this class up.
+nb::handle expression_class;
+
 Expression select_slices(const Expression& x, const nb::tuple& slices) {
   std::vector<int> steps, begins, ends;
   for (unsigned axis = 0; axis < slices.size(); ++axis) {
@@ -140,6 +143,24 @@ Expression PyExpression::resolve() const {
   return parameter(graph(), static_cast<const PyLookupParameters*>(this)->handle);
 }
 
+const PyExpression* as_expression(nb::handle object) {
+  auto* type = reinterpret_cast<PyTypeObject*>(expression_class.ptr());
+  // Parameters are common arguments, and a search of their bases is slow.
+  static const nb::handle parameters_class = nb::type<PyParameters>();
+  const bool is_one = object.type().is(parameters_class) || PyObject_TypeCheck(object.ptr(), type);
+  return is_one && nb::inst_ready(object) ? nb::inst_ptr<PyExpression>(object) : nullptr;
+}
+
+nb::handle wrap(const Expression& x) noexcept try {
+  nb::object object = nb::inst_alloc(expression_class);
+  new (nb::inst_ptr<PyExpression>(object)) PyExpression{x};
+  nb::inst_mark_ready(object);
+  return object.release();
+} catch (nb::python_error& error) {
+  error.restore();
+  return {};
+}
+
 const Tensor& compute(const Expression& x, bool recalculate) {
   return without_gil([&]() -> const Tensor& {
     return recalculate && !x.is_stale() ? x.pg->forward(x) : x.value();
@@ -158,7 +179,9 @@ nb::object value_of(const Expression& x) {
 
 void bind_expression(nb::module_& dynet) {
   nb::class_<PyExpression> type(dynet, "Expression",
-                                "A node of the current graph. `*` is the matrix product.");
+                                "A node of the current graph. `*` is the matrix product.",
+                                nb::pooled(4096));
+  expression_class = type;
   type.def(nb::init<>());
   def(type, "__repr__", describe);
   def(

@@ -31,6 +31,11 @@ struct PyLookupParameters : PyExpression {
   LookupParameter handle;
 };
 
+/// The expression that an object is, or null.
+const PyExpression* as_expression(nb::handle object);
+/// A new Python object, or null with an error set.
+nb::handle wrap(const Expression& x) noexcept;
+
 /// Computes a node without the GIL, after forgetting all values if `recalculate`.
 const Tensor& compute(const Expression& x, bool recalculate = false);
 /// The value as an array, of integers for an index expression.

@@ -29,7 +29,7 @@ Expression input_tensor(nb::handle source, bool batched, DeviceName device, bool
 
 Expression input_vector(const Array& array, DeviceName device) {
   const auto size = static_cast<unsigned>(array.values.size());
-  array.require_shape("inputVector", {size});
+  if (array.shape.size() > 1) array.require_shape("inputVector", {size});
   return input(graph(), {size}, array.values, device.device);
 }
 

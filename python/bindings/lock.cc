@@ -1,30 +1,54 @@
 #include "lock.h"
 
 #include <chrono>
-#include <mutex>
+#include <future>
+#include <list>
+#include <thread>
 
 namespace dynet::python {
 namespace {
 
-std::timed_mutex module_mutex;
-thread_local unsigned lock_depth = 0;
+struct Waiter {
+  std::thread::id thread;
+  std::promise<void> turn;
+};
+
+// The GIL guards these. A mutex's atomic operations would be a tenth of the cost of adding a node.
+std::thread::id holder;
+unsigned depth = 0;
+std::list<Waiter*> waiters;
+
+/// Returns whether the lock was handed to this thread in time.
+bool wait_for_turn() {
+  Waiter waiter{std::this_thread::get_id(), {}};
+  const std::future<void> turn = waiter.turn.get_future();
+  waiters.push_back(&waiter);
+  without_gil([&] { turn.wait_for(std::chrono::milliseconds(50)); });
+  return waiters.remove(&waiter) == 0;
+}
 
 }  // namespace
 
 Lock::Lock() {
-  if (lock_depth == 0 && !module_mutex.try_lock()) {
-    const auto wait = [] { return module_mutex.try_lock_for(std::chrono::milliseconds(50)); };
-    while (!without_gil(wait)) {
-      if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    }
+  const std::thread::id self = std::this_thread::get_id();
+  while (depth > 0 && holder != self) {
+    if (wait_for_turn()) return;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
   }
-  ++lock_depth;
+  holder = self;
+  ++depth;
 }
 
 Lock::~Lock() {
-  if (--lock_depth == 0) module_mutex.unlock();
+  if (--depth > 0 || waiters.empty()) return;
+  // It is handed over, or a thread that computes in a loop would always be first to take it again.
+  Waiter& next = *waiters.front();
+  waiters.pop_front();
+  holder = next.thread;
+  depth = 1;
+  next.turn.set_value();
 }
 
-bool Lock::is_nested() { return lock_depth > 1; }
+bool Lock::is_nested() { return depth > 1; }
 
 }  // namespace dynet::python

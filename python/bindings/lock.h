@@ -9,7 +9,8 @@
 
 namespace dynet::python {
 
-/// Holds that lock, which a thread may take again. It waits without the GIL, and heeds Ctrl-C.
+/// Holds that lock, which a thread may take again. Make and end it with the GIL held. It
+/// releases that while it waits, and heeds Ctrl-C.
 class Lock {
  public:
   Lock();

@@ -28,7 +28,15 @@ class Bowl:
 
 @pytest.mark.parametrize(
     "strategy",
-    ["openai_es", "pgpe", "guided_es", "snes", "sep_cma_es", "cma_es", {"name": "ars", "best_pairs": 8}],
+    [
+        "openai_es",
+        "pgpe",
+        "guided_es",
+        "snes",
+        "sep_cma_es",
+        "cma_es",
+        {"name": "ars", "best_pairs": 8},
+    ],
 )
 def test_every_strategy_finds_the_minimum(strategy):
     bowl = Bowl(strategy)
@@ -144,7 +152,9 @@ def test_only_each_members_first_episode_counts():
 @pytest.mark.parametrize("task", ["CartPole-v1", "Acrobot-v1"])
 def test_the_example_solves_a_task_and_its_c_file_does_too(python, task):
     assert "solved" in python(EXAMPLE, task, "--dynet-seed=1")
-    Path("play.c").write_text('#include "policy.h"\nvoid act(float* x, float* y) { policy(x, y); }\n')
+    Path("play.c").write_text(
+        '#include "policy.h"\nvoid act(float* x, float* y) { policy(x, y); }\n'
+    )
     subprocess.run("cc -O2 -shared -fPIC play.c -o play.so -lm".split(), check=True)
     act, env = ctypes.CDLL(Path("play.so").resolve()).act, gym.make(task)
     scores, total = np.zeros(env.action_space.n, "f4"), 0

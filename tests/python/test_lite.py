@@ -1,5 +1,8 @@
 """What DyNet lacks, against formulas in NumPy."""
 
+import re
+from pathlib import Path
+
 import dynet_lite as dy
 import numpy as np
 import pytest
@@ -64,7 +67,9 @@ def test_scan():
 
 def test_a_builder_steps_in_a_scan():
     gru, x = dy.GRUBuilder(1, 2, 3, dy.Model()), dy.inputTensor(X)
-    (last,), _ = dy.scan(3, [dy.zeros(3)], lambda h, step: gru.initial_state(h).add_input(step.input(x)).s())
+    (last,), _ = dy.scan(
+        3, [dy.zeros(3)], lambda h, step: gru.initial_state(h).add_input(step.input(x)).s()
+    )
     unrolled = gru.initial_state().transduce(dy.transpose(x))
     assert_close(last, unrolled[-1].npvalue())
 
@@ -76,7 +81,11 @@ def test_a_function_takes_arrays_and_indices():
     picked, best = function(-X, [1, 0, 1])
     np.testing.assert_equal(picked, [-X[[1, 0, 1], range(3)]])
     np.testing.assert_array_equal(best, [X.argmin(0)], strict=True)
-    for error, arguments in [(TypeError, [X]), (ValueError, [X.T, [0] * 3]), (ValueError, [X, [2] * 3])]:
+    for error, arguments in [
+        (TypeError, [X]),
+        (ValueError, [X.T, [0] * 3]),
+        (ValueError, [X, [2] * 3]),
+    ]:
         with pytest.raises(error):
             function(*arguments)
 
@@ -114,7 +123,9 @@ def test_export():
     ],
 )  # fmt: skip
 @pytest.mark.parametrize("files", ["state_dict", "safetensors"])
-def test_layers_have_pytorchs_shapes_and_are_saved(kind, arguments, options, shape, result, weights, files):
+def test_layers_have_pytorchs_shapes_and_are_saved(
+    kind, arguments, options, shape, result, weights, files
+):
     models = dy.Model(), dy.Model()
     layers = [kind(model, "layer", *arguments, **options) for model in models]
     assert layers[0].parameters.parameter_count() == weights
@@ -172,3 +183,9 @@ def test_categorical_and_squashed():
     before = np.arctanh(action.value())
     wanted = -(before**2) / 2 - np.log(np.sqrt(2 * np.pi) * (1 - action.value() ** 2))
     assert log_prob.value() == pytest.approx(wanted, abs=1e-4)
+
+
+def test_the_manual(python):
+    page = (Path(__file__).parents[2] / "docs/python.md").read_text(encoding="utf-8")
+    blocks = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    assert "ESStats(generation=0" in python("-c", "".join(blocks), "--dynet-seed=1")
