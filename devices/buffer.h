@@ -12,14 +12,17 @@ class Buffer {
  public:
   Buffer() = default;
   Buffer(Device& device, size_t bytes, bool shared = false)
-      : device_(&device), memory_(device.allocate(bytes, shared)), bytes_(bytes), shared_(shared) {}
+      : device_(&device),
+        memory_(device.allocate(room_for(bytes), shared)),
+        bytes_(bytes),
+        shared_(shared) {}
   Buffer(Buffer&& other) noexcept { swap(other); }
   Buffer& operator=(Buffer&& other) noexcept {
     swap(other);
     return *this;
   }
   ~Buffer() {
-    if (memory_ != nullptr) device_->release(memory_, bytes_, shared_);
+    if (memory_ != nullptr) device_->release(memory_, room_for(bytes_), shared_);
   }
 
   /// `count` floats, all 0. On the CPU a page of them takes no memory until it is written.
@@ -33,6 +36,8 @@ class Buffer {
   size_t bytes() const { return bytes_; }
 
  private:
+  /// An empty buffer has an address too.
+  static size_t room_for(size_t bytes) { return bytes > 0 ? bytes : 1; }
   void swap(Buffer& other) noexcept {
     std::swap(device_, other.device_);
     std::swap(memory_, other.memory_);

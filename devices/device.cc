@@ -5,6 +5,7 @@
 #include "dynet_lite/devices/arrays.h"
 #include "dynet_lite/devices/loop.h"
 #include "dynet_lite/devices/noise/noise.h"
+#include "dynet_lite/devices/update.h"
 #include "dynet_lite/devices/util/keyed_word.h"
 
 namespace dynet {
@@ -53,7 +54,7 @@ bool Device::lower(const detail::Product& /*product*/, detail::Executable& /*exe
 
 double Device::squared_gradient_norm(const detail::UpdateTarget& target) {
   double sum = 0;
-  squared_gradient_norms({&target, 1}, &sum);
+  if (target.row_size > 0) squared_gradient_norms({&target, 1}, &sum);
   return sum;
 }
 

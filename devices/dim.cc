@@ -151,6 +151,13 @@ size_t detail::checked_size(const char* op, const Dim& dim) {
   return in_op(op, [&] { return checked_size(dim); });
 }
 
+size_t detail::checked_weight_count(const char* op, const Dim& dim) {
+  Dim filled = dim;
+  std::replace(filled.d, filled.d + filled.nd, 0U, 1U);
+  checked_size(op, filled);
+  return dim.size();
+}
+
 bool detail::same_axes(const Dim& a, const Dim& b) {
   for (unsigned i = 0; i < std::max(a.nd, b.nd); ++i) {
     if (a[i] != b[i]) return false;

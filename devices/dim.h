@@ -100,6 +100,8 @@ inline constexpr size_t kMaxTensorSize = 0x7FFFFFFF;
 size_t checked_size(const Dim& dim);
 /// The size of `dim`. Throws, naming `op`, if it is 0 or over kMaxTensorSize.
 size_t checked_size(const char* op, const Dim& dim);
+/// The size of a parameter, which may be 0: programs make those for features that are turned off.
+size_t checked_weight_count(const char* op, const Dim& dim);
 
 /// Whether one example of `a` has the shape of one of `b`, trailing axes of 1 aside.
 bool same_axes(const Dim& a, const Dim& b);

@@ -75,16 +75,13 @@ struct ConcatenateOp : JoinOp {
   Dim dim_forward(Span<Dim> xs) override {
     const Dim others = with_extent(xs[0], axis, 1);
     size_t extent = 0;
-    unsigned axes = 0;
     for (const Dim& x : xs) {
       check(same_axes(with_extent(x, axis, 1), others), xs[0], " and ", x,
             " differ along an axis that is not joined; give them the same extent there");
       extent += axis == kBatchAxis ? x.bd : x[axis];
-      axes = std::max(axes, x.nd);
     }
     check(extent <= kMaxTensorSize, "the result would have over ", kMaxTensorSize, " elements");
     Dim result = with_extent(xs[0], axis, static_cast<unsigned>(extent));
-    result.resize(std::max(axes, result.nd));
     if (axis != kBatchAxis) result.bd = common_batch(xs);
     const size_t size = checked_size(result);
     runs = AroundAxis(result, axis).outer;

@@ -101,8 +101,10 @@ struct ParameterCollection::State : ParameterCollectionStorage,
     const Names::Choice choice = root().parameter_names.choose(full_name);
     auto storage = std::make_shared<Storage>(shape..., choice.name, device);
     Tensor weights = storage->whole_values();
-    detail::initializer_hook(
-        [&] { storage->table ? init.initialize_table(weights) : init.initialize_params(weights); });
+    detail::initializer_hook([&] {
+      if (storage->size() == 0) return;
+      storage->table ? init.initialize_table(weights) : init.initialize_params(weights);
+    });
     for (State* state = this; state != nullptr; state = state->parent.get()) {
       make_room_for_one(state->all_params);
       make_room_for_one(state->*list);

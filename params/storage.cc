@@ -45,7 +45,7 @@ ParameterStorageBase::ParameterStorageBase(const Dim& dim, std::string full_name
       id(next_id++),
       whole_dim_(dim) {
   require(dim.bd == 1, "parameter ", name, ": the shape ", dim, " has a minibatch; leave it out");
-  const size_t count = detail::checked_size(("parameter " + name).c_str(), dim);
+  const size_t count = detail::checked_weight_count(("parameter " + name).c_str(), dim);
   weights_ = Buffer::zeros(*device, count, shared);
   gradient_ = Buffer::zeros(*device, count);
 }

@@ -9,7 +9,6 @@
 namespace dynet {
 namespace {
 
-using detail::kDrawBits;
 using detail::ThreadNoise;
 
 constexpr uint32_t kThreadLimit = 1U << 20;

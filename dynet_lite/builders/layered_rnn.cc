@@ -12,8 +12,8 @@ LayeredRNNBuilder::LayeredRNNBuilder(Cells cells, unsigned layer_count, unsigned
                                      const std::string& name)
     : input_dim(inputs), hid(outputs), has_cells_(cells == Cells::kYes) {
   layers = layer_count;
-  require(layers > 0 && inputs > 0 && outputs > 0, name, ": cannot have ", layers, " layers, ",
-          inputs, " inputs and ", outputs, " outputs; give at least 1 of each");
+  require(layers > 0 && outputs > 0, name, ": cannot have ", layers, " layers and ", outputs,
+          " outputs; give at least 1 of each");
   checked_size(name.c_str(), {outputs, outputs});
   local_model = model.add_subcollection(name);
 }
@@ -103,7 +103,9 @@ void LayeredRNNBuilder::set_dropout_masks(unsigned batch_size) {
 }
 
 void LayeredRNNBuilder::fit_masks(unsigned layer, const Expression& x, const State& previous) {
-  if (!dropout_masks_valid) draw_mask_keys(/*follow_batch=*/true);
+  // A revert, or the end of a scan, may have taken the keys away.
+  if (!dropout_masks_valid || mask_keys_[layer].front().is_stale())
+    draw_mask_keys(/*follow_batch=*/true);
   if (!masks_follow_batch_) return;
   const Expression* widest = &x;
   for (const Expression* state : {&previous.h, &previous.c}) {

@@ -190,6 +190,7 @@ void Evaluator::run_with_epilogue(const Batch& product, float* out, const Batch&
 
 // This recurses no deeper than a fused formula, times the longest chain of transient steps.
 [[gnu::noinline]] const float* Evaluator::compute(NodeId node) {
+  if (tape.op(node).kind == Op::Kind::kView) return values_[node] = value(tape.viewed(node));
   const SingleTask task(tape, node);
   run_batch(task.batch(), memory_for(tape.op(node)).on_demand.open(node).floats(size_of(node)));
   return values_[node];

@@ -187,12 +187,14 @@ void Interpreter::step_members(NodeId node) {
   RoutineRunner& runner = values_.runner_of(*step_.routine);
   if (runner.member_kernel(host_device()) == nullptr) return evaluate(node);
 
+  const uint64_t now = weight_clock.load(std::memory_order_relaxed);
+  const bool resumes = std::exchange(step_.weights_read_at, now) == now && step_.calls > 2;
   const FloatModeScope mode;
   const Plan& plan = plan_forward(node + 1);
   values_.run_with(plan, node + 1, Evaluator::Nodes::kAll, [&] {
     values_.run_steps(plan, Evaluator::Nodes::kCommon);
     float* out = values_.give_memory(node);
-    runner.run_members(values_, host_device(), step_.arguments, out, step_.calls > 2);
+    runner.run_members(values_, host_device(), step_.arguments, out, resumes);
   });
   held_.refresh();
 }

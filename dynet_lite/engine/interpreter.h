@@ -76,6 +76,8 @@ class Interpreter {
     NodeId node = 0;
     uint32_t epoch = 0;
     size_t calls = 0;
+    /// The weight clock when the kernel last read its weights.
+    uint64_t weights_read_at = 0;
     std::shared_ptr<const Routine> routine;
     std::vector<NodeId> arguments;
   };

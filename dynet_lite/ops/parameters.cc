@@ -22,11 +22,12 @@ std::optional<PerturbedPart> perturbed_part(ComputationGraph& g,
 }
 
 template <class Handle>
-Expression add_parameter(ComputationGraph& g, const Handle& handle, bool trains) {
+Expression add_parameter(ComputationGraph& g, const Handle& handle, bool trains,
+                         Reading reading = Reading::kWhole) {
   ParameterStorageBase* storage = &handle.get_storage();
   Tape& tape = g.workspace().tape;
   const Op& op = tape.table.find_leaf<ParameterOp>(storage, storage->id, trains);
-  const std::optional<PerturbedPart> part = perturbed_part(g, *storage, trains, Reading::kWhole);
+  const std::optional<PerturbedPart> part = perturbed_part(g, *storage, trains, reading);
   // The members' weights come right after the stored ones.
   if (const NodeId known = tape.first_with(op); known < tape.size())
     return {&g, part ? known + 1 : known};
@@ -43,7 +44,7 @@ Expression add_parameter(ComputationGraph& g, const Handle& handle, bool trains)
 }
 
 Expression add_table_rows(const LookupParameter& p, const Expression& indices, bool trains) {
-  Expression table = add_parameter(*indices.pg, p, trains);
+  Expression table = add_parameter(*indices.pg, p, trains, Reading::kRows);
   if (!op_of(table).is_parameter()) table = {table.pg, table.i - 1};
   return add<TableRowsOp>({table, indices}, identity_of(table));
 }

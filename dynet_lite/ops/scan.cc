@@ -43,8 +43,7 @@ class OpenScan : public ScanStep {
       // The states are overwritten one by one.
       if (scope_.is_state(next[i]) && next[i].i != state_[i].i) next[i] = next[i] * 1.F;
     }
-    const size_t shown = next.size();
-    if (!stops_.empty()) add_running_flag(next);
+    if (!stops_.empty()) add_stopping(next);
     recurrence_.states = next.size();
     next.insert(next.end(), outputs_.begin(), outputs_.end());
     for (const Expression& x : next) {
@@ -53,7 +52,9 @@ class OpenScan : public ScanStep {
     }
     const Expression packed = scope_.close(recurrence_, initial_, next);
     ScanResult result = unpack(packed, dynamic_cast<const ScanOp&>(op_of(packed)).routine);
-    result.last.resize(shown);
+    if (!stops_.empty())
+      result.last.erase(result.last.begin(), result.last.begin() + state_.size());
+    result.last.resize(state_.size());
     return result;
   }
 
@@ -79,16 +80,25 @@ class OpenScan : public ScanStep {
     }
   }
 
-  /// Adds a last state, which is 1 until an example stops, and holds the others from then on.
-  void add_running_flag(State& next) {
+  /// Adds a copy of the state, which is the one that users get, and then a flag that is 1 until an
+  /// example stops. The body goes on seeing the state of that last step: the next one may lie
+  /// outside its domain, and a NaN would reach the gradient even through a factor of 0.
+  void add_stopping(State& next) {
     Expression done = stops_[0];
     for (size_t i = 1; i < stops_.size(); ++i) done = where(stops_[i], 1.F, done);
+    State shown;
+    for (const Expression& x : state_) shown.push_back(scope_.add_state(x.dim(), x.device()));
     const Dim dim({1}, done.dim().bd);
     const Expression running = scope_.add_state(dim, done.device());
-    for (size_t i = 0; i < next.size(); ++i) next[i] = where(running, next[i], state_[i]);
+    const Expression goes_on = where(with_dim(done, dim) == 0.F, running, 0.F);
+    for (size_t i = 0; i < state_.size(); ++i) {
+      next.push_back(where(running, next[i], shown[i]));
+      next[i] = where(goes_on, next[i], state_[i]);
+      initial_.push_back(initial_[i]);
+    }
     for (Expression& output : outputs_) output = where(running, output, 0.F);
     initial_.push_back(ones(graph(), dim, done.device()));
-    next.push_back(where(with_dim(done, dim) == 0.F, running, 0.F));
+    next.push_back(goes_on);
     recurrence_.stops = true;
   }
 

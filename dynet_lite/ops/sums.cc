@@ -23,7 +23,8 @@ Expression add_all(Span<Expression> xs) {
   if (xs.size() < 2 || xs.size() > kFewTerms) return add<AddAllOp>(xs);
   Expression total = xs[0];
   for (size_t i = 1; i < xs.size(); ++i) total = map_alike<math::Add>(total, xs[i]);
-  return total;
+  // The first term says how many trailing axes of 1 there are, as in DyNet.
+  return with_dim(total, with_extent(xs[0].dim(), kBatchAxis, total.dim().bd));
 }
 
 }  // namespace

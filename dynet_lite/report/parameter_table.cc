@@ -32,7 +32,8 @@ std::string gradient_cell(const ParameterStorageBase& parameter) {
 
 Row row_of(const ParameterStorageBase& parameter) {
   const std::vector<float> weights = detail::true_weights(parameter);
-  const double mean = std::accumulate(weights.begin(), weights.end(), 0.0) / weights.size();
+  const double count = std::max<size_t>(weights.size(), 1);
+  const double mean = std::accumulate(weights.begin(), weights.end(), 0.0) / count;
   double squares = 0;
   float largest = 0;
   for (const float weight : weights) {
@@ -44,7 +45,7 @@ Row row_of(const ParameterStorageBase& parameter) {
           table ? join(table->values.size(), " x ", table->dim) : join(parameter.whole_dim()),
           join(weights.size()),
           rounded(mean),
-          rounded(std::sqrt(squares / weights.size())),
+          rounded(std::sqrt(squares / count)),
           rounded(largest),
           gradient_cell(parameter)};
 }

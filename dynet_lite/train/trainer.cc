@@ -53,7 +53,7 @@ void Trainer::list_parameters(Trainables& list, bool with_frozen) {
   for (size_t i = 0, tables = 0; i < count; ++i) {
     ParameterStorageBase* parameter = storage.all_params[i].get();
     const size_t index = parameter->table != nullptr ? tables++ : i - tables;
-    if (with_frozen || parameter->updated)
+    if (with_frozen || (parameter->updated && parameter->size() > 0))
       list.push_back({parameter, parameter->table, index, &states_[i]});
   }
 }

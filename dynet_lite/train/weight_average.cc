@@ -73,7 +73,7 @@ void WeightAverage::observe(const ParameterCollection& model) {
   for (size_t i = 0; due && i < entries.size(); ++i) {
     const ParameterStorageBase& parameter = *model.get_storage().all_params[i];
     Entry& entry = entries[i];
-    if (entry.samples == 0 && !parameter.updated) continue;
+    if ((entry.samples == 0 && !parameter.updated) || parameter.size() == 0) continue;
     ++entry.samples;
     const double share = kind == MovingAverage::Exponential
                              ? (1.0 - beta) / weight_of(entry.samples)

@@ -86,9 +86,9 @@ Dim checked_dim(const InputFile& file, const std::string& name, Shape axes, bool
   Dim dim;
   uint64_t count = 1;
   for (const uint64_t extent : axes) {
-    file.require(extent > 0 && extent <= kMaxTensorSize / count, name, " must have 1 to ",
-                 kMaxTensorSize, " elements");
-    count *= extent;
+    file.require(extent <= kMaxTensorSize / count, name, " must have at most ", kMaxTensorSize,
+                 " elements");
+    count *= std::max<uint64_t>(extent, 1);
     dim.add_dim(extent);
   }
   return dim;
@@ -197,10 +197,10 @@ std::string header_of(const std::string& path, const ParameterCollection& model,
     const std::string name = name_of(*parameter);
     require(names.insert(name).second, path, ": two parameters are named ", name);
     const uint64_t end = offset + parameter->size() * sizeof(float);
-    entries +=
-        join(offset > 0 ? "," : "", quoted_tensor_name(path, name), R"(:{"dtype":"F32","shape":)",
-             listed(shape_of(parameter->whole_dim(), rows_first(*parameter))),
-             R"(,"data_offsets":)", listed({offset, end}), '}');
+    entries += join(entries.empty() ? "" : ",", quoted_tensor_name(path, name),
+                    R"(:{"dtype":"F32","shape":)",
+                    listed(shape_of(parameter->whole_dim(), rows_first(*parameter))),
+                    R"(,"data_offsets":)", listed({offset, end}), '}');
     offset = end;
   }
   return '{' + entries + '}';

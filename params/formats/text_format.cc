@@ -33,7 +33,7 @@ Record read_header(FileCursor& cursor) {
     file.fail("the header ", excerpt(line), " is damaged or cut short");
   }
   try {
-    checked_size(record.name.c_str(), record.dim);
+    checked_weight_count(record.name.c_str(), record.dim);
   } catch (const std::invalid_argument& error) {
     file.fail(error.what());
   }

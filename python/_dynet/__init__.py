@@ -1,5 +1,12 @@
 """DyNet's names, without initialising the library. Most programs import `dynet` instead."""
 
+# DyNet's programs get these with `from dynet import *` too.
+import os as os
+import pickle as pickle
+import sys as sys
+
+import numpy as np  # noqa: F401
+
 from ._composite_rnn import BiRNNBuilder as BiRNNBuilder
 from ._composite_rnn import StackedRNNState as StackedRNNState
 from ._core import *  # noqa: F403

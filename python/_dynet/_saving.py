@@ -15,9 +15,10 @@ from ._core import LookupParameters, ParameterCollection, Parameters, _save_toge
 
 def _by_public_name(item: Any) -> Any:
     """Pickles one of DyNet's classes or functions as _dynet.NAME, which DyNet too can read."""
-    if getattr(sys.modules["_dynet"], item.__name__, None) is item:
-        return pkgutil.resolve_name, (f"_dynet:{item.__name__}",)
-    return pkgutil.resolve_name, (f"{item.__module__}:{item.__qualname__}",)
+    name, module = item.__qualname__, item.__module__
+    if getattr(sys.modules["_dynet"], name, None) is item:
+        module = "_dynet"
+    return pkgutil.resolve_name, (f"{module}:{name}",)
 
 
 # A spec often holds an activation, and nanobind's functions cannot be pickled by themselves.

@@ -1,6 +1,7 @@
 """The library's settings. They are kept as --dynet- flags, which the library itself checks."""
 
 import sys
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -18,6 +19,7 @@ class DynetParams:
     def __init__(self) -> None:
         self._flags: dict[str, object] = {}
         self._shares_parameters = False
+        self._needs_gpu = False
 
     def __repr__(self) -> str:
         return f"DynetParams({self._flags})"
@@ -31,6 +33,7 @@ class DynetParams:
                 self.set_requested_gpus(1)
             elif flag.startswith("--dynet-") and flag.removeprefix("--dynet-") in _FLAGS:
                 self._flags[flag.removeprefix("--dynet-")] = value if equals else following
+        self._needs_gpu = any(name in self._flags for name in _GPU_FLAGS)
         if shared_parameters is not None:
             self.set_shared_parameters(shared_parameters)
 
@@ -53,16 +56,27 @@ class DynetParams:
     def init(self) -> None:
         """Applies the settings, in place of any earlier ones."""
         global initialized
+        try:
+            self._apply()
+        except RuntimeError as error:
+            # Programs ask for a GPU in their code, and count on DyNet to go on without one.
+            if self._needs_gpu or "a GPU was asked for" not in str(error):
+                raise
+            warnings.warn("there is no GPU, so dynet uses the CPU", RuntimeWarning, stacklevel=2)
+            self.set_cpu_mode()
+            self._apply()
+        initialized = True
+
+    def _apply(self) -> None:
         flags = [f"--dynet-{name}={value}" for name, value in self._flags.items()]
         _initialize(flags, self._shares_parameters)
-        initialized = True
 
     def set_mem(self, mem: int | str) -> None:
         """Has no effect, as memory grows by itself."""
 
     def set_random_seed(self, random_seed: int) -> None:
         """Fixes all noise and all initial weights. 0 stands for a random seed."""
-        self._flags["seed"] = int(random_seed)
+        self._flags["seed"] = int(random_seed) % 2**32
 
     def set_autobatch(self, autobatch: bool) -> None:
         """Whether graphs batch and fuse their nodes, as they do by default."""

@@ -11,7 +11,11 @@ namespace {
 }
 
 bool is_iterable(nb::handle source) {
-  return !PyLong_Check(source.ptr()) && nb::isinstance<nb::iterable>(source);
+  if (PyLong_Check(source.ptr())) return false;
+  if (PyList_Check(source.ptr()) || PyTuple_Check(source.ptr())) return true;
+  // An array of no axes is a number, though it has __iter__.
+  return nb::isinstance<nb::iterable>(source) &&
+         !nb::getattr(source, "ndim", nb::none()).equal(nb::int_(0));
 }
 
 double to_count(nb::handle source) {
@@ -28,6 +32,8 @@ double to_count(nb::handle source) {
 std::optional<NoiseSeed> noise_seed(const Seed& seed) {
   return seed ? std::optional(NoiseSeed(*seed)) : std::nullopt;
 }
+
+Flag to_flag(nb::handle source) { return {static_cast<bool>(nb::bool_(source))}; }
 
 Size to_size(nb::handle source) { return {static_cast<unsigned>(to_count(source))}; }
 
@@ -48,7 +54,7 @@ IndexArgument to_indices(nb::handle source) {
   if (const PyExpression* x = as_expression(source)) return {x->resolve()};
   if (!is_iterable(source)) return {to_index(source)};
   const nb::list items(source);
-  if (items.size() == 0 || !is_iterable(items[0])) return {to_integers(items).values};
+  if (items.empty() || !is_iterable(items[0])) return {to_integers(items).values};
   std::vector<Unsigneds> lists;
   for (const nb::handle item : items) lists.push_back(to_integers(item).values);
   return {lists};
@@ -112,10 +118,16 @@ Operand to_operand(nb::handle source) {
   return *operand;
 }
 
+std::string to_json(nb::handle source) {
+  const nb::object to_list = nb::module_::import_("operator").attr("methodcaller")("tolist");
+  return nb::cast<std::string>(
+      nb::module_::import_("json").attr("dumps")(source, "default"_a = to_list));
+}
+
 nb::str repr_of_fields(nb::handle self) {
   nb::list fields;
   for (const nb::handle name : self.type().attr("__dict__")) {
-    if (nb::str(name).c_str()[0] != '_')
+    if (nb::str(name).c_str()[0] != '_' && !nb::isinstance<nb::callable>(self.attr(name)))
       fields.append(nb::str("{}={!r}").format(name, self.attr(name)));
   }
   return nb::str("{}({})").format(self.type().attr("__name__"), nb::str(", ").attr("join")(fields));

@@ -34,6 +34,12 @@ struct Size {
   unsigned value;
 };
 
+/// The truth of any object, as programs pass 0 and 1 too.
+struct Flag {
+  operator bool() const { return value; }
+  bool value;
+};
+
 /// Several whole numbers, or one.
 struct Integers {
   operator const Unsigneds&() const { return values; }
@@ -66,6 +72,7 @@ struct DeviceName {
 using Seed = std::optional<uint64_t>;
 std::optional<NoiseSeed> noise_seed(const Seed& seed);
 
+Flag to_flag(nb::handle source);
 Size to_size(nb::handle source);
 /// Takes an integer, or a float that is one.
 unsigned to_index(nb::handle source);
@@ -85,7 +92,9 @@ Size2d to_size2d(nb::handle source);
 std::optional<Operand> try_operand(nb::handle source);
 Operand to_operand(nb::handle source);
 
-/// "Class(a=1, b=2)", for a class whose attributes are all data.
+/// NumPy's numbers and arrays count as Python's.
+std::string to_json(nb::handle source);
+/// "Class(a=1, b=2)", with the attributes that are data.
 nb::str repr_of_fields(nb::handle self);
 
 inline Dim with_batch(Dim dim, unsigned batch) {
@@ -131,6 +140,7 @@ DYNET_ARGUMENT(Dim, to_dim, DYNET_INTEGERS);
 DYNET_ARGUMENT(Size2d, to_size2d, DYNET_INTEGERS);
 DYNET_ARGUMENT(python::Array, to_array, "numpy.typing.ArrayLike");
 DYNET_ARGUMENT(python::DeviceName, to_device_name, "str");
+DYNET_ARGUMENT(python::Flag, to_flag, "bool");
 DYNET_ARGUMENT(python::IndexArgument, to_indices,
                "numpy.typing.ArrayLike | _dynet._core.Expression");
 DYNET_ARGUMENT(python::Integers, to_integers, DYNET_INTEGERS);

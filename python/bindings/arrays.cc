@@ -50,14 +50,14 @@ NumpyArray new_numpy(const Array& array, const char* type) {
 Array Array::first_axis_last() const {
   if (values.empty() || shape.empty()) return *this;
   Array moved{shape, transposed(values, shape.front(), values.size() / shape.front())};
-  std::ranges::rotate(moved.shape, moved.shape.begin() + 1);
+  std::rotate(moved.shape.begin(), moved.shape.begin() + 1, moved.shape.end());
   return moved;
 }
 
 Array Array::last_axis_first() const {
   if (values.empty() || shape.empty()) return *this;
   Array moved{shape, transposed(values, values.size() / shape.back(), shape.back())};
-  std::ranges::rotate(moved.shape, moved.shape.end() - 1);
+  std::rotate(moved.shape.begin(), moved.shape.end() - 1, moved.shape.end());
   return moved;
 }
 
@@ -86,10 +86,16 @@ nb::tuple to_tuple(const Extents& extents) {
 Array to_array(nb::handle source) {
   Array array;
   if (read_float_list(source, array)) return array;
-  nb::object numbers = PyIter_Check(source.ptr()) != 0 ? nb::list(source) : nb::borrow(source);
-  // The casting refuses None, text and complex numbers.
-  numbers = nb::module_::import_("numpy").attr("asarray")(numbers).attr("astype")(
-      "float32", "F", "same_kind", "copy"_a = false);
+  const nb::module_ numpy = nb::module_::import_("numpy");
+  nb::object numbers = numpy.attr("asarray")(source);
+  if (nb::cast<bool>(numbers.attr("dtype").attr("hasobject"))) {
+    // NumPy does not look into sets, views or generators, and would take None for NaN.
+    if (!nb::isinstance<nb::sequence>(source) && nb::isinstance<nb::iterable>(source))
+      numbers = nb::list(source);
+    numbers = numpy.attr("vectorize")(nb::float_(0.0).type(), "d")(numbers);
+  }
+  // The casting refuses text and complex numbers.
+  numbers = numbers.attr("astype")("float32", "F", "same_kind", "copy"_a = false);
   const auto floats = nb::cast<nb::ndarray<const float, nb::f_contig>>(numbers);
   array.shape.assign(floats.shape_ptr(), floats.shape_ptr() + floats.ndim());
   array.values.resize(floats.size());

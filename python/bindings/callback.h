@@ -36,6 +36,7 @@ class Callbacks {
     const nb::gil_scoped_acquire acquired;
     if (error_ == nullptr) {
       try {
+        const Lock unless_exiting;
         if (PyErr_CheckSignals() != 0) throw nb::python_error();
         return work();
       } catch (...) {

@@ -119,11 +119,21 @@ void def_adding(nb::class_<ParameterCollection>& type) {
 void bind_collection(nb::module_& dynet) {
   nb::class_<ParameterCollection> type(dynet, "ParameterCollection", "A model's named parameters.",
                                        nb::is_weak_referenceable());
-  // A parent keeps nothing alive, as a parameter lives as long as any handle to it.
-  def(
-      type, "__init__",
-      [](ParameterCollection* self, nb::handle /*parent*/) { new (self) ParameterCollection(); },
-      "parent"_a = nb::none());
+  // It is made before __init__, which DyNet's subclasses need not pass on.
+  type.def_static(
+      "__new__",
+      [](nb::type_object kind, const nb::args&, const nb::kwargs&) {
+        if (!nb::issubclass(kind, nb::type<ParameterCollection>()))
+          throw nb::type_error("give a subclass of ParameterCollection");
+        nb::object made = nb::inst_alloc(kind);
+        new (nb::inst_ptr<ParameterCollection>(made)) ParameterCollection();
+        nb::inst_mark_ready(made);
+        return made;
+      },
+      nb::sig("def __new__(cls, *args: object, **kwargs: object) -> typing.Any"));
+  // A parent has nothing to keep alive, as a parameter lives as long as any handle to it.
+  type.def(
+      "__init__", [](nb::handle /*self*/, nb::handle /*parent*/) {}, "parent"_a = nb::none());
   def(type, "__repr__", [](const ParameterCollection& model) {
     return nb::str("<ParameterCollection {} of {} weights>")
         .format(model.get_fullname(), model.parameter_count());
@@ -151,7 +161,9 @@ void bind_collection(nb::module_& dynet) {
   for (const char* name : {"set_weight_decay", "set_weight_decay_lambda"})
     def(type, name, &ParameterCollection::set_weight_decay_lambda, "lam"_a,
         "Has each update multiply the weights by 1 - lam.");
-  def(type, "set_updated", &ParameterCollection::set_updated, "b"_a,
+  def(
+      type, "set_updated",
+      [](ParameterCollection& model, Flag updated) { model.set_updated(updated); }, "b"_a,
       "Freezes all the parameters if b is false, and else thaws them.");
   def(type, "blend_from", &ParameterCollection::blend_from, "source"_a, "share"_a,
       "Moves the weights a share of the way to those of a like collection.");

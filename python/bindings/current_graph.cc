@@ -1,5 +1,6 @@
 #include "current_graph.h"
 
+#include <array>
 #include <utility>
 
 #include <dynet/init.h>
@@ -12,11 +13,14 @@ ComputationGraph* borrowed_graph = nullptr;
 uint64_t present_version = 0;
 uint64_t latest_version = 0;
 
-/// These are cleared and never destroyed, as a scan that is being built may refer to one.
+/// By whether they batch. They are cleared and never destroyed, as a scan that is being built may
+/// refer to one.
+std::array<ComputationGraph*, 2> own_graphs{};
+
 ComputationGraph* graph_that(bool batches) {
-  static auto* const batched = new ComputationGraph(true);
-  static auto* const unbatched = new ComputationGraph(false);
-  return batches ? batched : unbatched;
+  ComputationGraph*& kept = own_graphs[batches ? 1 : 0];
+  if (kept == nullptr) kept = new ComputationGraph(batches);
+  return kept;
 }
 
 }  // namespace
@@ -36,6 +40,12 @@ void renew_graph(bool immediate, bool checked, std::optional<bool> batched) {
   own_graph->set_immediate_compute(immediate);
   own_graph->set_check_validity(checked);
   own_graph->set_training(true);
+  present_version = ++latest_version;
+}
+
+void abandon_graph() {
+  own_graphs = {};
+  own_graph = borrowed_graph = nullptr;
   present_version = ++latest_version;
 }
 

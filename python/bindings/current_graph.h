@@ -14,6 +14,8 @@ ComputationGraph& graph();
 uint64_t graph_version();
 /// Starts an empty graph. A borrowed one stays as it is, since its owner has nodes in it.
 void renew_graph(bool immediate, bool checked, std::optional<bool> batched);
+/// Starts on a new graph without touching the present one, which a lost thread has left half done.
+void abandon_graph();
 
 /// Makes a graph of the library's the current one, for the length of a callback.
 class BorrowedGraph {

@@ -28,6 +28,7 @@ auto def_distribution(nb::module_& module, const char* name, const char* doc,
       },
       nb::arg(fields.first)...);
   (type.def_ro(fields.first, fields.second), ...);
+  def(type, "__repr__", repr_of_fields);
   def(
       type, "sample",
       [](const Type& self, const Seed& seed) { return self.sample(noise_seed(seed)); },

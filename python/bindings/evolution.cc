@@ -21,9 +21,7 @@ ESOptions to_options(const nb::kwargs& keywords, ESOptions defaults) {
     if (nb::len(bounds) != 2) throw nb::value_error("bounds must be a pair: (lower, upper)");
     defaults.bounds = {to_array(bounds[0]).values, to_array(bounds[1]).values};
   }
-  const nb::object item = nb::module_::import_("operator").attr("methodcaller")("tolist");
-  const nb::str json(nb::module_::import_("json").attr("dumps")(keywords, "default"_a = item));
-  return parse_es_options(json.c_str(), defaults);
+  return parse_es_options(to_json(keywords), defaults);
 }
 
 Step step_of(bool update) { return update ? Step::kUpdate : Step::kAccumulate; }
@@ -50,7 +48,7 @@ ESStats drive(PyEsTrainer& self, const nb::callable& objective) {
       [&](ESTrainer& es) { return callbacks.run([&] { return (es.*kDriver)(build); }); });
 }
 
-ESStats simulate(PyEsTrainer& self, const nb::callable& simulation, bool update) {
+ESStats simulate(PyEsTrainer& self, const nb::callable& simulation, Flag update) {
   Callbacks callbacks;
   const auto play = [&](Rollout& rollout) {
     callbacks.call([&] { run_rollout(simulation, rollout); });
@@ -124,7 +122,7 @@ void bind_results(nb::module_& lite) {
 void def_ask_and_tell(nb::class_<PyEsTrainer>& type) {
   def(
       type, "ask",
-      [](PyEsTrainer& self, bool maximize) {
+      [](PyEsTrainer& self, Flag maximize) {
         return without_gil(
             [&] { return self.get().ask(maximize ? Goal::kMaximize : Goal::kMinimize); });
       },
@@ -154,7 +152,7 @@ void def_ask_and_tell(nb::class_<PyEsTrainer>& type) {
       "Records a result, or NaN for a failure. It is false if that came late or twice.");
   def(
       type, "finish",
-      [](PyEsTrainer& self, bool update) {
+      [](PyEsTrainer& self, Flag update) {
         return without_gil([&] { return self.get().finish(step_of(update)); });
       },
       "update"_a = true, "Learns from the results. Unless `update`, it only adds to the gradient.");

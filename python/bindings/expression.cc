@@ -13,13 +13,21 @@ namespace {
 /// Every op converts its arguments and its result, for which nanobind would look this class up.
 nb::handle expression_class;
 
+/// Its ends may be floats, as the quotients in a program for Python 2 have become.
+nb::slice whole_slice(nb::handle slice) {
+  const auto part = [&](const char* name) -> nb::object {
+    const nb::object given = slice.attr(name);
+    return given.is_none() ? given : nb::int_(given);
+  };
+  return nb::borrow<nb::slice>(slice.type()(part("start"), part("stop"), part("step")));
+}
+
 Expression select_slices(const Expression& x, const nb::tuple& slices) {
   std::vector<int> steps, begins, ends;
   for (unsigned axis = 0; axis < slices.size(); ++axis) {
     if (!nb::isinstance<nb::slice>(slices[axis]))
       throw nb::type_error("Expression[]: several axes need a slice each; write i:i + 1, or pick");
-    const auto [begin, end, step, count] =
-        nb::borrow<nb::slice>(slices[axis]).compute(x.dim()[axis]);
+    const auto [begin, end, step, count] = whole_slice(slices[axis]).compute(x.dim()[axis]);
     if (count == 0 || step < 0)
       throw nb::value_error("Expression[]: a slice is empty or runs backwards; use select_rows");
     steps.push_back(count == 1 ? 1 : static_cast<int>(step));
@@ -74,36 +82,38 @@ void def_operators(nb::class_<PyExpression>& type) {
   def_operator(type, "__rtruediv__", [](const auto& x, const auto& y) { return y / x; });
   def_operator(type, "__pow__", [](const auto& x, const auto& y) { return pow(x, y); });
   def(type, "__neg__", [](const Expression& x) { return -x; });
-  def(type, "__getitem__", get_item, "key"_a, "A row, or a slice of each of the first axes.");
+  def(type, "__getitem__", get_item, "key"_a,
+      nb::sig("def __getitem__(self, key: typing.Any) -> Expression"),
+      "A row, or a slice of each of the first axes.");
 }
 
 void def_values(nb::class_<PyExpression>& type) {
   const auto anew = "recalculate"_a = false;
   def(
-      type, "forward", [](const Expression& x, bool again) { compute(x, again); }, anew,
+      type, "forward", [](const Expression& x, Flag again) { compute(x, again); }, anew,
       "Computes the graph up to here: all of it if `recalculate`, and else what has no value.");
   def(
       type, "scalar_value",
-      [](const Expression& x, bool again) { return as_scalar(compute(x, again)); }, anew,
+      [](const Expression& x, Flag again) { return as_scalar(compute(x, again)); }, anew,
       "The only value, as a float.");
   def(
       type, "vec_value",
-      [](const Expression& x, bool again) { return as_vector(compute(x, again)); }, anew,
+      [](const Expression& x, Flag again) { return as_vector(compute(x, again)); }, anew,
       "The values as a flat list, in column-major order with the minibatch last.");
   def(
       type, "tensor_value",
-      [](const Expression& x, bool again) { return PyTensor(compute(x, again)); }, anew,
+      [](const Expression& x, Flag again) { return PyTensor(compute(x, again)); }, anew,
       "A copy of the value, as a Tensor.");
   def(
       type, "npvalue",
-      [](const Expression& x, bool again) {
+      [](const Expression& x, Flag again) {
         if (again) compute(x, true);
         return npvalue_of(x);
       },
       anew, "The value as an array, whose last axis is the minibatch if there is one.");
   def(
       type, "value",
-      [](const Expression& x, bool again) {
+      [](const Expression& x, Flag again) {
         if (again) compute(x, true);
         return value_of(x);
       },
@@ -111,7 +121,7 @@ void def_values(nb::class_<PyExpression>& type) {
       "The value as a float, as a flat list or, if it has several axes, as an array.");
   def(
       type, "backward",
-      [](const Expression& x, bool full) { without_gil([&] { graph().backward(x, full); }); },
+      [](const Expression& x, Flag full) { without_gil([&] { graph().backward(x, full); }); },
       "full"_a = false,
       "Adds the gradient of this scalar, summed over its minibatch, to the parameters.");
   def(
@@ -188,7 +198,7 @@ void bind_expression(nb::module_& dynet) {
       type, "dim",
       [](const Expression& x) { return nb::make_tuple(to_tuple(axes_of(x.dim())), x.dim().bd); },
       "The shape of one example, and the size of the minibatch.");
-  def(type, "set", set_data, "values"_a,
+  def(type, "set", set_data, "values"_a, nb::sig("def set(self, values: typing.Any) -> None"),
       "Gives an input new values, or a lookup new rows. The graph then computes anew.");
   def(
       type, "set_index",

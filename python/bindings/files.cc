@@ -19,7 +19,7 @@ namespace {
 struct DictItem {
   void save(std::ostream& out) const {
     const nb::gil_scoped_acquire acquired;
-    out << nb::str(nb::module_::import_("json").attr("dumps")(dict)).c_str();
+    out << to_json(dict);
   }
   void populate(std::istream& in) const {
     const std::string text(std::istreambuf_iterator<char>(in), {});

@@ -10,19 +10,19 @@ namespace {
 /// Stands for whichever graph is current.
 struct PyGraph {};
 
-void renew(bool immediate, bool checked, nb::handle batched) {
+void renew(Flag immediate, Flag checked, nb::handle batched) {
   renew_graph(immediate, checked,
-              batched.is_none() ? std::nullopt : std::optional<bool>(nb::bool_(batched)));
+              batched.is_none() ? std::nullopt : std::optional<bool>(to_flag(batched)));
 }
 
 /// The last goes first, so that all are batched together.
-void compute_all(const Expressions& xs, bool recalculate) {
+void compute_all(const Expressions& xs, Flag recalculate) {
   if (!xs.empty()) compute(*std::ranges::max_element(xs, {}, &Expression::i), recalculate);
   for (const Expression& x : xs) compute(x);
 }
 
 template <auto kRead>
-auto read_all(const Expressions& xs, bool recalculate) {
+auto read_all(const Expressions& xs, Flag recalculate) {
   compute_all(xs, recalculate);
   std::vector<decltype(kRead(xs[0]))> values;
   values.reserve(xs.size());
@@ -47,7 +47,7 @@ void def_forwards(nb::class_<PyGraph>& type, const std::string& name) {
       "index"_a, doc);
 }
 
-void dump_graph(const Path& file, bool values, bool gradients, bool nan_check_only) {
+void dump_graph(const Path& file, Flag values, Flag gradients, Flag nan_check_only) {
   graph().dump(file, values, gradients, nan_check_only);
 }
 
@@ -63,7 +63,7 @@ void bind_graph_class(nb::module_& dynet) {
   });
   def(
       type, "renew",
-      [](PyGraph& self, bool immediate, bool checked, nb::handle batched) {
+      [](PyGraph& self, Flag immediate, Flag checked, nb::handle batched) {
         renew(immediate, checked, batched);
         return self;
       },
@@ -76,7 +76,7 @@ void bind_graph_class(nb::module_& dynet) {
   def_forwards<false>(type, "inc_forward");
   def(
       type, "backward",
-      [](PyGraph&, Size node, bool full) {
+      [](PyGraph&, Size node, Flag full) {
         without_gil([&] { graph().backward(node.value, full); });
       },
       "index"_a, "full"_a = false,
@@ -86,7 +86,7 @@ void bind_graph_class(nb::module_& dynet) {
       "Prints the graph in the DOT language on standard error.");
   def(
       type, "dump",
-      [](PyGraph&, const Path& file, bool values, bool gradients, bool nan_check_only) {
+      [](PyGraph&, const Path& file, Flag values, Flag gradients, Flag nan_check_only) {
         dump_graph(file, values, gradients, nan_check_only);
       },
       "filename"_a, "show_values"_a, "show_gradients"_a, "nan_check_only"_a,
@@ -97,7 +97,7 @@ void bind_graph_class(nb::module_& dynet) {
       type, "revert", [](PyGraph&) { graph().revert(); },
       "Removes the nodes since the last checkpoint.");
   def(
-      type, "set_training", [](PyGraph&, bool training) { graph().set_training(training); },
+      type, "set_training", [](PyGraph&, Flag training) { graph().set_training(training); },
       "training"_a,
       "If false, later dropout does nothing, and layers evaluate. renew_cg sets it true.");
   def(
@@ -128,7 +128,7 @@ void bind_graph(nb::module_& dynet) {
       nb::sig("def cg() -> ComputationGraph"), "The current graph.");
   def(
       dynet, "renew_cg",
-      [the_graph](bool immediate, bool checked, nb::handle batched) {
+      [the_graph](Flag immediate, Flag checked, nb::handle batched) {
         renew(immediate, checked, batched);
         return nb::borrow(the_graph);
       },

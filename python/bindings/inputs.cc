@@ -15,14 +15,14 @@ Dim dim_from(Extents shape, bool batched) {
   return {shape, static_cast<unsigned>(batch)};
 }
 
-Expression input_tensor(nb::handle source, bool batched, DeviceName device, bool /*reusable*/) {
+Expression input_tensor(nb::handle source, Flag batched, DeviceName device, Flag /*reusable*/) {
   Array array = to_array(source);
   // A list of arrays is a minibatch, whatever `batched` says.
   const nb::object ndarray = nb::module_::import_("numpy").attr("ndarray");
   if (nb::isinstance<nb::list>(source) && !array.values.empty() &&
       nb::isinstance(source[0], ndarray)) {
     array = array.first_axis_last();
-    batched = true;
+    batched = {true};
   }
   return input(graph(), dim_from(array.shape, batched), array.values, device.device);
 }
@@ -37,7 +37,7 @@ Expression input_zeros(const Dim& dim, Device* device) {
   return input(graph(), dim, {}, {}, 0.F, device);
 }
 
-Expression sparse_input(nb::handle coordinates, const Array& values, nb::handle shape, bool batched,
+Expression sparse_input(nb::handle coordinates, const Array& values, nb::handle shape, Flag batched,
                         float others, DeviceName device) {
   const nb::tuple extents(shape);
   const nb::object positions = nb::module_::import_("numpy").attr("ravel_multi_index")(
@@ -46,7 +46,7 @@ Expression sparse_input(nb::handle coordinates, const Array& values, nb::handle 
                values.values, others, device);
 }
 
-Expression look_up(const PyLookupParameters& table, const IndexArgument& rows, bool update) {
+Expression look_up(const PyLookupParameters& table, const IndexArgument& rows, Flag update) {
   return rows.pass_to([&](const auto& i) {
     return update ? lookup(graph(), table.handle, i) : const_lookup(graph(), table.handle, i);
   });

@@ -59,7 +59,7 @@ void def_convolution(nb::module_& layers, const char* name, const char* doc) {
   def_layer(
       layers, name, doc,
       +[](Collection model, Name own, Size inputs, Size outputs, Kernel kernel, Size2d stride,
-          Size2d padding, Size2d dilation, Size groups, Size2d output_padding, bool bias,
+          Size2d padding, Size2d dilation, Size groups, Size2d output_padding, Flag bias,
           Init weights, Init biases) {
         const nn::ConvOptions options{stride, padding, dilation, groups, output_padding, bias};
         return Layer(model, own, inputs, outputs, kernel, with_inits(options, weights, biases));
@@ -82,7 +82,7 @@ template <class Layer>
 void def_recurrent(nb::module_& layers, const char* name, const char* doc) {
   auto type = def_layer(
       layers, name, doc,
-      +[](Collection model, Name own, Size inputs, Size hidden, Size count, bool bidirectional,
+      +[](Collection model, Name own, Size inputs, Size hidden, Size count, Flag bidirectional,
           float rate, Init weights, Init biases) {
         const nn::RecurrentOptions options{count, bidirectional, rate};
         return Layer(model, own, inputs, hidden, with_inits(options, weights, biases));
@@ -104,7 +104,7 @@ void def_recurrent(nb::module_& layers, const char* name, const char* doc) {
 void bind_linear_layers(nb::module_& layers) {
   def_layer(
       layers, "Linear", "W x + b along axis 0.",
-      +[](Collection model, Name own, Size inputs, Size outputs, bool bias, Init weights,
+      +[](Collection model, Name own, Size inputs, Size outputs, Flag bias, Init weights,
           Init biases) {
         return nn::Linear(model, own, inputs, outputs,
                           with_inits(nn::LinearOptions{bias}, weights, biases));
@@ -145,7 +145,7 @@ void bind_linear_layers(nb::module_& layers) {
 void bind_attention_layers(nb::module_& layers) {
   auto attention = def_layer(
       layers, "MultiheadAttention", "Attention with its four projections.",
-      +[](Collection model, Name own, Size width, Size heads, float rate, bool causal,
+      +[](Collection model, Name own, Size width, Size heads, float rate, Flag causal,
           Init weights) {
         return nn::MultiheadAttention(
             model, own, width, heads,
@@ -165,7 +165,7 @@ void bind_attention_layers(nb::module_& layers) {
   auto encoder = def_layer(
       layers, "TransformerEncoderLayer", "Self-attention and a feedforward net.",
       +[](Collection model, Name own, Size width, Size heads, Size feedforward, float rate,
-          Name activation, bool norm_first, bool causal, float epsilon, Init weights) {
+          Name activation, Flag norm_first, Flag causal, float epsilon, Init weights) {
         if (activation != "relu" && activation != "gelu")
           throw nb::value_error("the activation must be 'relu' or 'gelu'");
         const nn::TransformerOptions options{rate, activation == "relu" ? rectify : gelu,
@@ -231,7 +231,9 @@ void bind_layers(nb::module_& layers) {
   bind_attention_layers(layers);
 
   nb::class_<nn::Dropout> dropout(layers, "Dropout", "Dropout, while the graph is for training.");
-  dropout.def(nb::init<float>(), "p"_a = 0.5);
+  dropout.def(nb::init<float>(), "p"_a = 0.5)
+      .def_ro("p", &nn::Dropout::p)
+      .def("__repr__", repr_of_fields);
   def(dropout, "__call__", &nn::Dropout::operator(), "x"_a, "Applies the layer.");
   def(layers, "flatten", nn::flatten, "x"_a, "An image as a vector, in PyTorch's order.");
   def(layers, "unflatten", nn::unflatten, "x"_a, "shape"_a,

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <future>
 #include <list>
+#include <optional>
 #include <thread>
 
 namespace dynet::python {
@@ -17,6 +18,7 @@ struct Waiter {
 std::thread::id holder;
 unsigned depth = 0;
 std::list<Waiter*> waiters;
+std::optional<std::thread::id> last_thread;
 
 /// Returns whether the lock was handed to this thread in time.
 bool wait_for_turn() {
@@ -31,6 +33,10 @@ bool wait_for_turn() {
 
 Lock::Lock() {
   const std::thread::id self = std::this_thread::get_id();
+  if (last_thread && self != *last_thread) {
+    PyErr_SetNone(PyExc_SystemExit);
+    throw nb::python_error();
+  }
   while (depth > 0 && holder != self) {
     if (wait_for_turn()) return;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
@@ -50,5 +56,18 @@ Lock::~Lock() {
 }
 
 bool Lock::is_nested() { return depth > 1; }
+
+void Lock::shut_out_other_threads() {
+  last_thread = std::this_thread::get_id();
+  // One whose wait timed out may have joined the queue again behind this thread.
+  do {
+    const Lock turn;
+  } while (depth > 0);
+}
+
+bool Lock::forget_other_threads() {
+  waiters.clear();
+  return holder != std::this_thread::get_id() && std::exchange(depth, 0) > 0;
+}
 
 }  // namespace dynet::python

@@ -20,6 +20,11 @@ class Lock {
 
   /// Whether this call came from a callback of another.
   static bool is_nested();
+  /// Waits for the calls that are under way, and has later ones of other threads raise SystemExit.
+  /// An ending interpreter would kill a daemon thread in the middle of the library.
+  static void shut_out_other_threads();
+  /// For a forked child, in which they do not exist. Returns whether one was in a call.
+  static bool forget_other_threads();
 };
 
 /// Adds a function or a method that holds the lock.

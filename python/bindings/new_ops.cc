@@ -19,7 +19,7 @@ Expression choose(X condition, const Operand& yes, const Operand& no) {
   return std::visit(apply, yes.value, no.value);
 }
 
-Expression attend(X queries, X keys, X values, Size heads, bool causal, nb::handle mask,
+Expression attend(X queries, X keys, X values, Size heads, Flag causal, nb::handle mask,
                   float rate) {
   return attention(queries, keys, values, {heads, causal, optional_expression(mask), rate});
 }
@@ -59,7 +59,7 @@ void bind_axis_ops(nb::module_& lite) {
        {"max_keepdim", DYNET_OP(max_keepdim), "The largest value along an axis, which stays."},
        {"min_keepdim", DYNET_OP(min_keepdim), "The smallest value along an axis, which stays."}},
       "x"_a, "axis"_a = 0);
-  def_ops<X, const Integers&, bool>(
+  def_ops<X, const Integers&, Flag>(
       lite,
       {{"mean_keepdim", DYNET_OP(mean_keepdim), "The mean over axes, which stay."},
        {"sum_keepdim", DYNET_OP(sum_keepdim), "The sum over axes, which stay."},
@@ -102,7 +102,7 @@ void bind_choices(nb::module_& lite) {
       "logits"_a, "seed"_a = nb::none(), "Draws a row of each column, as an index expression.");
   def(
       lite, "gumbel_softmax",
-      [](X logits, float temperature, bool hard, const Seed& seed) {
+      [](X logits, float temperature, Flag hard, const Seed& seed) {
         return (hard ? straight_through_gumbel_softmax : gumbel_softmax)(logits, temperature,
                                                                          noise_seed(seed));
       },

@@ -121,21 +121,21 @@ void bind_products(nb::module_& dynet) {
   def(dynet, "weight_norm", weight_norm, "w"_a, "g"_a, "w, scaled to the norm g.");
 
   const auto valid = "is_valid"_a = true;
-  def_ops<X, X, const Integers&, bool>(
+  def_ops<X, X, const Integers&, Flag>(
       dynet,
       {{"conv2d", DYNET_OP(conv2d),
         "Slides filters (H, W, in, out) over an image (rows, columns, in)."}},
       "x"_a, "f"_a, "stride"_a, valid);
-  def_ops<X, X, X, const Integers&, bool>(
+  def_ops<X, X, X, const Integers&, Flag>(
       dynet, {{"conv2d_bias", DYNET_OP(conv2d), "conv2d, plus a bias for each feature."}}, "x"_a,
       "f"_a, "b"_a, "stride"_a, valid);
-  def_ops<X, const Integers&, const Integers&, bool>(
+  def_ops<X, const Integers&, const Integers&, Flag>(
       dynet,
       {{"maxpooling2d", DYNET_OP(maxpooling2d), "The largest value in each window of an image."}},
       "x"_a, "ksize"_a, "stride"_a, valid);
 }
 
-Expression sum_over(X x, const Integers& axes, bool batch, Size /*count*/) {
+Expression sum_over(X x, const Integers& axes, Flag batch, Size /*count*/) {
   return sum_dim(x, axes, batch);
 }
 
@@ -163,14 +163,14 @@ void bind_reductions(nb::module_& dynet) {
                    "x"_a, "r"_a);
   def(dynet, "sum_dim", sum_over, "x"_a, "d"_a, "b"_a = false, "n"_a = 0,
       "The sum over the axes d, and over the minibatch if b. It has no use for n.");
-  def_ops<X, const Integers&, bool, Size>(
+  def_ops<X, const Integers&, Flag, Size>(
       dynet,
       {{"mean_dim", DYNET_OP(mean_dim),
         "The mean over the axes d, and the minibatch if b, of n values if given."},
        {"std_dim", DYNET_OP(std_dim),
         "The deviation over the axes d, and the minibatch if b, of n values if given."}},
       "x"_a, "d"_a, "b"_a, "n"_a = 0);
-  def_ops<X, const Integers&, Size, bool, Size>(
+  def_ops<X, const Integers&, Size, Flag, Size>(
       dynet, {{"moment_dim", DYNET_OP(moment_dim), "mean_dim of x to the power r."}}, "x"_a, "d"_a,
       "r"_a, "b"_a, "n"_a = 0);
   def_ops<const Expressions&>(
@@ -236,6 +236,16 @@ void bind_losses(nb::module_& dynet) {
       "x"_a, "v"_a, "d"_a = 0, "m"_a = 1.F);
 }
 
+Expression select_strided(X x, const nb::iterable& steps, const nb::iterable& begins,
+                          const nb::iterable& ends) {
+  const auto whole = [](const nb::iterable& numbers) {
+    std::vector<int> integers;
+    for (const nb::handle number : numbers) integers.push_back(static_cast<int>(nb::int_(number)));
+    return integers;
+  };
+  return strided_select(x, whole(steps), whole(begins), whole(ends));
+}
+
 void bind_shaping(nb::module_& dynet) {
   using Positions = const IndexArgument&;
   def_ops<X, Positions, Size>(dynet,
@@ -259,7 +269,7 @@ void bind_shaping(nb::module_& dynet) {
   def_ops<X, Size, Size>(dynet,
                          {{"pickrange", DYNET_OP(pickrange), "The rows from s to before e."}},
                          "x"_a, "s"_a, "e"_a);
-  def(dynet, "strided_select", strided_select, "x"_a, "strides"_a, "range_from"_a, "range_to"_a,
+  def(dynet, "strided_select", select_strided, "x"_a, "strides"_a, "range_from"_a, "range_to"_a,
       "A slice of each axis, and then of the minibatch.");
   def(
       dynet, "reshape",

@@ -105,10 +105,7 @@ void def_common(nb::class_<Type, PyExpression>& type, const char* kind) {
       type, "is_updated", [](const Type& self) { return self.handle.is_updated(); },
       "Whether trainers change the weights.");
   def(
-      type, "set_updated",
-      [](Type& self, nb::handle updated) {
-        self.handle.set_updated(static_cast<bool>(nb::bool_(updated)));
-      },
+      type, "set_updated", [](Type& self, Flag updated) { self.handle.set_updated(updated); },
       "b"_a, "Freezes the weights if b is false, and thaws them if it is true.");
 }
 
@@ -140,7 +137,7 @@ void bind_dense(nb::module_& dynet) {
       "arr"_a, "Sets the weights from an array of their shape.");
   def(
       type, "expr",
-      [](const PyParameters& p, bool update) {
+      [](const PyParameters& p, Flag update) {
         return update ? p.resolve() : const_parameter(graph(), p.handle);
       },
       "update"_a = false, "A node of the current graph, which is a constant unless `update`.");

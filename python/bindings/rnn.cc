@@ -52,13 +52,13 @@ struct PyBuilderOf : PyRnnBuilder {
 class PyRnnState {
  public:
   PyRnnState(nb::object builder, Steps& steps, RNNPointer step, nb::object previous,
-             std::optional<Expression> output)
+             nb::object output)
       : builder_(std::move(builder)),
         steps_(&steps),
         marker_(steps.marker),
         step_(step),
         previous_(std::move(previous)),
-        output_(output) {}
+        output_(std::move(output)) {}
   PyRnnState(PyRnnState&&) = default;
   /// Unlinks the earlier states in a loop, since recursion through a long sequence would overflow
   /// the stack.
@@ -72,7 +72,7 @@ class PyRnnState {
   PyRnnState next(const Add& add) const {
     RNNBuilder& builder = live_builder();
     const Expression output = add(builder, step_);
-    return {builder_, *steps_, builder.state(), nb::find(*this), output};
+    return {builder_, *steps_, builder.state(), nb::find(*this), nb::cast(output)};
   }
 
   Expressions transduce(const Expressions& xs) const {
@@ -86,7 +86,7 @@ class PyRnnState {
 
   nb::tuple hidden() const { return nb::tuple(nb::cast(live_builder().get_h(step_))); }
   nb::tuple whole() const { return nb::tuple(nb::cast(live_builder().get_s(step_))); }
-  nb::object output() const { return output_ ? nb::cast(*output_) : nb::none(); }
+  nb::object output() const { return output_; }
   nb::object previous() const { return previous_; }
   nb::object builder() const { return builder_; }
 
@@ -104,7 +104,7 @@ class PyRnnState {
   RNNPointer step_;
   /// None, or a PyRnnState.
   nb::object previous_;
-  std::optional<Expression> output_;
+  nb::object output_;
 };
 
 PyRnnState add_state_input(const PyRnnState& state, const Expression& x) {
@@ -130,11 +130,11 @@ PyRnnState set_state(const PyRnnState& state, nb::handle values) {
       [&](RNNBuilder& builder, RNNPointer step) { return (builder.*kSet)(step, xs); });
 }
 
-PyRnnState first_state(PyRnnBuilder& self, const Expressions& values, bool update) {
+PyRnnState first_state(PyRnnBuilder& self, const Expressions& values, Flag update) {
   Steps& steps = self.steps_for(update);
-  if (values.empty()) return {nb::find(self), steps, -1, nb::none(), {}};
+  if (values.empty()) return {nb::find(self), steps, -1, nb::none(), nb::none()};
   const Expression output = steps.builder->set_s(-1, values);
-  return {nb::find(self), steps, steps.builder->state(), nb::none(), output};
+  return {nb::find(self), steps, steps.builder->state(), nb::none(), nb::cast(output)};
 }
 
 void bind_state(nb::class_<PyRnnState>& type) {
@@ -144,10 +144,13 @@ void bind_state(nb::class_<PyRnnState>& type) {
          nb::handle output) {
         new (self)
             PyRnnState(nb::find(builder), builder.steps_for(true), step,
-                       previous != nullptr ? nb::find(*previous) : nb::none(),
-                       output.is_none() ? std::nullopt : std::optional(to_expression(output)));
+                       previous != nullptr ? nb::find(*previous) : nb::none(), nb::borrow(output));
       },
       "builder"_a, "state_idx"_a = -1, "prev_state"_a = nb::none(), "out"_a = nb::none());
+  def(type, "__repr__", [](const PyRnnState& self) {
+    return nb::str("<RNNState of {!r}, whose output is {!r}>")
+        .format(self.builder(), self.output());
+  });
   def(type, "add_input", add_state_input, "x"_a,
       "The state after one more input. This one stays as it is.");
   def(type, "add_inputs", add_state_inputs, "xs"_a,
@@ -176,7 +179,7 @@ void bind_builder_base(nb::class_<PyRnnBuilder>& type) {
   });
   def(
       type, "initial_state",
-      [](PyRnnBuilder& self, nb::handle values, bool update) {
+      [](PyRnnBuilder& self, nb::handle values, Flag update) {
         return first_state(self, values.is_none() ? Expressions() : to_expressions(values), update);
       },
       "vecs"_a = nb::none(), "update"_a = true,
@@ -184,7 +187,7 @@ void bind_builder_base(nb::class_<PyRnnBuilder>& type) {
       "weights get no gradient through it.");
   def(
       type, "initial_state_from_raw_vectors",
-      [](PyRnnBuilder& self, const nb::iterable& vectors, bool update) {
+      [](PyRnnBuilder& self, const nb::iterable& vectors, Flag update) {
         Expressions values;
         for (const nb::handle vector : vectors) {
           const Array array = to_array(vector);
@@ -211,6 +214,9 @@ void bind_builder_base(nb::class_<PyRnnBuilder>& type) {
       "The subcollection that holds the builder's parameters.");
 }
 
+bool plain(Flag flag) { return flag; }
+float plain(float number) { return number; }
+
 /// `Settings` are the types of the constructor's arguments after the model.
 template <class Cell, class... Settings, class... Names>
 auto def_builder(nb::module_& dynet, const char* name, const char* doc, const Names&... settings) {
@@ -219,7 +225,7 @@ auto def_builder(nb::module_& dynet, const char* name, const char* doc, const Na
   def(
       type, "__init__",
       [](Self* self, Size layers, Size inputs, Size hidden, ParameterCollection& model,
-         Settings... values) { new (self) Self(layers, inputs, hidden, model, values...); },
+         Settings... values) { new (self) Self(layers, inputs, hidden, model, plain(values)...); },
       "layers"_a, "input_dim"_a, "hidden_dim"_a, "model"_a, settings...);
   type.def_static(
       "from_spec",
@@ -288,13 +294,13 @@ void bind_rnn(nb::module_& dynet) {
                                   "An LSTM with peepholes and coupled gates.");
   def_builder<FastLSTMBuilder>(dynet, "FastLSTMBuilder",
                                "A coupled LSTM whose peepholes are diagonal.");
-  def_masks(def_builder<VanillaLSTMBuilder, bool, float>(
+  def_masks(def_builder<VanillaLSTMBuilder, Flag, float>(
                 dynet, "VanillaLSTMBuilder", "The usual LSTM.", normalizes, forget_bias),
             "d_r");
   dynet.attr("LSTMBuilder") = dynet.attr("VanillaLSTMBuilder");
 
   using Sparse = PyBuilderOf<SparseLSTMBuilder>;
-  auto sparse = def_builder<SparseLSTMBuilder, bool, float>(
+  auto sparse = def_builder<SparseLSTMBuilder, Flag, float>(
       dynet, "SparseLSTMBuilder", "An LSTM whose smallest weights can be pruned.", normalizes,
       forget_bias);
   def_masks(sparse, "d_r");

@@ -3,6 +3,7 @@
 #include <exception>
 #include <system_error>
 
+#include <dynet/except.h>
 #include <dynet/init.h>
 
 #include "arguments.h"
@@ -15,16 +16,10 @@ nb::str message_of(const std::exception& error) {
   return nb::steal<nb::str>(PyUnicode_DecodeFSDefault(error.what()));
 }
 
-/// The subclass of OSError for the code, which is also the RuntimeError that DyNet's programs
-/// catch.
 void raise_file_error(const std::system_error& error) {
-  const int code = error.code().value();
-  const nb::object fitting = nb::borrow(nb::handle(PyExc_OSError)(code, "").type());
-  const nb::object both =
-      fitting.type()(fitting.attr("__name__"),
-                     nb::make_tuple(fitting, nb::handle(PyExc_RuntimeError)), nb::dict());
-  both.attr("__module__") = "builtins";
-  PyErr_SetObject(both.ptr(), both(code, message_of(error)).ptr());
+  const nb::object raised = nb::module_::import_("_dynet._errors")
+                                .attr("file_error")(error.code().value(), message_of(error));
+  PyErr_SetObject(raised.type().ptr(), raised.ptr());
 }
 
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
@@ -59,18 +54,26 @@ struct DeviceInfo {
 
 void bind_runtime(nb::module_& dynet) {
   nb::register_exception_translator(translate);
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(Lock::shut_out_other_threads));
+  const auto after_fork = [] {
+    if (Lock::forget_other_threads()) abandon_graph();
+  };
+  nb::module_::import_("os").attr("register_at_fork")("after_in_child"_a =
+                                                          nb::cpp_function(after_fork));
   dynet.attr("_version") = DYNET_LITE_VERSION;
   def(dynet, "_initialize", initialize_from, "flags"_a, "shared_parameters"_a);
   def(
-      dynet, "reset_random_seed", [](Size seed) { reset_rng(seed); }, "seed"_a,
-      "Starts all noise and all initial weights afresh from a seed.");
+      dynet, "reset_random_seed",
+      [](const nb::object& seed) { reset_rng(PyLong_AsUnsignedLongMask(nb::int_(seed).ptr())); },
+      "seed"_a, "Starts all noise and all initial weights afresh from a seed.");
 
   nb::class_<DeviceInfo>(dynet, "DeviceInfo",
                          "A device's name and number. Its type is 1 for a GPU.")
       .def(nb::init<std::string, int, int>(), "name"_a, "id"_a, "dtype"_a)
       .def_rw("name", &DeviceInfo::name)
       .def_rw("id", &DeviceInfo::id)
-      .def_rw("type", &DeviceInfo::type);
+      .def_rw("type", &DeviceInfo::type)
+      .def("__repr__", repr_of_fields);
   def(
       dynet, "available_devices",
       [] {

@@ -15,7 +15,7 @@ Builder& in_graph(Builder& builder, bool update) {
 }
 
 template <auto kMethod, class Builder, class... Arguments>
-Expression of_layer(Builder& builder, X x, Arguments... arguments, bool update) {
+Expression of_layer(Builder& builder, X x, Arguments... arguments, Flag update) {
   return (in_graph(builder, update).*kMethod)(x, arguments...);
 }
 
@@ -41,13 +41,13 @@ void bind_softmax_builders(nb::module_& dynet) {
                                   "A layer that gives a distribution over classes.");
   def(
       base, "neg_log_softmax",
-      [](SoftmaxBuilder& self, X x, nb::handle label, bool trains) {
+      [](SoftmaxBuilder& self, X x, nb::handle label, Flag trains) {
         return in_graph(self, trains).neg_log_softmax(x, to_index(label));
       },
       "x"_a, "c"_a, update, "The cross-entropy for a class.");
   def(
       base, "neg_log_softmax_batch",
-      [](SoftmaxBuilder& self, X x, const Integers& labels, bool trains) {
+      [](SoftmaxBuilder& self, X x, const Integers& labels, Flag trains) {
         return in_graph(self, trains).neg_log_softmax(x, labels.values);
       },
       "x"_a, "c"_a, update, "The cross-entropy of each example for its class.");
@@ -72,7 +72,7 @@ void bind_softmax_builders(nb::module_& dynet) {
   def(
       standard, "__init__",
       [](StandardSoftmaxBuilder* self, Size inputs, Size classes, ParameterCollection& model,
-         bool bias) { new (self) StandardSoftmaxBuilder(inputs, classes, model, bias); },
+         Flag bias) { new (self) StandardSoftmaxBuilder(inputs, classes, model, bias); },
       "input_dim"_a, "num_classes"_a, "pc"_a, "bias"_a = true);
 
   using Factored = ClassFactoredSoftmaxBuilder;
@@ -82,7 +82,7 @@ void bind_softmax_builders(nb::module_& dynet) {
   def(
       factored, "__init__",
       [](Factored* self, Size inputs, const Path& clusters, nb::handle words,
-         ParameterCollection& model, bool bias) {
+         ParameterCollection& model, Flag bias) {
         Dict dict = to_dict(words);
         new (self) Factored(inputs, clusters, dict, model, bias);
       },

@@ -2,8 +2,6 @@
 
 #include <nanobind/stl/pair.h>
 
-#include <dynet/tensor.h>
-
 #include "arguments.h"
 
 namespace dynet::python {

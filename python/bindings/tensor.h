@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include <dynet_lite/expr.h>
+#include <dynet/tensor.h>
 
 namespace dynet::python {
 

@@ -11,7 +11,7 @@ namespace dynet::python {
 /// `item_of` gives what a saver takes for an instance of the class.
 template <class Type, class... Bases, class ItemOf>
 void def_text_files(nb::class_<Type, Bases...>& type, const char* key_of_save, ItemOf item_of) {
-  const auto save = [item_of](Type& self, const Path& file, const std::string& key, bool append) {
+  const auto save = [item_of](Type& self, const Path& file, const std::string& key, Flag append) {
     without_gil([&] {
       TextFileSaver saver(file, append);
       saver.save(item_of(self), key);

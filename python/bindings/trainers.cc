@@ -59,7 +59,7 @@ void bind_base(nb::module_& dynet) {
       "Prints the rate, and the counts of updates and clips, on standard error.");
   def(
       type, "set_sparse_updates",
-      [](Trainer& trainer, bool sparse) { trainer.sparse_updates_enabled = sparse; }, "su"_a,
+      [](Trainer& trainer, Flag sparse) { trainer.sparse_updates_enabled = sparse; }, "su"_a,
       "Whether only the rows of a table that have a gradient are updated.");
   def(
       type, "set_clip_threshold",

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from _dynet._core import Expression
-from _dynet._core.lite import ESStats, ESTrainer, Rollout, argmax_index
+from _dynet._core.lite import ESStats, ESTrainer, Rollout
 from _dynet._core.nn import Normalizer
 
 
@@ -45,13 +45,12 @@ def evolve(
         wanted = int(space.n if is_discrete else np.prod(space.shape))
         if np.prod(output.dim()[0]) * output.dim()[1] != wanted:
             raise ValueError(f"evolve: the policy gives {output}; {space} needs {wanted} numbers")
-        if is_discrete:
-            output = argmax_index(output)
 
         def act() -> np.ndarray:
-            actions = rollout.forward(output).reshape(rollout.size, *space.shape)
+            values = rollout.forward(output)
             if is_discrete:
-                return actions + space.start
+                return values.reshape(rollout.size, -1).argmax(1) + space.start
+            actions = values.reshape(rollout.size, *space.shape)
             return actions.clip(space.low, space.high).astype(space.dtype)
 
         totals, running = np.zeros(rollout.size), rollout.running

@@ -126,7 +126,7 @@ TEST(Safetensors, ABadFileChangesNothing) {
   EXPECT_ERROR(load(good + '0'), "follow the last tensor");
   EXPECT_ERROR(load(edited("[4,3]", "[3,4]")), "/e", "[3,4]", "[4,3]");
   EXPECT_ERROR(load(edited("[4,3]", "[9,9]")), "/e", "48 bytes");
-  EXPECT_ERROR(load(edited("[4,3]", "[0,3]")), "/e", "elements");
+  EXPECT_ERROR(load(edited("[4,3]", "[0,3]")), "/e", "48 bytes for 0 numbers");
   for (const char* shape : {"[-12]", "[4.5]", "[1e9]", "12345"}) {
     EXPECT_ERROR(load(edited("[4,3]", shape)), "shape of \"/e\"", "whole numbers");
   }

@@ -258,9 +258,9 @@ TEST(Export, MakesAnyNameAnIdentifierAndKeepsOthersInTheirComments) {
   const Expression x = input(cg, 1.F);
   const dynet::Function function({x}, {x + parameter(cg, w)});
   const std::pair<const char*, const char*> names[] = {
-      {"step", "step"},     {"my net!", "my_net"}, {"2d", "net_2d"},
-      {"__x__y", "x_y"},    {"", "net"},           {"float", "float_net"},
-      {"expf", "expf_net"}, {"M_PI", "M_PI_net"},  {"größe", "gr_e"}};
+      {"step", "step"},  {"my net!", "my_net"},  {"2d", "net_2d"},     {"__x__y", "x_y"},
+      {"", "net"},       {"float", "float_net"}, {"expf", "expf_net"}, {"M_PI", "M_PI_net"},
+      {"größe", "gr_e"}, {"puts", "puts_net"}};
   for (const auto& [given, made] : names)
     EXPECT_EQ(export_c(function, folder.path("f"), given).name, made);
   EXPECT_THAT(read_file(folder.path("f")), testing::HasSubstr("/* /a_ _ _ _ {1} */"));

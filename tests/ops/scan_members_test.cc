@@ -8,6 +8,7 @@
 #include "dynet_lite/engine/scan_op.h"
 #include "dynet_lite/es.h"
 #include "dynet_lite/graph/building.h"
+#include "dynet_lite/training.h"
 #include "ops/random_loop.h"
 #include "support/test_gpus.h"
 
@@ -207,6 +208,39 @@ TEST(CompiledStep, GivesWhatTheFirstForwardDidForEveryRowOfTheOpTable) {
                            member_values_of(model, options, build, 1)[0]);
     }
   }
+}
+
+TEST(CompiledStep, ReadsViewsAndFollowsAFrozenParameter) {
+  ParameterCollection model;
+  const Parameter w = model.add_parameters({1, 1}, ParameterInitConst(2));
+  Parameter frozen = model.add_parameters({1});
+  frozen.set_updated(false);
+  ESTrainer es(model, {.population = 4, .sigma = 1e-5F});
+  const auto play = [&](Rollout& rollout) {
+    const MemberInput seen = rollout.input({1});
+    const Expression hidden = parameter(rollout.graph(), w) * reshape(seen.expression, {1, 1});
+    const Expression action = hidden + parameter(rollout.graph(), frozen);
+    for (int step = 0; step < 5; ++step) {
+      seen[3][0] = step;
+      frozen.set_value({10.F * step});
+      EXPECT_NEAR(rollout.forward(action)[3][0], 12 * step, 1e-3);
+      EXPECT_NEAR(rollout.values(hidden)[3][0], 2 * step, 1e-3);
+    }
+  };
+  EXPECT_EQ(es.simulate(play, Step::kAccumulate).failed, 0U);
+}
+
+TEST(ScanTables, EvolveOnlyInTheRowsThatAreNotConstants) {
+  ParameterCollection model;
+  const LookupParameter table = model.add_lookup_parameters(3, {1}, ParameterInitConst(1));
+  SimpleSGDTrainer sgd(model);
+  ESTrainer(sgd, {.population = 8}).minimize([&](ComputationGraph& cg) {
+    return scan(2, {zeros(cg, {1})}, [&](const State& state) -> State {
+      return {state[0] + lookup(cg, table, 0) + const_lookup(cg, table, 2)};
+    })[0];
+  });
+  EXPECT_THAT(as_vector(table.get_storage().all_values),
+              testing::ElementsAre(testing::Lt(1), 1, 1));
 }
 
 }  // namespace

@@ -191,5 +191,23 @@ TEST(Scan, RefusesWhatCannotRepeatAndLeavesNoNode) {
   EXPECT_ERROR(with([&](const State& s) { return cg.clear(), s; }), "cleared");
 }
 
+TEST(Scan, AStateOutsideTheBodysDomainDoesNoHarmOnceItHasStopped) {
+  ParameterCollection model;
+  const Parameter w = model.add_parameters({1, 1}, ParameterInitConst(2));
+  ComputationGraph cg;
+  const State start = {input(cg, Dim({1}, 2), {1.5F, 3.5F}), zeros(cg, {1})};
+  const auto count_down = [&](const State& state, ScanStep& step) -> State {
+    step.stop_if(state[0] < 1.F);
+    return {state[0] - 1, state[1] + parameter(cg, w) * log(state[0])};
+  };
+  const State last = scan(6, start, count_down).last;
+  EXPECT_THAT(as_vector(last[0].value()), ElementsAre(-0.5F, -0.5F));
+  const Expression loss = sum_batches(last[1]);
+  const float slope = std::log(1.5 * 0.5) + std::log(3.5 * 2.5 * 1.5 * 0.5);
+  cg.backward(loss);
+  expect_alike(as_vector(*w.gradients()), {slope});
+  expect_alike(as_vector(grad(loss, parameter(cg, w)).value()), {slope});
+}
+
 }  // namespace
 }  // namespace dynet::test

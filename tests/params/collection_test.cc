@@ -41,10 +41,9 @@ TEST(Collection, AFailedAddLeavesNoTrace) {
   ParameterCollection model;
   EXPECT_ERROR(model.add_parameters({2}, "a/b"), "a/b");
   EXPECT_ERROR(model.add_subcollection("a/b"), "a/b");
-  EXPECT_ERROR(model.add_parameters({2, 0}, "w"), "/w", "{2,0}");
   EXPECT_ERROR(model.add_parameters({65536, 65536}, "w"), "{65536,65536}");
   EXPECT_ERROR(model.add_parameters(Dim({2}, 3), "w"), "minibatch");
-  EXPECT_ERROR(model.add_lookup_parameters(0, {2}, "w"), "{2,0}");
+  EXPECT_ERROR(model.add_lookup_parameters(4000000000, {0}, "w"), "/w", "too large");
   EXPECT_ERROR(model.add_parameters({2}, ParameterInitNormal(0, -1), "w"), "variance");
   EXPECT_EQ(model.parameter_count(), 0U);
   EXPECT_EQ(model.add_parameters({2}, "w").get_fullname(), "/w");

@@ -25,7 +25,14 @@ class Head:
         return Head(model, *spec)
 
 
+class Subclass(dy.Model):
+    def __init__(self, size):
+        self.size = size
+
+
 def new_tagger(model):
+    # Those of features that are turned off.
+    model.add_parameters((0, 3)), model.add_lookup_parameters((2, 0)), dy.LSTMBuilder(1, 0, 1, model)
     return [
         model.add_lookup_parameters((5, 3)),
         dy.BiRNNBuilder(2, 3, 2, model, dy.LSTMBuilder),
@@ -62,6 +69,10 @@ after.h(), after.s(), after.prev() is start, after.b() is lstm, after.set_h([s, 
 lstm.initial_state([s, -s, s, s * 2]).add_input(v).output(), start.transduce([v, -v])
 lstm.initial_state_from_raw_vectors([np.ones(1)] * 4).add_inputs([v, v])[-1].h()
 dy.UnsignedValue(3).get(), dy.FloatValue().get(), dy.FloatVectorValue([1, 2]).get()
+dy.lookup(table, np.array(1), update=0), dy.inputTensor([1, 2], batched=1), dy.mean_dim(x, [0], 0)
+dy.inputVector({1: 2}.values()), dy.inputVector(np.array([1, 2], object)), v[0 : 4 / 2], v.value(0)
+dy.concatenate([v, dy.reshape(v, (3, 1))]), dy.esum([s, dy.reshape(s, (1, 1))])
+after.output() == after.output(), Subclass(3).add_parameters(2).name()
 w.gradient(), w.grad_as_array(), table.grad_as_array(), table.rows_grad_as_array([1])
 """
 

@@ -174,6 +174,21 @@ def test_dropout_masks_are_drawn_anew_on_request():
     assert output() == undropped
 
 
+def test_a_builder_with_dropout_goes_on_after_a_revert():
+    lstm = dy.LSTMBuilder(1, 2, 1, dy.Model())
+    lstm.set_dropout(0.5)
+    start = lstm.initial_state()
+    for _ in range(2):
+        dy.cg_checkpoint()
+        assert abs(start.add_input(dy.ones(2)).output().value()) < 1
+        dy.cg_revert()
+
+
+def test_a_program_that_asks_for_a_gpu_in_its_code_runs_without_one(python):
+    program = "import dynet_config; dynet_config.set_gpu(); import dynet; print(dynet.ones(1).value())"
+    assert python("-c", program, env={**os.environ, "CUDA_VISIBLE_DEVICES": ""}) == "1.0\n"
+
+
 def test_composite_nets_are_their_parts():
     model, xs = dy.Model(), [dy.random_normal(2) for _ in range(3)]
     both = dy.BiRNNBuilder(2, 2, 4.0, model, dy.GRUBuilder)

@@ -101,6 +101,9 @@ def test_export():
     dy.export_onnx(function, "net.onnx")
     (result,) = runtime.InferenceSession("net.onnx").run(None, {"input0": X.T.astype("f4")})
     np.testing.assert_allclose(result, wanted.T, atol=1e-6)
+    dy.export_onnx(dy.Function(x, dy.ones(5)), "constant.onnx")
+    (result,) = runtime.InferenceSession("constant.onnx").run(None, {"input0": X.T.astype("f4")})
+    np.testing.assert_equal(result, np.ones((3, 5)))
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,11 @@
 """Arrays, errors, threads, and objects that outlive what they refer to."""
 
 import contextlib
+import errno
 import gc
 import itertools
 import os
+import pickle
 import signal
 import threading
 import time
@@ -42,7 +44,7 @@ def test_any_array_goes_in_and_a_copy_comes_out(array):
 @pytest.mark.parametrize(
     "error, message, mistake",
     [
-        (TypeError, "cast", lambda: dy.inputVector([1, None])),
+        (TypeError, "NoneType", lambda: dy.inputVector([1, None])),
         (TypeError, "cast", lambda: dy.inputVector(["1"])),
         (TypeError, "cast", lambda: dy.inputVector(np.array([1j]))),
         (TypeError, "x: _dynet._core.Expression", lambda: dy.tanh(None)),
@@ -67,6 +69,33 @@ def test_any_array_goes_in_and_a_copy_comes_out(array):
 def test_errors(error, message, mistake):
     with pytest.raises(error, match=message):
         mistake()
+
+
+def test_a_file_error_reaches_another_process():
+    with pytest.raises(OSError) as raised:
+        dy.Model().populate("absent")
+    copy = pickle.loads(pickle.dumps(raised.value))
+    assert type(copy) is raised.type and copy.errno == errno.ENOENT
+
+
+BUSY_DAEMONS = """
+import os, threading, time, dynet_lite as dy
+def compute():
+    while True: dy.renew_cg(); (dy.ones((200, 200)) * dy.ones((200, 200))).forward()
+def search():
+    dy.minimize_function(lambda x: x[0] ** 2, [1, 1], max_evaluations=4e9, restarts=4e9)
+for work in compute, search: threading.Thread(target=work, daemon=True).start()
+time.sleep(0.1)
+"""
+
+
+def test_a_program_ends_while_daemon_threads_compute(python):
+    assert python("-c", BUSY_DAEMONS + "print('done')") == "done\n"
+
+
+def test_a_child_that_is_forked_meanwhile_can_compute(python):
+    child = "if os.fork() == 0: print(dy.ones(1).value(), flush=True); os._exit(0)\nos.wait()"
+    assert python("-c", BUSY_DAEMONS + child) == "1.0\n"
 
 
 def test_running_out_of_memory_is_an_error(python):
@@ -143,7 +172,7 @@ def test_any_call_on_any_odd_object_raises_or_works():
     odd = [stale, dy.Expression(), dy.Parameters(), dy.LookupParameters(), dy.Tensor(), old_state]
     odd += [model.add_lookup_parameters((2, 2)), model.add_parameters(2), lstm, dy.cg(), model]
     odd += [dy.RNNState(lstm, 99), dy.RNNState(lstm, -7), dy.AdamTrainer(model), dy.index_input(1)]
-    odd += [dy.Model.__new__(dy.Model), None, 0, 3, [], [stale], [0], np.ones((0, 2)), ()]
+    odd += [dy.Expression.__new__(dy.Expression), None, 0, 3, [], [stale], [0], np.ones((0, 2)), ()]
     skipped = ("init", "reset_random_seed", "renew", "print_", "dump", "status", "update_epoch")
     methods = (getattr(item, name) for item in [dy, *odd[:15]] for name in dir(item))
     calls = [f for f in methods if "nb_" in type(f).__name__ and not f.__name__.startswith(skipped)]

@@ -6,27 +6,35 @@ namespace dynet::detail {
 namespace {
 
 constexpr std::string_view kKeywords =
-    " alignas alignof and and_eq asm auto bitand bitor bool break case catch char class co_await"
-    " co_return co_yield compl concept const const_cast consteval constexpr constinit continue"
-    " decltype default delete do double dynamic_cast else enum explicit export extern false float "
-    "for"
-    " friend goto if inline int linux long main mutable namespace new noexcept not not_eq nullptr"
-    " operator or or_eq private protected public register reinterpret_cast requires restrict return"
-    " short signed sizeof static static_assert static_cast std struct switch template this"
-    " thread_local throw true try typedef typeid typename typeof union unix unsigned using virtual"
-    " void volatile while xor xor_eq ";
+    " alignas alignof and and_eq asm assert auto bitand bitor bool break case catch char class"
+    " co_await co_return co_yield compl complex concept const const_cast consteval constexpr"
+    " constinit continue decltype default delete do double dynamic_cast else enum errno explicit"
+    " export extern false float for friend goto if inline int linux long main math_errhandling"
+    " mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected"
+    " public register reinterpret_cast requires restrict return short signed signgam sizeof"
+    " static static_assert static_cast std struct switch template this thread_local throw true"
+    " try typedef typeid typename typeof union unix unsigned using virtual void volatile while"
+    " xor xor_eq ";
 
 /// Each is also taken with an f or an l after it.
 constexpr std::string_view kLibraryFunctions =
-    " abs acos acosh asin asinh atan atan2 atanh basename bcmp bcopy bzero cbrt ceil copysign cos"
-    " cosh div drem erf erfc exit exp exp10 exp2 expm1 fabs fdim ffs finite floor fma fmax fmin "
-    "fmod"
-    " fpclassify free frexp gamma hypot ilogb index isfinite isinf isnan isnormal j0 j1 jn ldexp"
-    " lgamma llrint llround log log10 log1p log2 logb lrint lround malloc memchr memcmp memcpy"
-    " memmove memset modf nan nearbyint nextafter pow printf rand random remainder remquo rindex "
-    "rint"
-    " round scalb scalbn select signbit sin sincos sinh sqrt strcat strchr strcmp strcpy strdup"
-    " strerror strlen strncmp strncpy strstr strtok tan tanh tgamma trunc y0 y1 yn ";
+    " abort abs acos acosh aligned_alloc alloca asin asinh atan atan2 atanh atof atoi atol"
+    " basename bcmp bcopy bzero cabs cacos cacosh calloc carg casin casinh catan catanh cbrt"
+    " ccos ccosh ceil cexp cimag clog conj copysign cos cosh cpow cproj creal csin csinh csqrt"
+    " ctan ctanh div drem erf erfc exit exp exp10 exp2 expm1 fabs fdim ffs finite floor fma fmax"
+    " fmin fmod fork fpclassify fprintf fputc fputs fread free frexp fscanf fwrite gamma getc"
+    " getchar getenv hypot ilogb imaxabs index isalnum isalpha isascii isblank iscntrl isdigit"
+    " isfinite isgraph isgreater isgreaterequal isinf isless islessequal islessgreater islower"
+    " isnan isnormal isprint ispunct isspace isunordered isupper isxdigit j0 j1 jn labs ldexp"
+    " lgamma llabs llrint llround log log10 log1p log2 logb lrint lround malloc memccpy memchr"
+    " memcmp memcpy memmem memmove mempcpy memrchr memset modf nan nearbyint nextafter nextdown"
+    " nexttoward nextup pow printf putc putchar puts qsort rand random realloc remainder remquo"
+    " rindex rint round roundeven scalb scalbln scalbn scanf select signbit significand sin"
+    " sincos sinh snprintf sprintf sqrt srand sscanf stpcpy stpncpy strcasecmp strcat strchr"
+    " strcmp strcoll strcpy strcspn strdup strerror strftime strlen strncasecmp strncat strncmp"
+    " strncpy strndup strnlen strpbrk strrchr strsep strsignal strspn strstr strtok strxfrm"
+    " system tan tanh tgamma toascii tolower toupper trunc vfprintf vfscanf vprintf vscanf"
+    " vsnprintf vsprintf vsscanf y0 y1 yn ";
 
 bool is_in(std::string_view list, const std::string& word) {
   return list.find(' ' + word + ' ') != std::string_view::npos;

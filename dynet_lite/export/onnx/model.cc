@@ -47,8 +47,10 @@ Value add_constant(Graph& graph, const FrozenGraph& frozen, NodeId leaf) {
   return reverse_axes(graph, stored, dim.bd > 1);
 }
 
-/// `varying` says which inputs have an example for each that the model is given.
-std::string build_model(const FrozenGraph& frozen, const std::vector<bool>& varying) {
+/// `varying` says which inputs have an example for each that the model is given, and `per_example`
+/// which outputs.
+std::string build_model(const FrozenGraph& frozen, const std::vector<bool>& varying,
+                        const std::vector<bool>& per_example) {
   return serialize_model([&](Graph& graph) {
     const Tape& tape = frozen.tape;
     Converter converter(tape, graph);
@@ -82,6 +84,8 @@ std::string build_model(const FrozenGraph& frozen, const std::vector<bool>& vary
     for (size_t i = 0; i < frozen.outputs.size(); ++i) {
       const Dim& dim = tape.op(frozen.outputs[i]).dim();
       Value output = converter.values[frozen.outputs[i]];
+      if (per_example[i] && !output.varies && !graph.batch.name.empty())
+        output = graph.expand(output, output.shape, true);
       if (output.varies && dim.bd > 1) throw NeedsFixedBatch();
       Ints stored = public_shape(dim, !output.varies);
       std::reverse(stored.begin() + (output.varies ? 0 : 1), stored.end());
@@ -121,6 +125,9 @@ std::string model_of(const Subgraph& function) {
     varying.push_back(own == batch);
     is_regular = is_regular && (own == batch || own == 1);
   }
+  std::vector<bool> per_example;
+  for (const NodeId output : function.signature.outputs)
+    per_example.push_back(function.tape.op(output).dim().bd == batch);
   std::optional<FrozenGraph> single;
   try {
     if (is_regular) single.emplace(function, batch);
@@ -129,11 +136,11 @@ std::string model_of(const Subgraph& function) {
   }
   try {
     if (single && keeps_examples_apart(function.tape, *single, batch))
-      return build_model(*single, varying);
+      return build_model(*single, varying, per_example);
   } catch (const NeedsFixedBatch&) {
     single.reset();
   }
-  return build_model(FrozenGraph(function), std::vector<bool>(varying.size()));
+  return build_model(FrozenGraph(function), std::vector<bool>(varying.size()), per_example);
 }
 
 }  // namespace dynet::onnx_export

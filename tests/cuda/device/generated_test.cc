@@ -4,6 +4,7 @@
 #include "cuda/simulator/simulator.h"
 #include "dynet_lite/devices/cuda/generated_kernels.h"
 #include "dynet_lite/devices/cuda/member_source.h"
+#include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/devices/util/scope_exit.h"
 #include "dynet_lite/es.h"
 #include "dynet_lite/scan.h"
@@ -45,13 +46,13 @@ void run_kernel(const std::string& statements) {
   float* x = arrays.put(Floats(4));
   const cuda::MemberArray* list = arrays.put(std::vector<cuda::MemberArray>{{x, 0}});
   arrays.get(x, 1);
-  void* kernel = cuda::load_member_kernel(0, join(R"(
+  void* kernel = cuda::load_member_kernel(0, detail::join(R"(
       extern "C" __global__ void member(float* const* arrays) {
         __shared__ float s[2];
         float* x = arrays[0];
         const unsigned t = threadIdx.x, i = 2 * blockIdx.x + t;
         s[t] = x[i];)",
-                                                  statements, '}'));
+                                                          statements, '}'));
   cudaStream_t stream = nullptr;
   ASSERT_EQ(cudaStreamCreateWithFlags(&stream, 0), cudaSuccess);
   cuda::launch_member_kernel(0, kernel, list, 2, 2, stream);
