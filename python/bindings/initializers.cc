@@ -32,7 +32,7 @@ void bind_initializers(nb::module_& dynet) {
       .def(nb::init<>());
   nb::class_<ParameterInitGlorot, ParameterInit>(dynet, "GlorotInitializer",
                                                  "Uniform, on Glorot's scale.")
-      .def(nb::init<bool, float>(), "is_lookup"_a = false, "gain"_a = 1.F);
+      .def(nb::init<Flag, float>(), "is_lookup"_a = false, "gain"_a = 1.F);
   nb::class_<ParameterInitSaxe, ParameterInit>(dynet, "SaxeInitializer",
                                                "A random orthonormal matrix.")
       .def(nb::init<float>(), "scale"_a = 1.F);
