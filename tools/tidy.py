@@ -10,6 +10,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from collections import defaultdict
@@ -18,6 +19,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+# From version 22 on it skips the system's headers, and takes a third of the time.
+CLANG_TIDY = shutil.which("clang-tidy-22") or "clang-tidy"
 GCC_ONLY = {"-fschedule-insns", "-fsched-pressure", "-Wno-maybe-uninitialized"}
 
 
@@ -65,7 +68,7 @@ def paste(files: list[Path], pasted: Path) -> list[int]:
 
 def clang_tidy(build: Path, file: Path, flags: list[str]) -> str:
     """Returns the findings. Without flags, clang-tidy takes those of a similar file."""
-    command = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", str(file)]
+    command = [CLANG_TIDY, "--quiet", f"--config-file={ROOT / '.clang-tidy'}", str(file)]
     command += ["--", *flags] if flags else ["-p", str(build)]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     return result.stdout or (f"{file}: {result.stderr}\n" if result.returncode != 0 else "")

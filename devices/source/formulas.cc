@@ -49,6 +49,7 @@ void write_samples(Code& code, NoiseKinds kinds, Code::Fusing fusing) {
   Real samples[4];
   math::samples_of<kKind>(words, distribution, samples);
   std::vector<Code::Assignment> stores;
+  stores.reserve(4);
   for (size_t i = 0; i < 4; ++i) stores.push_back({join("samples[", i, ']'), samples[i]});
   code.open("if (@bits(draw[4]) == ", static_cast<unsigned>(kKind), "u)");
   code.assign(stores, fusing);
@@ -64,6 +65,7 @@ std::string noise_function(Language language, NoiseKinds kinds) {
   Wide counters[1][4] = {{widen(make<Word>("counter")), 0, stream, high_word(stream)}};
   math::philox(counters, math::PhiloxKey(draw_pair(0)));
   std::vector<Code::Assignment> stores;
+  stores.reserve(4);
   for (size_t i = 0; i < 4; ++i)
     stores.push_back({join("words[", i, ']'), low_word(counters[0][i])});
   code.assign(stores);

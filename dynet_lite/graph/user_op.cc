@@ -160,6 +160,7 @@ Expression add_user_node(ComputationGraph& graph, std::unique_ptr<Node> node) {
   const auto user = std::make_shared<UserNode>(shared);
   const auto build = [&] {
     std::vector<Expression> arguments;
+    arguments.reserve(own.args.size());
     for (const VariableIndex argument : own.args) arguments.emplace_back(&graph, argument);
     // Only a leaf has no arguments, and a leaf is loaded rather than computed.
     if (arguments.empty())

@@ -61,6 +61,8 @@ struct PyFunction {
     without_gil([&] {
       std::vector<Function::Input> from;
       std::vector<Function::Output> to;
+      from.reserve(inputs.size());
+      to.reserve(outputs.size());
       for (Port& port : inputs) from.push_back(port.as<Function::Input>());
       for (Port& port : outputs) to.push_back(port.as<Function::Output>());
       function.run(from, to);

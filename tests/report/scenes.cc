@@ -101,6 +101,7 @@ void write_model() {
 
   ComputationGraph cg;
   std::vector<Expression> losses;
+  losses.reserve(3);
   for (unsigned word = 0; word < 3; ++word)
     losses.push_back(square(-(parameter(cg, w) * lookup(cg, words, {word, word, word, word}))));
   const Expression loss = sum_batches(sum_elems(sum(losses)));

@@ -25,6 +25,7 @@ Value Converter::convert(const ScanOp& op) {
   std::vector<Value> arguments = {graph_.ints({steps}, {}), yes};
   for (size_t i = 0; i < states; ++i) arguments.push_back(flat(graph_, x(i)));
   std::vector<Value> results;
+  results.reserve(body.results.size());
   for (const NodeId result : body.results)
     results.push_back({graph_.unique_name(), {body.tape.op(result).dim().size()}, varies});
 

@@ -55,6 +55,7 @@ std::string build_model(const FrozenGraph& frozen, const std::vector<bool>& vary
     const Tape& tape = frozen.tape;
     Converter converter(tape, graph);
     std::vector<std::string> output_names;
+    output_names.reserve(frozen.outputs.size());
     for (size_t i = 0; i < frozen.outputs.size(); ++i)
       output_names.push_back(graph.unique_name(join("output", i)));
     for (size_t i = 0; i < frozen.inputs.size(); ++i) {
@@ -126,6 +127,7 @@ std::string model_of(const Subgraph& function) {
     is_regular = is_regular && (own == batch || own == 1);
   }
   std::vector<bool> per_example;
+  per_example.reserve(function.signature.outputs.size());
   for (const NodeId output : function.signature.outputs)
     per_example.push_back(function.tape.op(output).dim().bd == batch);
   std::optional<FrozenGraph> single;
