@@ -65,7 +65,7 @@ TEST(MemoryCap, Safetensors) {
   refuses(R"({"\"":)" + std::string(5'000'000, '['), "nests deeper than the limit of 8");
   refuses(tensor(repeated("1,", 3'000'000) + '1'), "limit of 1000000 values");
   refuses(tensor("1,1,1,1,1,1,1,1"), "8 axes");
-  refuses(tensor("65536,65536"), "1 to 2147483647 elements");
+  refuses(tensor("65536,65536"), "at most 2147483647 elements");
   refuses(tensor("2147483647"), "0 bytes for 2147483647 numbers");
   refuses(R"({"__metadata__":{"\"[[[[[[[[[":"\\"}})", "no tensor named w");
 }
