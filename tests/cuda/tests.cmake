@@ -44,7 +44,9 @@ foreach(suite cuda ${gpu_suites})
   add_executable(${suite}_simulated $<TARGET_OBJECTS:${suite}_test>)
   target_link_libraries(${suite}_simulated PRIVATE cuda_simulator test_main)
   set_target_properties(${suite}_simulated PROPERTIES LINKER_LANGUAGE CXX)
-  add_cuda_test(${suite}.gpu.simulated ${suite}_simulated real)
+  # Those two only repeat one step, which takes long while races are checked. The mock runs them.
+  add_cuda_test(${suite}.gpu.simulated ${suite}_simulated real
+                --gtest_filter=-Revert.TakesBackTheOpsOf*:Graph.RunsAChainOfAMillion*)
 endforeach()
 target_sources(cuda_simulated PRIVATE cuda/device/queue_test.cc cuda/device/generated_test.cc)
 # For the kernels that it compiles and loads.
