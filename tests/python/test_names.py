@@ -95,6 +95,8 @@ def test_the_stubs_type_a_program(python):
     Path("wrong.py").write_text(
         "import dynet as dy\ndy.tanh(dy.ones(1)).scalar_value().upper()  # type: ignore[attr-defined]\n"
     )
+    # With NumPy 2.6, mypy does not finish checking Gymnasium's own code.
+    Path("mypy.ini").write_text("[mypy]\n[mypy-gymnasium.*]\nfollow_imports = skip\n")
     sources = [ROOT / "examples/python", ROOT / "benchmarks/workloads.py", "wrong.py"]
     python("-m", "mypy", "--warn-unused-ignores", *sources, ROOT / "benchmarks/gym_workloads.py")
     shutil.copytree(Path(dynet.__file__).parents[1] / "_dynet", "_dynet")
