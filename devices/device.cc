@@ -6,6 +6,7 @@
 #include "dynet_lite/devices/loop.h"
 #include "dynet_lite/devices/noise/noise.h"
 #include "dynet_lite/devices/update.h"
+#include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/devices/util/keyed_word.h"
 
 namespace dynet {
@@ -18,6 +19,10 @@ Device::~Device() = default;
 void Device::multiply_and_run(const detail::Product& product, const detail::Program& epilogue) {
   multiply(product);
   run(epilogue);
+}
+
+void Device::rank_pairs(const detail::PairRanking& /*ranking*/, float* /*advantages*/) {
+  detail::fail<std::logic_error>(name, " leaves the ranking of a population to its ESTrainer");
 }
 
 void Device::repeat(const detail::Loop& loop, FunctionRef<void()> body) {

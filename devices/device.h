@@ -41,6 +41,9 @@ class Device {
   virtual void release(void* memory, size_t bytes, bool shared) = 0;
   /// Either side may be host memory; for a GPU, `from` may also be another GPU's.
   virtual void copy(void* to, const void* from, size_t bytes) = 0;
+  /// A hint that the host will copy these values as they are now. If a GPU is waited for meanwhile,
+  /// that copy needs no wait of its own. Only the latest hint counts.
+  virtual void prefetch(const float* /*values*/, size_t /*count*/) {}
 
   /// Sets `count` floats to one value.
   virtual void fill(float* to, size_t count, float value) = 0;
@@ -68,6 +71,10 @@ class Device {
                             float* source) = 0;
   /// Writes {inner, k, outer} indices.
   virtual void rank(const detail::Ranking& ranking, const float* x, uint32_t* indices) = 0;
+
+  /// For a GPU, so that it need not wait for the host to rank a population: writes, for each pair,
+  /// the scale times its first member's utility less its second's.
+  virtual void rank_pairs(const detail::PairRanking& ranking, float* advantages);
 
   virtual void softmax(const detail::Softmax& softmax, float* y) = 0;
   virtual void softmax_gradient(const detail::Softmax& softmax, const float* dy,

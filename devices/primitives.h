@@ -82,6 +82,17 @@ struct Ranking {
   bool by_position = false;
 };
 
+/// The fitnesses of a population, in which members 2p and 2p + 1 are a pair. One that is not finite
+/// is the worst, and members that tie get the mean of their ranks' utilities.
+struct PairRanking {
+  const float* fitness;
+  size_t pairs;
+  bool lower_is_better;
+  /// Entry r is the total utility of the r best ranks.
+  const double* totals;
+  float scale;
+};
+
 enum class SoftmaxKind : uint8_t { kProbabilities, kLogProbabilities, kLogSumExp, kPickNegLog };
 
 /// Normalises each column of x. The last two kinds give one value a column.

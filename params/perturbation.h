@@ -54,4 +54,11 @@ struct Members {
   size_t count = 1;
 };
 
+/// Where the members' fitnesses go: to the host, or if `on_device` is not null, to the device that
+/// computes them.
+struct FitnessArray {
+  double* on_host;
+  float* on_device = nullptr;
+};
+
 }  // namespace dynet::detail

@@ -17,6 +17,7 @@ class CudaDevice final : public Device {
   void* allocate(size_t bytes, bool shared) override;
   void release(void* memory, size_t bytes, bool shared) override;
   void copy(void* to, const void* from, size_t bytes) override;
+  void prefetch(const float* values, size_t count) override;
   void fill(float* to, size_t count, float value) override;
   void fill_noise(float* to, size_t count, const Distribution& distribution, const NoiseKey& key,
                   uint64_t first, size_t streams) override;
@@ -29,6 +30,7 @@ class CudaDevice final : public Device {
   void select(const Selection& selection, const float* source, float* picked) override;
   void add_selected(const Selection& selection, const float* picked, float* source) override;
   void rank(const Ranking& ranking, const float* x, uint32_t* indices) override;
+  void rank_pairs(const PairRanking& ranking, float* advantages) override;
   void softmax(const Softmax& softmax, float* y) override;
   void softmax_gradient(const Softmax& softmax, const float* dy, Output dx) override;
   void convolve(const Convolution& convolution, float* y) override;

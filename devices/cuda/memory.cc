@@ -97,6 +97,11 @@ void CudaDevice::copy(void* to, const void* from, size_t bytes) {
   }
 }
 
+void CudaDevice::prefetch(const float* values, size_t count) {
+  const std::lock_guard lock(mutex_);
+  queue_.prefetch(values, count);
+}
+
 void CudaDevice::fill(float* to, size_t count, float value) {
   add(Fill{to, count, value}, {Region::of(to, count)});
 }

@@ -178,6 +178,10 @@ void CudaDevice::rank(const Ranking& ranking, const float* x, uint32_t* indices)
   queue_.add(SortWinners{ranking, winners, indices});
 }
 
+void CudaDevice::rank_pairs(const PairRanking& ranking, float* advantages) {
+  add(RankPairs{ranking, advantages});
+}
+
 void CudaDevice::softmax(const Softmax& softmax, float* y) { add(SoftmaxValue{{softmax}, y}); }
 
 void CudaDevice::softmax_gradient(const Softmax& softmax, const float* dy, Output dx) {

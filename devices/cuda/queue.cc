@@ -18,6 +18,7 @@ constexpr size_t kMostGroups = 128;
 /// One block does this many blocks' work in about the time of a launch.
 constexpr uint32_t kMostBlocksInOrder = 2;
 constexpr size_t kInboxBytes = kItemsPerBlock;
+constexpr size_t kMostPrefetchedBytes = size_t{128} << 10;
 /// Enough blocks to fill any GPU. Beyond it, each does the work of several.
 constexpr uint32_t kLargestGrid = 8192;
 constexpr size_t kMostBlocks = size_t{1} << 31;
@@ -51,7 +52,7 @@ Queue::Queue(int gpu) : gpu_(gpu), stream_(open_stream(gpu)), launcher_(gpu, str
         "make a memory pool");
   device_middle_ = static_cast<std::byte*>(allocate(kStageBytes)) + kDataBytes;
   check(cudaEventCreateWithFlags(&handover_, cudaEventDisableTiming), gpu, "make an event");
-  check(cudaMallocHost(&inbox_, kInboxBytes), gpu, "pin host memory");
+  check(cudaMallocHost(&inbox_, kInboxBytes + kMostPrefetchedBytes), gpu, "pin host memory");
   for (Stage& stage : stages_) {
     void* memory = nullptr;
     check(cudaMallocHost(&memory, kStageBytes), gpu, "pin host memory");
@@ -184,6 +185,7 @@ void Queue::flush() {
 void Queue::send() {
   // What was recorded is taken first, so that a failure leaves the queue fit for use.
   plan_launches();
+  const Prefetched prefetched = std::exchange(prefetched_, {});
   const size_t data_bytes = std::exchange(staged_bytes_, 0);
   const size_t command_bytes = std::exchange(command_count_, 0) * sizeof(Command);
   activate();
@@ -196,6 +198,7 @@ void Queue::send() {
     stage_is_free_ = false;
   }
   launcher_.issue(launches_);
+  prefetched_ = prefetched;
   while (!released_.empty()) {
     void* memory = released_.back();
     released_.pop_back();
@@ -203,7 +206,20 @@ void Queue::send() {
   }
 }
 
+void Queue::prefetch(const float* values, size_t count) {
+  prefetched_ = {};
+  if (count * sizeof(float) > kMostPrefetchedBytes) return;
+  add(MoveRuns{
+      {values, 0, {static_cast<float*>(inbox_) + kInboxBytes / sizeof(float)}, 0, count, 1}});
+  prefetched_ = {values, count * sizeof(float)};
+}
+
 void Queue::read(void* host, const void* from, size_t bytes) {
+  if (from == prefetched_.from && bytes == prefetched_.bytes &&
+      std::exchange(prefetched_, {}).has_arrived) {
+    std::memcpy(host, static_cast<std::byte*>(inbox_) + kInboxBytes, bytes);
+    return;
+  }
   // Small work is one launch however much there is of it, and that launch can deliver too.
   const bool by_kernel = bytes <= kInboxBytes && !groups_.empty() && runs_in_order(groups_.back());
   if (by_kernel)
@@ -214,6 +230,7 @@ void Queue::read(void* host, const void* from, size_t bytes) {
           "read a value");
   }
   check(cudaStreamSynchronize(stream_), gpu_, "finish its work");
+  prefetched_.has_arrived = true;
   if (by_kernel) std::memcpy(host, inbox_, bytes);
 }
 

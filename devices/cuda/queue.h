@@ -26,7 +26,10 @@ class Queue {
 
   void* allocate(size_t bytes);
   /// Makes no CUDA call, so it is safe in a destructor and while the process exits.
-  void release(void* memory) { released_.push_back(memory); }
+  void release(void* memory) {
+    if (memory == prefetched_.from) prefetched_ = {};
+    released_.push_back(memory);
+  }
   /// Memory that is good for all commands added until the next call.
   template <class T>
   T* scratch(size_t count) {
@@ -60,7 +63,9 @@ class Queue {
   void add_product(const Gemm& product);
   void add_generated(const Generated& kernel, uint32_t blocks);
 
-  /// Waits for all work so far.
+  /// Has the values sent to the host after all work so far, where `read` will find them.
+  void prefetch(const float* values, size_t count);
+  /// Waits for all work so far, unless these are the prefetched bytes and they have arrived.
   void read(void* host, const void* from, size_t bytes);
   /// Copies from another GPU, without waiting.
   void receive(void* to, Queue& source, const void* from, size_t bytes);
@@ -75,6 +80,12 @@ class Queue {
   struct Stage {
     std::byte* memory = nullptr;
     cudaEvent_t sent = nullptr;
+  };
+
+  struct Prefetched {
+    const void* from = nullptr;
+    size_t bytes = 0;
+    bool has_arrived = false;
   };
 
   template <class Kernel>
@@ -112,6 +123,8 @@ class Queue {
   bool stage_is_free_ = true;
   /// Pinned memory that a kernel can write a small result to.
   void* inbox_ = nullptr;
+  /// Its values follow the inbox.
+  Prefetched prefetched_;
   std::byte* device_middle_ = nullptr;
   size_t staged_bytes_ = 0;
   uint32_t command_count_ = 0;

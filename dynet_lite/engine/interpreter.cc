@@ -206,12 +206,12 @@ void Interpreter::check_scalar(NodeId node, const char* role) const {
         " is not a scalar; apply sum_elems to it");
 }
 
-void Interpreter::evaluate_members(NodeId scalar, double* fitness) {
+void Interpreter::evaluate_members(NodeId scalar, FitnessArray fitness) {
   const FloatModeScope mode;
   const NodeId begin = values_.evaluated();
   if (!tape_.op(scalar).shape->varies || scalar < begin || settings_.checked) {
     evaluate(scalar);
-    return sum_minibatches(values_, scalar, fitness);
+    return store_fitness(values_, scalar, fitness, 0);
   }
   const Plan& plan = plan_forward(scalar + 1);
   values_.run(plan, scalar + 1, Evaluator::Nodes::kCommon);

@@ -42,7 +42,7 @@ class Interpreter {
   /// Throws unless a node is one float for each example, as a loss or a fitness must be.
   void check_scalar(NodeId node, const char* role) const;
   /// Computes a scalar for every member, summed over its minibatch. Common work is done once.
-  void evaluate_members(NodeId scalar, double* fitness);
+  void evaluate_members(NodeId scalar, FitnessArray fitness);
 
   void backward(NodeId root, bool full);
   bool has_gradient(NodeId node) const { return node < gradients_.reached(); }

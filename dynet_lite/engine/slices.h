@@ -46,13 +46,24 @@ inline size_t slice_size(const Tape& tape, NodeId end, size_t members, size_t th
   return std::max(unit, std::min(fitting, shared_out) / unit * unit);
 }
 
-/// Writes a node's sum over its minibatch, for each of the evaluator's members.
-inline void sum_minibatches(Evaluator& values, NodeId node, double* sums) {
+/// Writes a node's sum over its minibatch for each of the evaluator's members, from place `first`.
+inline void store_fitness(Evaluator& values, NodeId node, FitnessArray to, size_t first) {
   const Shape& shape = *values.tape.op(node).shape;
+  if (to.on_device != nullptr) {
+    for (size_t example = 0; example < shape.size; ++example) {
+      shape.device->move({values.value(node) + example,
+                          shape.varies ? shape.size : 0,
+                          {to.on_device + first, example > 0},
+                          1,
+                          1,
+                          values.members().count});
+    }
+    return;
+  }
   const HostView<float> scalars(*shape.device, values.value(node), values.size_of(node));
   for (size_t member = 0; member < values.members().count; ++member) {
-    const float* first = scalars.data() + (shape.varies ? member * shape.size : 0);
-    sums[member] = std::accumulate(first, first + shape.size, 0.0);
+    const float* own = scalars.data() + (shape.varies ? member * shape.size : 0);
+    to.on_host[first + member] = std::accumulate(own, own + shape.size, 0.0);
   }
 }
 
@@ -61,7 +72,7 @@ inline void sum_minibatches(Evaluator& values, NodeId node, double* sums) {
 class Slices {
  public:
   /// Computes `scalar` for each member. `common` has the values that do not vary.
-  void run(const Evaluator& common, const Plan& plan, NodeId scalar, double* fitness) {
+  void run(const Evaluator& common, const Plan& plan, NodeId scalar, FitnessArray fitness) {
     const bool on_gpu = uses_gpu(plan);
     const size_t threads = on_gpu ? 1 : free_thread_count();
     size_t slice = slice_size(common.tape, scalar + 1, common.members().count, threads, on_gpu);
@@ -82,7 +93,7 @@ class Slices {
 
  private:
   void run_in(size_t slice, size_t threads, const Evaluator& common, const Plan& plan,
-              NodeId scalar, double* fitness) {
+              NodeId scalar, FitnessArray fitness) {
     const Members all = common.members();
     while (by_thread_.size() < threads)
       by_thread_.push_back(std::make_unique<Evaluator>(common.tape, common.settings));
@@ -92,7 +103,7 @@ class Slices {
       for (size_t first = next.fetch_add(slice); first < all.count; first = next.fetch_add(slice)) {
         values.set_members({all.first + first, std::min(slice, all.count - first)});
         values.run_slice(plan, common);
-        sum_minibatches(values, scalar, fitness + first);
+        store_fitness(values, scalar, fitness, first);
       }
     });
   }

@@ -147,6 +147,15 @@ ESStats ESTrainer::finish(Step step) {
   // A write through a Tensor leaves the version as it is.
   require_same_weights("finish",
                        checksum_ ? *checksum_ == search_->space().checksum() : !weights_changed());
+  const std::shared_ptr<Trainer> trainer = step == Step::kUpdate ? trainer_.lock() : nullptr;
+  if (gpu_ranking_ != nullptr) {
+    search_->learn_on_gpu(*gpu_ranking_, goal_ == Goal::kMinimize, trainer.get());
+    // The update waits for the gradient's norm, and the fitnesses arrive with that.
+    if (trainer) trainer->update();
+    gpu_ranking_->read_fitness(fitness_);
+    summarize();
+    return stats_;
+  }
   summarize();
   if (goal_ == Goal::kMinimize) {
     for (double& fitness : fitness_) fitness = -fitness;
@@ -155,7 +164,6 @@ ESStats ESTrainer::finish(Step step) {
     told_[i] = told_[i + 1] = told_[i] & told_[i + 1];
     if (options_.windows > 1) center_pair(fitness_[i], fitness_[i + 1]);
   }
-  const std::shared_ptr<Trainer> trainer = step == Step::kUpdate ? trainer_.lock() : nullptr;
   search_->learn(fitness_, told_, trainer.get());
   if (step == Step::kUpdate && traits_.yields_gradient) trainer->update();
   return stats_;
@@ -206,6 +214,7 @@ bool ESTrainer::open(Goal goal, bool by_ask) {
   fitness_.assign(search_->population(), kNaN);
   told_.assign(search_->population(), by_ask ? 0 : 1);  // A driver scores every member.
   gathered_ = false;
+  gpu_ranking_ = nullptr;
   goal_ = goal;
   open_ = true;
   return true;

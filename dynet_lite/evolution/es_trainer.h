@@ -23,6 +23,7 @@
 namespace dynet {
 
 namespace detail {
+class GpuRanking;
 class Search;
 struct Simulator;
 struct Members;
@@ -204,6 +205,8 @@ class ESTrainer {
   ESStats stats_;
   std::vector<double> fitness_, finite_values_;
   std::vector<uint8_t> told_;
+  /// If not null, it has the fitnesses in place of `fitness_`.
+  detail::GpuRanking* gpu_ranking_ = nullptr;
 };
 
 }  // namespace dynet

@@ -60,7 +60,11 @@ ESStats ESTrainer::optimize(FunctionRef<Expression(ComputationGraph&)> objective
     const Expression scalar = objective(graph);
     // The objective may write weights, as nothing that differs by member has been read yet.
     version_ = search_->space().version();
-    detail::evaluate_population(scalar, &fitness_[members.first]);
+    // The host sums a minibatch, as it does so in double.
+    if (scalar.pg == &graph && !scalar.is_stale() && scalar.dim().size() == 1)
+      gpu_ranking_ = search_->ranking_on(*scalar.device());
+    float* on_gpu = gpu_ranking_ != nullptr ? gpu_ranking_->fitness() : nullptr;
+    detail::evaluate_population(scalar, {&fitness_[members.first], on_gpu});
   };
   return drive(goal, step, [&] { with_common_random(*communicator_, score); });
 }

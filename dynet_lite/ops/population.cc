@@ -24,7 +24,7 @@ void set_population(ComputationGraph& graph, const Perturbation& perturbation, M
   workspace.interpreter().reset();
 }
 
-void evaluate_population(const Expression& scalar, double* fitness) {
+void evaluate_population(const Expression& scalar, FitnessArray fitness) {
   in_op("ESTrainer",
         [&] { with_population(graph_of(scalar)).interpreter().check_scalar(scalar.i, "fitness"); });
   scalar.workspace->interpreter().evaluate_members(scalar.i, fitness);

@@ -15,7 +15,7 @@ void set_population(ComputationGraph& graph, const Perturbation& perturbation, M
 /// Computes a scalar for every member, summed over its minibatch. Common work is done once, and the
 /// members run in slices that fit the cache, on all threads; on a GPU, in as few as its memory
 /// allows. Neither changes a bit of the result.
-void evaluate_population(const Expression& scalar, double* fitness);
+void evaluate_population(const Expression& scalar, FitnessArray fitness);
 
 /// An input that is read at each forward, with a value of `dim` for each `members_per_value`
 /// consecutive members.

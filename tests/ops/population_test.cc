@@ -139,7 +139,7 @@ void expect_members(ParameterCollection& model, const Build& build, const Option
   const Expression y = build(sliced);
   std::vector<double> actual_fitnesses(count);
   detail::evaluate_population(dot_product(y, input(sliced, y.dim(), weights)),
-                              actual_fitnesses.data());
+                              {actual_fitnesses.data()});
   expect_close({actual_fitnesses.begin(), actual_fitnesses.end()}, fitnesses);
 }
 

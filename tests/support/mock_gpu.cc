@@ -12,6 +12,7 @@
 #include "dynet_lite/devices/program.h"
 #include "dynet_lite/devices/update.h"
 #include "dynet_lite/devices/util/error.h"
+#include "dynet_lite/evolution/strategies/shaping.h"
 
 namespace dynet::test {
 
@@ -188,6 +189,20 @@ void MockGpu::add_selected(const Selection& selection, const float* picked, floa
 
 void MockGpu::rank(const Ranking& ranking, const float* x, uint32_t* indices) {
   launch().rank(ranking, real(x), real(indices));
+}
+
+void MockGpu::rank_pairs(const PairRanking& ranking, float* advantages) {
+  std::vector<double> fitness(real(ranking.fitness), real(ranking.fitness) + 2 * ranking.pairs);
+  for (double& value : fitness) value *= ranking.lower_is_better ? -1 : 1;
+  RankedFitness ranked;
+  ranked.assign(fitness);
+  const auto by_rank = [totals = real(ranking.totals)](Span<double> all, float* utilities) {
+    for (size_t r = 0; r < all.size(); ++r) utilities[r] = totals[r + 1] - totals[r];
+  };
+  std::vector<float> utilities;
+  ranked.shape(by_rank, utilities);
+  for (size_t pair = 0; pair < ranking.pairs; ++pair)
+    real(advantages)[pair] = ranking.scale * (utilities[2 * pair] - utilities[2 * pair + 1]);
 }
 
 void MockGpu::softmax(const Softmax& softmax, float* y) {

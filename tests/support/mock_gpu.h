@@ -30,6 +30,7 @@ class MockGpu final : public Device {
   void add_selected(const detail::Selection& selection, const float* picked,
                     float* source) override;
   void rank(const detail::Ranking& ranking, const float* x, uint32_t* indices) override;
+  void rank_pairs(const detail::PairRanking& ranking, float* advantages) override;
   void softmax(const detail::Softmax& softmax, float* y) override;
   void softmax_gradient(const detail::Softmax& softmax, const float* dy,
                         detail::Output dx) override;

@@ -7,6 +7,7 @@
 
 #include "dynet_lite/devices/cuda/kernels/moves.h"
 #include "dynet_lite/devices/cuda/kernels/noise.h"
+#include "dynet_lite/devices/cuda/kernels/pair_ranks.h"
 #include "dynet_lite/devices/cuda/kernels/product.h"
 #include "dynet_lite/devices/cuda/kernels/program.h"
 #include "dynet_lite/devices/cuda/kernels/selection.h"
@@ -39,8 +40,8 @@ struct KernelList {
 using AllKernels =
     KernelList<Fill, CopyBytes, MoveRuns, SumRuns, Spread, Gather, Scatter, AddOffsets, FillNoise,
                ProgramPass, SmallProduct, Select, FindRepeats, AddSelected, Rank, SortWinners,
-               SoftmaxValue, SoftmaxGradient, ExtractPatches, AddPatches, MaxPool, MaxPoolGradient,
-               SquaredNorm, ApplyUpdate>;
+               RankPairs, SoftmaxValue, SoftmaxGradient, ExtractPatches, AddPatches, MaxPool,
+               MaxPoolGradient, SquaredNorm, ApplyUpdate>;
 
 /// A kernel with its arguments.
 struct Command {

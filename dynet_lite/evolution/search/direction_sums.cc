@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <utility>
 
 #include "dynet_lite/devices/arrays.h"
 #include "dynet_lite/devices/threads.h"
@@ -28,10 +30,13 @@ void add_outer_products(Device& device, const Segment& segment, const float* a, 
   device.multiply({m, n, depth, {a, m}, {b, n, true}, sum, sum, m});
 }
 
-Buffer upload(Device& device, Span<float> numbers) {
-  Buffer copy(device, numbers.size() * sizeof(float));
-  device.copy(copy.data(), numbers.data(), copy.bytes());
-  return copy;
+float* room_in(std::map<Device*, Buffer>& buffers, Device& device, size_t floats) {
+  Buffer& buffer = buffers[&device];
+  if (buffer.bytes() < floats * sizeof(float)) {
+    buffer = Buffer();
+    buffer = Buffer(device, floats * sizeof(float));
+  }
+  return buffer.floats();
 }
 
 }  // namespace
@@ -73,9 +78,24 @@ void DirectionSums::subtract(DirectionReader read, Span<float> factors, Span<flo
   }
   if (!space_.on_gpu()) return;
   select(factors, -1, {}, /*consecutive=*/true);
+  const Device* holder = nullptr;
+  const float* uploaded = nullptr;
   for (const Segment& segment : space_.segments()) {
     float* target = targets[segment.index];
-    if (target != nullptr && segment.on_gpu()) add_on_gpu(read, segment, target, nullptr);
+    if (target == nullptr || !segment.on_gpu()) continue;
+    if (std::exchange(holder, &segment.device()) != &segment.device())
+      uploaded = upload_factors(segment.device());
+    add_on_gpu(read, segment, {uploaded, target}, {});
+  }
+}
+
+void DirectionSums::add_all(DirectionReader read, const float* factors, size_t directions,
+                            Span<float*> targets) {
+  directions_.resize(directions);
+  std::iota(directions_.begin(), directions_.end(), 0);
+  for (const Segment& segment : space_.segments()) {
+    float* target = targets[segment.index];
+    if (target != nullptr) add_on_gpu(read, segment, {factors, target}, {});
   }
 }
 
@@ -96,7 +116,9 @@ void DirectionSums::moments(DirectionReader read, Span<float> factors, float* su
     if (!segment.on_gpu()) continue;
     const size_t size = segment.size();
     const Buffer sums = Buffer::zeros(segment.device(), 2 * size);
-    add_on_gpu(read, segment, sums.floats(), sums.floats() + size);
+    const float* uploaded = upload_factors(segment.device());
+    add_on_gpu(read, segment, {uploaded, sums.floats()},
+               {uploaded + factors.size(), sums.floats() + size});
     segment.device().copy(sum + segment.offset, sums.floats(), size * sizeof(float));
     segment.device().copy(square_sum + segment.offset, sums.floats() + size, size * sizeof(float));
   }
@@ -149,10 +171,8 @@ void DirectionSums::add_low_rank_on_cpu(DirectionReader read, const Segment& seg
   const size_t b_size = segment.columns * segment.rank;
   const size_t at_once = std::max<size_t>(
       1, std::min(kProductDepth / segment.rank, kMaxPanelFloats / segment.noise_size()));
-  const size_t bytes = at_once * segment.noise_size() * sizeof(float);
   Device& host = segment.device();
-  if (panels_.bytes() < bytes) panels_ = Buffer(host, bytes);
-  float* a = panels_.floats();
+  float* a = room_in(panels_, host, at_once * segment.noise_size());
   float* b = a + at_once * a_size;
 
   const float scale = 1 / std::sqrt(static_cast<float>(segment.rank));
@@ -169,25 +189,31 @@ void DirectionSums::add_low_rank_on_cpu(DirectionReader read, const Segment& seg
   }
 }
 
-void DirectionSums::add_on_gpu(DirectionReader read, const Segment& segment, float* sum,
-                               float* square_sum) const {
+const float* DirectionSums::upload_factors(Device& gpu) {
+  const size_t count = factors_.size();
+  float* factors = room_in(uploaded_factors_, gpu, 2 * count);
+  gpu.copy(factors, factors_.data(), count * sizeof(float));
+  gpu.copy(factors + count, square_factors_.data(), count * sizeof(float));
+  return factors;
+}
+
+void DirectionSums::add_on_gpu(DirectionReader read, const Segment& segment, Sum linear,
+                               Sum squares) {
   Device& gpu = segment.device();
   const size_t at_once =
       std::max<size_t>(1, std::min(kGpuPanelFloats / segment.noise_size(), directions_.size()));
   const size_t a_size = segment.rows * segment.rank;
   const size_t b_size = segment.columns * segment.rank;
-  const Buffer panel(gpu, at_once * (segment.noise_size() + a_size) * sizeof(float));
-  const Buffer uploaded = upload(gpu, factors_);
-  float* factors = uploaded.floats();
-  if (segment.rank == 0) {
-    const Buffer square_factors = square_sum != nullptr ? upload(gpu, square_factors_) : Buffer();
-    return add_dense(read, {&segment, 0, segment.size()}, panel.floats(), at_once, {factors, sum},
-                     {square_factors.floats(), square_sum});
-  }
-  scale(gpu, factors, 1 / std::sqrt(static_cast<float>(segment.rank)), factors, factors_.size());
-  float* a = panel.floats();
+  float* panel =
+      room_in(panels_, gpu, at_once * (segment.noise_size() + a_size) + directions_.size());
+  if (segment.rank == 0)
+    return add_dense(read, {&segment, 0, segment.size()}, panel, at_once, linear, squares);
+  float* a = panel;
   float* weighted_a = a + at_once * a_size;
   float* b = weighted_a + at_once * a_size;
+  float* factors = b + at_once * b_size;
+  scale(gpu, linear.factors, 1 / std::sqrt(static_cast<float>(segment.rank)), factors,
+        directions_.size());
   for (size_t done = 0; done < directions_.size(); done += at_once) {
     const size_t count = std::min(at_once, directions_.size() - done);
     read(gpu, directions_[done], count, segment.first, a_size, a);
@@ -196,7 +222,7 @@ void DirectionSums::add_on_gpu(DirectionReader read, const Segment& segment, flo
                   weighted_a};
     weigh.batch = count;
     gpu.multiply(weigh);
-    add_outer_products(gpu, segment, weighted_a, b, count * segment.rank, sum);
+    add_outer_products(gpu, segment, weighted_a, b, count * segment.rank, linear.total);
   }
 }
 

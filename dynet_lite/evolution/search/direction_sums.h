@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "dynet_lite/devices/buffer.h"
@@ -29,6 +30,8 @@ class DirectionSums {
 
   /// Subtracts the sum of factor * direction from each segment's target, unless that is null.
   void subtract(DirectionReader read, Span<float> factors, Span<float*> targets);
+  /// Adds that sum, where the factors of all the directions are on the GPU of all the segments.
+  void add_all(DirectionReader read, const float* factors, size_t directions, Span<float*> targets);
   /// Sets flat vectors to the sums of factor * direction and of square_factor * direction^2.
   void moments(DirectionReader read, Span<float> factors, float* sum, Span<float> square_factors,
                float* square_sum);
@@ -55,15 +58,16 @@ class DirectionSums {
                  Sum squares) const;
   void add_on_cpu(DirectionReader read, const Tile& tile, float* sum, float* square_sum) const;
   void add_low_rank_on_cpu(DirectionReader read, const Segment& segment, float* sum);
-  void add_on_gpu(DirectionReader read, const Segment& segment, float* sum,
-                  float* square_sum) const;
+  /// Copies the selected factors to a GPU, and after them as many square factors.
+  const float* upload_factors(Device& gpu);
+  void add_on_gpu(DirectionReader read, const Segment& segment, Sum linear, Sum squares);
 
   const SearchSpace& space_;
   std::vector<Tile> tiles_;
   std::vector<size_t> directions_;
   std::vector<float> factors_, square_factors_;
-  /// The A and the B of several directions, side by side.
-  Buffer panels_;
+  /// Kept between generations, since a GPU must send its waiting work before it reuses memory.
+  std::map<Device*, Buffer> uploaded_factors_, panels_;
 };
 
 }  // namespace dynet::detail

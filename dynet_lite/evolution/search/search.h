@@ -11,6 +11,7 @@
 #include "dynet_lite/evolution/search/bounded_space.h"
 #include "dynet_lite/evolution/search/column_masks.h"
 #include "dynet_lite/evolution/search/direction_sums.h"
+#include "dynet_lite/evolution/search/gpu_ranking.h"
 #include "dynet_lite/evolution/search/parameter_usage.h"
 #include "dynet_lite/params/perturbation.h"
 #include "dynet_lite/train/communicator.h"
@@ -52,6 +53,10 @@ class Search final : public Generation {
   /// Lets the strategy learn from the members that are `present`. `trainer` will apply the
   /// gradient; null stands for any trainer.
   void learn(Span<double> fitness, Span<uint8_t> present, const Trainer* trainer);
+  /// Null unless this device is a GPU that can rank this generation and learn from it by itself.
+  GpuRanking* ranking_on(Device& device);
+  /// As `learn`, from the fitnesses in that ranking.
+  void learn_on_gpu(GpuRanking& ranking, bool lower_is_better, const Trainer* trainer);
 
   size_t directions() const override { return keys_.size(); }
   float sigma() const override { return view_.sigma; }
@@ -90,6 +95,9 @@ class Search final : public Generation {
                        float* out) const;
   void upload_scales();
 
+  const FitnessShaping& shaping() const {
+    return options_.shaping ? options_.shaping : traits_.shaping;
+  }
   /// The factors that this rank sums, with 0 for the others. `copy` is memory for them.
   Span<float> own_factors(Span<float> factors, std::vector<float>& copy) const;
   /// Has `add` add to an array for each segment, on its device, or to none if it learns nothing,
@@ -111,6 +119,7 @@ class Search final : public Generation {
   size_t population_;
   ColumnMasks masks_;
   DirectionSums sums_{space_};
+  std::optional<GpuRanking> gpu_ranking_;
   View view_{*this};
   /// The sampler's key for each direction.
   std::vector<uint64_t> keys_;

@@ -7,12 +7,16 @@
 #include "dynet_lite/devices/tensor_tools.h"
 #include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/evolution/search/search.h"
+#include "dynet_lite/evolution/strategies/openai_es.h"
 #include "dynet_lite/evolution/strategies/vector_ops.h"
 #include "dynet_lite/train/data_parallel.h"
 #include "dynet_lite/train/rank_random.h"
 
 namespace dynet::detail {
 namespace {
+
+/// Well above the square of any normal number that a generator gives.
+constexpr double kLargestNoise = 256;
 
 /// A null device stands for host memory.
 Tensor vector_view(const float* numbers, size_t count, Device* device = nullptr) {
@@ -31,14 +35,37 @@ void Search::learn(Span<double> fitness, Span<uint8_t> present, const Trainer* t
     if (traits_.yields_gradient) add_to_gradient(/*partial=*/false, [](Span<float*>) {});
     return;
   }
-  const FitnessShaping& shaping = options_.shaping ? options_.shaping : traits_.shaping;
-  if (shaping) {
-    results_.shape(shaping, utilities_);
+  if (shaping()) {
+    results_.shape(shaping(), utilities_);
     check_factors("shaping", utilities_, population_);
-    const auto* function = shaping.target<decltype(&raw_fitness)>();
+    const auto* function = shaping().target<decltype(&raw_fitness)>();
     has_raw_utilities_ = function != nullptr && *function == raw_fitness;
   }
   strategy_->learn(*this);
+}
+
+GpuRanking* Search::ranking_on(Device& device) {
+  const auto is_there = [&](const Segment& segment) { return &segment.device() == &device; };
+  if (device.type == DeviceType::CPU || !std::ranges::all_of(space_.segments(), is_there))
+    return nullptr;
+  const bool has_the_rule = is_openai_es(*strategy_) && traits_.mirrored && options_.windows == 1 &&
+                            GpuRanking::can_apply(shaping());
+  const bool cannot_overflow = kLargestNoise / sigma() <= std::numeric_limits<float>::max();
+  if (!has_the_rule || !cannot_overflow || communicator_->size() > 1 ||
+      population_ > GpuRanking::kMostMembers)
+    return nullptr;
+  if (!gpu_ranking_) gpu_ranking_.emplace(device, population_, shaping());
+  return &*gpu_ranking_;
+}
+
+void Search::learn_on_gpu(GpuRanking& ranking, bool lower_is_better, const Trainer* trainer) {
+  trainer_ = trainer;
+  usage_.end_generation();
+  const float* descent = ranking.advantages(lower_is_better, -gradient_scale(population_, sigma()));
+  add_to_gradient(/*partial=*/false, [&](Span<float*> targets) {
+    sums_.add_all([this](auto&&... part) { fill_directions(part...); }, descent, directions(),
+                  targets);
+  });
 }
 
 Span<float> Search::advantages(float scale) {
@@ -168,8 +195,6 @@ void Search::add_to_gradient(bool partial, FunctionRef<void(Span<float*>)> add) 
 }
 
 void Search::check_factors(const char* op, Span<float> factors, size_t expected) const {
-  // Well above the square of any normal number that a generator gives.
-  constexpr double kLargestNoise = 256;
   check_numbers(op, factors.size(), expected,
                 l1_norm(factors) * kLargestNoise <= std::numeric_limits<float>::max());
 }

@@ -1,7 +1,10 @@
 // OpenAI's ES, and Guided ES, which applies its estimator to other directions.
 
+#include "dynet_lite/evolution/strategies/openai_es.h"
+
 #include <algorithm>
 #include <cmath>
+#include <typeinfo>
 #include <vector>
 
 #include "dynet_lite/devices/util/error.h"
@@ -13,9 +16,8 @@ namespace {
 
 using detail::require;
 
-/// With raw fitness, this scale makes the estimate the gradient of the smoothed objective.
 float gradient_scale(const Generation& generation) {
-  return 1 / (generation.results().count() * generation.sigma());
+  return detail::gradient_scale(generation.results().count(), generation.sigma());
 }
 
 class OpenAiEs : public Strategy {
@@ -117,6 +119,8 @@ class GuidedEs : public Strategy {
 };
 
 }  // namespace
+
+bool detail::is_openai_es(const Strategy& strategy) { return typeid(strategy) == typeid(OpenAiEs); }
 
 StrategyFactory openai_es(const OpenAiSettings& settings) {
   return strategy_of<OpenAiEs>(settings);

@@ -34,7 +34,7 @@ TEST(GeneratedKernel, RunsAWholeEpisodeAndIsCompiledOnce) {
   EXPECT_EQ(controls.counts.compilations, 0U);
   EXPECT_EQ(controls.counts.generated, 1U);
   EXPECT_LE(controls.counts.kernels + controls.counts.products, 8U);
-  EXPECT_LE(controls.counts.waits, 2U);
+  EXPECT_EQ(controls.counts.waits, 1U);
 }
 
 /// Runs two blocks of two threads on an array `x` in memory and an array `s` that each block

@@ -270,6 +270,33 @@ TEST_F(Gpu, RanksWithTiesAndNans) {
   });
 }
 
+TEST_F(Gpu, RanksPairsWithTiesAndFailures) {
+  for (const size_t pairs : {1, 2, 33, 600}) {
+    Floats fitness = numbers(2 * pairs, -50, 50);
+    for (float& x : fitness) x = x > 45 ? kNotANumber : x < -45 ? kInfinity : std::round(x);
+    // Rank r has a utility of -r, so that a member's is half its wins less its losses, but for a
+    // constant.
+    std::vector<double> totals{0};
+    for (size_t r = 0; r < 2 * pairs; ++r) totals.push_back(totals.back() - r);
+    const bool lower_is_better = pairs % 2 == 1;
+    const auto beats = [&](float a, float b) {
+      return std::isfinite(a) && (!std::isfinite(b) || (lower_is_better ? a < b : a > b));
+    };
+    Floats expected(pairs);
+    for (size_t i = 0; i < 2 * pairs; ++i) {
+      for (const float other : fitness) {
+        const int score = int{beats(fitness[i], other)} - int{beats(other, fitness[i])};
+        expected[i / 2] += i % 2 == 0 ? score : -score;
+      }
+    }
+    Arrays arrays(gpu_device(0));
+    float* advantages = arrays.put(Floats(pairs));
+    arrays.device.rank_pairs({arrays.put(fitness), pairs, lower_is_better, arrays.put(totals), 2},
+                             advantages);
+    EXPECT_EQ(arrays.get(advantages, pairs), expected);
+  }
+}
+
 TEST_F(Gpu, NormalisesColumnsWithInfinitiesAndInPlace) {
   compare_many(100, 1e-4F, [&](Arrays& arrays, Device& device) {
     Softmax s{static_cast<SoftmaxKind>(between(0, 3)), nullptr, extent(1500), extent(40)};

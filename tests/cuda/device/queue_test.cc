@@ -63,6 +63,19 @@ TEST_F(SimulatedGpu, SmallDependentWorkIsOneUploadOneLaunchAndOneWait) {
   EXPECT_EQ(counts.waits, 1U);
 }
 
+TEST_F(SimulatedGpu, PrefetchedValuesArriveWithAnyWaitAndAreReadOnce) {
+  gpu.fill(x, kSize, 1);
+  gpu.prefetch(x, kSize);
+  arrays.get(y, 1);
+  EXPECT_EQ(arrays.get(x, kSize), Floats(kSize, 1));
+  EXPECT_EQ(counts.waits, 1U);
+  gpu.fill(x, kSize, 2);
+  EXPECT_EQ(arrays.get(x, kSize), Floats(kSize, 2));
+  gpu.fill(x, kSize, 3);
+  gpu.prefetch(x, kSize);
+  EXPECT_EQ(arrays.get(x, kSize), Floats(kSize, 3));
+}
+
 TEST_F(SimulatedGpu, IndependentProductsShareALaunch) {
   for (size_t i = 0; i < 300; ++i) gpu.multiply({6, 6, 6, {x, 6}, {x + i, 6}, y + 36 * i});
   arrays.get(y, 1);
