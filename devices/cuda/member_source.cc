@@ -56,7 +56,8 @@ class KernelWriter final : public source::TraceWriter {
       : TraceWriter(trace, source::Language::kCuda, code, threads),
         placement_(placement),
         argument_of_(trace.arrays.size()) {
-    code.open("extern \"C\" __global__ void __launch_bounds__(", threads,
+    // That allows 128 registers. With no number of blocks, NVRTC spills to stay well below.
+    code.open("extern \"C\" __global__ void __launch_bounds__(", threads, ", ", 512 / threads,
               ") member(const MemberArray* arrays)");
     code.line("__shared__ __align__(16) float work[", std::max<size_t>(placement.size, 1), "];");
     for (size_t i = 0; i <= trace.inputs.size(); ++i) {

@@ -7,7 +7,16 @@ namespace dynet::math {
 // Philox works on 32-bit words held in the low half of 64-bit lanes, and ignores what the high half
 // holds. A product is then its own low word, and no round has to repack a vector.
 DYNET_FORMULA uint64_t multiply_low_words(uint64_t a, uint64_t b) {
+#ifdef __CUDA_ARCH__
+  // Otherwise nvcc makes a product of 64 bits, at an addition more for each.
+  uint64_t product = 0;
+  asm("mul.wide.u32 %0, %1, %2;"
+      : "=l"(product)
+      : "r"(static_cast<uint32_t>(a)), "r"(static_cast<uint32_t>(b)));
+  return product;
+#else
   return (a & 0xFFFFFFFFU) * (b & 0xFFFFFFFFU);
+#endif
 }
 DYNET_FORMULA uint64_t high_word(uint64_t x) { return x >> 32; }
 

@@ -75,7 +75,12 @@ std::vector<std::string> TraceWriter::open_nest(const std::vector<Loop>& loops) 
   const bool is_cuda = language_ == Language::kCuda;
   if (is_cuda && shared > 1) {
     if (is_alone_) synchronize();
-    code_.open("for (int32_t i = threadIdx.x; i < ", shared, "; i += ", threads_, ')');
+    if (shared > threads_) {
+      code_.open("for (uint32_t i = threadIdx.x; i < ", shared, "; i += ", threads_, ')');
+    } else {
+      // NVRTC does not see that such a loop has one turn, and unrolls it.
+      code_.open("if (const uint32_t i = threadIdx.x; i < ", shared, ')');
+    }
     for (size_t i = 0, span = 1; i < loops.size(); ++i) {
       if (loops[i].is_serial || loops[i].extent == 1) continue;
       code_.line("const int32_t ", variables[i], " = i / ", span, " % ", loops[i].extent, ';');

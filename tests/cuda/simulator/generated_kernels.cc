@@ -27,7 +27,7 @@ using Kernel = void (*)(const MemberArray*);
 constexpr const char* kBuiltIns = R"(
 #define __global__
 #define __device__
-#define __launch_bounds__(threads)
+#define __launch_bounds__(threads, blocks)
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __shared__ static __attribute__((section("shared")))
 extern "C" char __start_shared[], __stop_shared[];
