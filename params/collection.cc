@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -129,6 +130,28 @@ struct ParameterCollection::State : ParameterCollectionStorage,
   ParameterCollection handle{
       std::shared_ptr<ParameterCollectionStorage>(std::shared_ptr<void>(), this)};
 };
+
+void detail::add_all_or_none(ParameterCollection& collection, FunctionRef<void()> add) {
+  auto& state = collection.state();
+  const size_t count = state.all_params.size();
+  const std::pair names(state.root().parameter_names, state.root().collection_names);
+  try {
+    add();
+  } catch (...) {
+    const std::vector added(state.all_params.begin() + count, state.all_params.end());
+    const auto is_added = [&](const auto& storage) {
+      return std::ranges::binary_search(added, storage->id, {}, &ParameterStorageBase::id);
+    };
+    for (auto* level = &state; level != nullptr; level = level->parent.get()) {
+      std::erase_if(level->all_params, is_added);
+      std::erase_if(level->params, is_added);
+      std::erase_if(level->lookup_params, is_added);
+    }
+    for (const auto& parameter : added) parameter->owner = nullptr;
+    std::tie(state.root().parameter_names, state.root().collection_names) = names;
+    throw;
+  }
+}
 
 void ParameterCollectionStorage::project_weights(float radius) {
   require(radius >= 0, "project_weights: the radius ", radius, " is out of range; use 0 or more");

@@ -11,9 +11,12 @@
 #include "dynet_lite/params/weight_decay.h"
 
 namespace dynet {
+class ParameterCollection;
 namespace detail {
 class FileLoader;
-}
+/// Calls `add`. If that throws, it takes back the parameters and the names that it added.
+void add_all_or_none(ParameterCollection& collection, FunctionRef<void()> add);
+}  // namespace detail
 
 /// The parameters of a collection and of its subcollections, in the order they were added.
 struct ParameterCollectionStorage {
@@ -145,6 +148,7 @@ class ParameterCollection {
  private:
   struct State;
   friend class detail::FileLoader;
+  friend void detail::add_all_or_none(ParameterCollection& collection, FunctionRef<void()> add);
 
   explicit ParameterCollection(std::shared_ptr<ParameterCollectionStorage> storage);
   State& state() const;

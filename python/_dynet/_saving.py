@@ -10,7 +10,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ._core import LookupParameters, ParameterCollection, Parameters, _save_together, tanh
+from ._core import (
+    LookupParameters,
+    ParameterCollection,
+    Parameters,
+    _add_all_or_none,
+    _save_together,
+    tanh,
+)
 
 
 def _by_public_name(item: Any) -> Any:
@@ -96,4 +103,6 @@ def load_generator(basename: str | os.PathLike[str], params: ParameterCollection
 
 def load(basename: str | os.PathLike[str], params: ParameterCollection) -> list[Any]:
     """Makes the objects that save wrote, in a model. It unpickles, so the files must be trusted."""
-    return list(load_generator(basename, params))
+    objects: list[Any] = []
+    _add_all_or_none(params, lambda: objects.extend(load_generator(basename, params)))
+    return objects

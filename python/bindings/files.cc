@@ -74,6 +74,12 @@ void save_together(const Path& file, const nb::dict& items) {
 void bind_files(nb::module_& dynet, nb::module_& lite) {
   def(dynet, "_save_together", save_together, "path"_a, "items"_a);
   def(
+      dynet, "_add_all_or_none",
+      [](ParameterCollection& model, const nb::callable& add) {
+        detail::add_all_or_none(model, [&] { add(); });
+      },
+      "model"_a, "add"_a);
+  def(
       lite, "save_safetensors",
       [](const Path& file, const ParameterCollection& model, const std::string& key) {
         without_gil([&] { save_safetensors(file, model, key); });

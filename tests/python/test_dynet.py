@@ -79,6 +79,27 @@ def test_a_failed_save_leaves_both_old_files():
     assert sorted(os.listdir()) == ["net.data", "net.meta"]
 
 
+def test_a_failed_load_adds_nothing_and_takes_no_name():
+    source = dy.Model()
+    table = source.add_lookup_parameters((2, 3), name="words")
+    dy.save("net", [table, dy.GRUBuilder(1, 2, 3, source), dy.LSTMBuilder(1, 2, 3, source)])
+    whole = Path("net.data").read_text()
+    Path("net.data").write_text(whole[:-200])
+    model, untouched = dy.Model(), dy.Model()
+    parts = [each.add_subcollection("part") for each in (model, untouched)]
+    for part in parts:
+        part.add_parameters(1)
+    with pytest.raises(RuntimeError, match="net.data"):
+        dy.load("net", parts[0])
+    assert model.parameter_count() == parts[0].parameter_count() == 1
+
+    Path("net.data").write_text(whole)
+    for part in parts:
+        dy.load("net", part)
+    ours, expected = (m.parameters_list() + m.lookup_parameters_list() for m in (model, untouched))
+    assert [p.name() for p in ours] == [p.name() for p in expected]
+
+
 def test_numbers_on_the_left():
     x = dy.inputVector([1, 2])
     for y in 2 * x, 4 - (4 - x - x), sum([x, x]), np.float32(2) * x, x + x, 2 / (1 / x):
