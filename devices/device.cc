@@ -16,6 +16,8 @@ Device::Device(int id, DeviceType kind, const char* device_name)
 
 Device::~Device() = default;
 
+void Device::prefetch(const float* /*values*/, size_t /*count*/) {}
+
 void Device::multiply_and_run(const detail::Product& product, const detail::Program& epilogue) {
   multiply(product);
   run(epilogue);

@@ -43,7 +43,7 @@ class Device {
   virtual void copy(void* to, const void* from, size_t bytes) = 0;
   /// A hint that the host will copy these values as they are now. If a GPU is waited for meanwhile,
   /// that copy needs no wait of its own. Only the latest hint counts.
-  virtual void prefetch(const float* /*values*/, size_t /*count*/) {}
+  virtual void prefetch(const float* values, size_t count);
 
   /// Sets `count` floats to one value.
   virtual void fill(float* to, size_t count, float value) = 0;

@@ -131,28 +131,6 @@ struct ParameterCollection::State : ParameterCollectionStorage,
       std::shared_ptr<ParameterCollectionStorage>(std::shared_ptr<void>(), this)};
 };
 
-void detail::add_all_or_none(ParameterCollection& collection, FunctionRef<void()> add) {
-  auto& state = collection.state();
-  const size_t count = state.all_params.size();
-  const std::pair names(state.root().parameter_names, state.root().collection_names);
-  try {
-    add();
-  } catch (...) {
-    const std::vector added(state.all_params.begin() + count, state.all_params.end());
-    const auto is_added = [&](const auto& storage) {
-      return std::ranges::binary_search(added, storage->id, {}, &ParameterStorageBase::id);
-    };
-    for (auto* level = &state; level != nullptr; level = level->parent.get()) {
-      std::erase_if(level->all_params, is_added);
-      std::erase_if(level->params, is_added);
-      std::erase_if(level->lookup_params, is_added);
-    }
-    for (const auto& parameter : added) parameter->owner = nullptr;
-    std::tie(state.root().parameter_names, state.root().collection_names) = names;
-    throw;
-  }
-}
-
 void ParameterCollectionStorage::project_weights(float radius) {
   require(radius >= 0, "project_weights: the radius ", radius, " is out of range; use 0 or more");
   double sum = 0;
@@ -254,6 +232,29 @@ ParameterCollection ParameterCollection::add_subcollection(const std::string& na
       std::make_shared<State>(choice.name + '/', self.shared_from_this(), std::move(decay));
   names.take(choice);
   return ParameterCollection(std::move(child));
+}
+
+void ParameterCollection::add_all_or_none(FunctionRef<void()> add) {
+  State& self = state();
+  State& root = self.root();
+  const size_t count = self.all_params.size();
+  const std::pair names(root.parameter_names, root.collection_names);
+  try {
+    add();
+  } catch (...) {
+    const std::vector added(self.all_params.begin() + count, self.all_params.end());
+    const auto is_added = [&](const auto& storage) {
+      return std::ranges::binary_search(added, storage->id, {}, &ParameterStorageBase::id);
+    };
+    for (State* level = &self; level != nullptr; level = level->parent.get()) {
+      std::erase_if(level->all_params, is_added);
+      std::erase_if(level->params, is_added);
+      std::erase_if(level->lookup_params, is_added);
+    }
+    for (const auto& parameter : added) parameter->owner = nullptr;
+    std::tie(root.parameter_names, root.collection_names) = names;
+    throw;
+  }
 }
 
 std::string ParameterCollection::get_fullname() const { return state().name; }

@@ -11,12 +11,9 @@
 #include "dynet_lite/params/weight_decay.h"
 
 namespace dynet {
-class ParameterCollection;
 namespace detail {
 class FileLoader;
-/// Calls `add`. If that throws, it takes back the parameters and the names that it added.
-void add_all_or_none(ParameterCollection& collection, FunctionRef<void()> add);
-}  // namespace detail
+}
 
 /// The parameters of a collection and of its subcollections, in the order they were added.
 struct ParameterCollectionStorage {
@@ -73,6 +70,9 @@ class ParameterCollection {
   /// Adds a collection whose parameters belong to this one too. A negative λ follows this one's.
   ParameterCollection add_subcollection(const std::string& name = "",
                                         float weight_decay_lambda = -1);
+  /// Calls `add`. If that throws, the parameters that it added to this collection are taken back,
+  /// and their names are free again.
+  void add_all_or_none(FunctionRef<void()> add);
   /// The path of the collection: "/" for a root, "/encoder/" for its subcollection.
   std::string get_fullname() const;
 
@@ -148,7 +148,6 @@ class ParameterCollection {
  private:
   struct State;
   friend class detail::FileLoader;
-  friend void detail::add_all_or_none(ParameterCollection& collection, FunctionRef<void()> add);
 
   explicit ParameterCollection(std::shared_ptr<ParameterCollectionStorage> storage);
   State& state() const;

@@ -76,7 +76,7 @@ void bind_files(nb::module_& dynet, nb::module_& lite) {
   def(
       dynet, "_add_all_or_none",
       [](ParameterCollection& model, const nb::callable& add) {
-        detail::add_all_or_none(model, [&] { add(); });
+        model.add_all_or_none([&] { add(); });
       },
       "model"_a, "add"_a);
   def(
