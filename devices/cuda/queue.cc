@@ -52,7 +52,8 @@ Queue::Queue(int gpu) : gpu_(gpu), stream_(open_stream(gpu)), launcher_(gpu, str
         "make a memory pool");
   device_middle_ = static_cast<std::byte*>(allocate(kStageBytes)) + kDataBytes;
   check(cudaEventCreateWithFlags(&handover_, cudaEventDisableTiming), gpu, "make an event");
-  check(cudaMallocHost(&inbox_, kInboxBytes + kMostPrefetchedBytes), gpu, "pin host memory");
+  check(cudaMallocHost(&inbox_, kInboxBytes), gpu, "pin host memory");
+  check(cudaMallocHost(&prefetched_values_, kMostPrefetchedBytes), gpu, "pin host memory");
   for (Stage& stage : stages_) {
     void* memory = nullptr;
     check(cudaMallocHost(&memory, kStageBytes), gpu, "pin host memory");
@@ -209,15 +210,14 @@ void Queue::send() {
 void Queue::prefetch(const float* values, size_t count) {
   prefetched_ = {};
   if (count * sizeof(float) > kMostPrefetchedBytes) return;
-  add(MoveRuns{
-      {values, 0, {static_cast<float*>(inbox_) + kInboxBytes / sizeof(float)}, 0, count, 1}});
+  add(MoveRuns{{values, 0, {static_cast<float*>(prefetched_values_)}, 0, count, 1}});
   prefetched_ = {values, count * sizeof(float)};
 }
 
 void Queue::read(void* host, const void* from, size_t bytes) {
   if (from == prefetched_.from && bytes == prefetched_.bytes &&
       std::exchange(prefetched_, {}).has_arrived) {
-    std::memcpy(host, static_cast<std::byte*>(inbox_) + kInboxBytes, bytes);
+    std::memcpy(host, prefetched_values_, bytes);
     return;
   }
   // Small work is one launch however much there is of it, and that launch can deliver too.

@@ -123,8 +123,9 @@ class Queue {
   bool stage_is_free_ = true;
   /// Pinned memory that a kernel can write a small result to.
   void* inbox_ = nullptr;
-  /// Its values follow the inbox.
   Prefetched prefetched_;
+  /// Pinned too.
+  void* prefetched_values_ = nullptr;
   std::byte* device_middle_ = nullptr;
   size_t staged_bytes_ = 0;
   uint32_t command_count_ = 0;
