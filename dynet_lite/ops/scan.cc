@@ -1,6 +1,7 @@
 #include "dynet_lite/ops/scan.h"
 
 #include "dynet_lite/nodes/steps.h"
+#include "dynet_lite/ops/comparisons.h"
 #include "dynet_lite/ops/composing.h"
 #include "dynet_lite/ops/scan_building.h"
 

@@ -7,6 +7,7 @@
 
 #include <gmock/gmock.h>
 
+#include "dynet_lite/ops.h"
 #include "ops/cases.h"
 #include "support/errors.h"
 
