@@ -215,10 +215,13 @@ void Queue::prefetch(const float* values, size_t count) {
 }
 
 void Queue::read(void* host, const void* from, size_t bytes) {
-  if (from == prefetched_.from && bytes == prefetched_.bytes &&
-      std::exchange(prefetched_, {}).has_arrived) {
-    std::memcpy(host, prefetched_values_, bytes);
-    return;
+  if (from == prefetched_.from && bytes == prefetched_.bytes) {
+    // A hint serves one read, as the values may change after it.
+    const Prefetched hint = std::exchange(prefetched_, {});
+    if (hint.has_arrived) {
+      std::memcpy(host, prefetched_values_, bytes);
+      return;
+    }
   }
   // Small work is one launch however much there is of it, and that launch can deliver too.
   const bool by_kernel = bytes <= kInboxBytes && !groups_.empty() && runs_in_order(groups_.back());

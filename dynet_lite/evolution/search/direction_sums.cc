@@ -39,6 +39,12 @@ float* room_in(std::map<Device*, Buffer>& buffers, Device& device, size_t floats
   return buffer.floats();
 }
 
+const float* upload(std::map<Device*, Buffer>& buffers, Device& device, Span<float> numbers) {
+  float* copy = room_in(buffers, device, numbers.size());
+  device.copy(copy, numbers.data(), numbers.size() * sizeof(float));
+  return copy;
+}
+
 }  // namespace
 
 void add_low_rank(const Segment& segment, const float* factors, float scale, float* sum) {
@@ -84,7 +90,7 @@ void DirectionSums::subtract(DirectionReader read, Span<float> factors, Span<flo
     float* target = targets[segment.index];
     if (target == nullptr || !segment.on_gpu()) continue;
     if (std::exchange(holder, &segment.device()) != &segment.device())
-      uploaded = upload_factors(segment.device());
+      uploaded = upload(gpu_factors_, segment.device(), factors_);
     add_on_gpu(read, segment, {uploaded, target}, {});
   }
 }
@@ -116,9 +122,9 @@ void DirectionSums::moments(DirectionReader read, Span<float> factors, float* su
     if (!segment.on_gpu()) continue;
     const size_t size = segment.size();
     const Buffer sums = Buffer::zeros(segment.device(), 2 * size);
-    const float* uploaded = upload_factors(segment.device());
-    add_on_gpu(read, segment, {uploaded, sums.floats()},
-               {uploaded + factors.size(), sums.floats() + size});
+    add_on_gpu(
+        read, segment, {upload(gpu_factors_, segment.device(), factors_), sums.floats()},
+        {upload(gpu_square_factors_, segment.device(), square_factors_), sums.floats() + size});
     segment.device().copy(sum + segment.offset, sums.floats(), size * sizeof(float));
     segment.device().copy(square_sum + segment.offset, sums.floats() + size, size * sizeof(float));
   }
@@ -187,14 +193,6 @@ void DirectionSums::add_low_rank_on_cpu(DirectionReader read, const Segment& seg
     });
     add_outer_products(host, segment, a, b, count * segment.rank, sum);
   }
-}
-
-const float* DirectionSums::upload_factors(Device& gpu) {
-  const size_t count = factors_.size();
-  float* factors = room_in(uploaded_factors_, gpu, 2 * count);
-  gpu.copy(factors, factors_.data(), count * sizeof(float));
-  gpu.copy(factors + count, square_factors_.data(), count * sizeof(float));
-  return factors;
 }
 
 void DirectionSums::add_on_gpu(DirectionReader read, const Segment& segment, Sum linear,

@@ -58,8 +58,6 @@ class DirectionSums {
                  Sum squares) const;
   void add_on_cpu(DirectionReader read, const Tile& tile, float* sum, float* square_sum) const;
   void add_low_rank_on_cpu(DirectionReader read, const Segment& segment, float* sum);
-  /// Copies the selected factors to a GPU, and after them as many square factors.
-  const float* upload_factors(Device& gpu);
   void add_on_gpu(DirectionReader read, const Segment& segment, Sum linear, Sum squares);
 
   const SearchSpace& space_;
@@ -67,7 +65,7 @@ class DirectionSums {
   std::vector<size_t> directions_;
   std::vector<float> factors_, square_factors_;
   /// Kept between generations, since a GPU must send its waiting work before it reuses memory.
-  std::map<Device*, Buffer> uploaded_factors_, panels_;
+  std::map<Device*, Buffer> gpu_factors_, gpu_square_factors_, panels_;
 };
 
 }  // namespace dynet::detail
