@@ -116,6 +116,13 @@ void ParameterStorageBase::g_squared_l2norm(float* result) const {
   *result = static_cast<float>(device->squared_gradient_norm(touched_part()));
 }
 
+void ParameterStorageBase::restore(const void* stored, float scale) {
+  device->copy(weights_.floats(), stored, weights_.bytes());
+  pending_decay = 1;
+  decay(scale);
+  mark_weights_changed();
+}
+
 void ParameterStorageBase::apply_pending_decay() {
   scale_stored(pending_decay);
   pending_decay = 1;
@@ -156,8 +163,7 @@ void ParameterStorage::clip(float left, float right) {
 
 void ParameterStorage::set_value(const std::vector<float>& weights) {
   require_count("set_value", name, dim, weights.size());
-  TensorTools::set_elements(values, weights);
-  mark_weights_changed();
+  restore(weights.data());
 }
 
 LookupParameterStorage::LookupParameterStorage(unsigned rows, const Dim& row_dim,

@@ -96,6 +96,8 @@ struct ParameterStorageBase {
   }
   /// The time, on the weight clock, at which the weights were last written.
   uint64_t version() const { return version_.load(std::memory_order_relaxed); }
+  /// Takes weights, from the host or its device, whose true values are `scale` times as large.
+  void restore(const void* stored, float scale = 1);
   /// Multiplies the stored weights by `pending_decay`, which becomes 1.
   void apply_pending_decay();
   /// Multiplies the true weights by `factor`, from 0 to 1, as cheaply as it can.

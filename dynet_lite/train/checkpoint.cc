@@ -65,10 +65,7 @@ void restore_model(const ParameterCollection& model,
                    const std::vector<CheckpointFile::Weights>& saved) {
   for (size_t i = 0; i < saved.size(); ++i) {
     ParameterStorageBase& parameter = *model.get_storage().all_params[i];
-    parameter.device->copy(parameter.whole_values().v, saved[i].values.data, saved[i].values.size);
-    parameter.pending_decay = saved[i].pending_decay;
-    parameter.mark_weights_changed();
-    if (parameter.shared || parameter.table == nullptr) parameter.apply_pending_decay();
+    parameter.restore(saved[i].values.data, saved[i].pending_decay);
     if (parameter.has_grad()) parameter.clear();
   }
 }

@@ -120,11 +120,7 @@ void WeightAverage::swap_out(const ParameterCollection& model) {
     require<std::runtime_error>(swap != Swap::kWeightsLost,
                                 "the weights were replaced by their moving average and not saved; "
                                 "pass save_weights = true to train on afterwards");
-    Tensor weights = parameter.whole_values();
-    TensorTools::copy_elements(weights, entries[i].saved);
-    parameter.pending_decay = entries[i].saved_decay;
-    if (parameter.table == nullptr) parameter.apply_pending_decay();
-    parameter.mark_weights_changed();
+    parameter.restore(entries[i].saved.v, entries[i].saved_decay);
   }
   for (Entry& entry : entries) entry = {entry.samples, entry.mean, {}, 1, 0, {}};
   swap = Swap::kNone;

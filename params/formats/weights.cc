@@ -5,9 +5,7 @@
 namespace dynet::detail {
 
 void LoadedWeights::assign_to(ParameterStorageBase& parameter) const {
-  TensorTools::set_elements(parameter.whole_values(), values);
-  parameter.pending_decay = 1;
-  parameter.mark_weights_changed();
+  parameter.restore(values.data());
   parameter.clear();
   if (gradient.empty()) return;
   TensorTools::set_elements(parameter.whole_gradient(), gradient);
