@@ -94,7 +94,7 @@ double ESTrainer::evaluate(const Candidate& candidate,
   const detail::NoiseScope noise(generation_seed(detail::kGraphSeed));
   try {
     ComputationGraph graph;
-    detail::set_population(graph, search_->view(), {candidate.member, 1});
+    detail::set_population(graph, *search_, {candidate.member, 1});
     return function(graph);
   } catch (...) {
     const std::lock_guard results_lock(results_mutex_);

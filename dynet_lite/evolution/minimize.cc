@@ -56,7 +56,7 @@ ESStats ESTrainer::optimize(FunctionRef<Expression(ComputationGraph&)> objective
   const auto score = [&] {
     const detail::Members members = own_members();
     ComputationGraph graph;
-    detail::set_population(graph, search_->view(), members);
+    detail::set_population(graph, *search_, members);
     const Expression scalar = objective(graph);
     // The objective may write weights, as nothing that differs by member has been read yet.
     version_ = search_->space().version();

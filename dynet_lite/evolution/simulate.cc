@@ -122,7 +122,7 @@ ESStats ESTrainer::simulate(FunctionRef<void(Rollout&)> simulation, Step step) {
     communicator_->run_tasks(slices.size(), [&](size_t i) {
       const detail::NoiseScope noise(generation_seed(detail::kGraphSeed));
       ComputationGraph graph;
-      detail::set_population(graph, search_->view(), slices[i].members);
+      detail::set_population(graph, *search_, slices[i].members);
       slices[i].ran_here = true;
       slices[i].run(simulation, context, graph,
                     episodes_.size() == slices.size() ? &episodes_[i] : nullptr);

@@ -4,11 +4,6 @@
 
 namespace dynet::detail {
 
-bool GpuRanking::can_apply(const FitnessShaping& shaping) {
-  const auto* function = shaping.target<decltype(&centered_ranks)>();
-  return function != nullptr && (*function == centered_ranks || *function == log_ranks);
-}
-
 GpuRanking::GpuRanking(Device& gpu, size_t members, const FitnessShaping& shaping)
     : gpu_(gpu),
       on_host_(members),

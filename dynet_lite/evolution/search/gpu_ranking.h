@@ -13,9 +13,7 @@ class GpuRanking {
   /// Its time grows with the square of the members, so the host's sort takes over from here.
   static constexpr size_t kMostMembers = 32768;
 
-  /// Whether the utilities depend on the ranks alone, and are at most 1.
-  static bool can_apply(const FitnessShaping& shaping);
-
+  /// The utilities of the shaping must depend on the ranks alone, and be at most 1.
   GpuRanking(Device& gpu, size_t members, const FitnessShaping& shaping);
 
   /// Where the GPU is to write the fitnesses.

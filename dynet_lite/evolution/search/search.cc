@@ -16,10 +16,6 @@ size_t default_population(size_t weights, bool mirrored) {
   return mirrored ? members + members % 2 : members;
 }
 
-bool is_gaussian(const SamplingMethod& sampler) {
-  return typeid(sampler) == typeid(GaussianSampling);
-}
-
 /// Calls read(i, array) for `many` arrays of `count` numbers that only the host can make, and
 /// leaves them side by side on a device.
 template <class Read>
@@ -45,12 +41,12 @@ Search::Search(const ParameterCollection& model, const ESOptions& options,
       space_(model, options.rank, traits_.plain_noise && options.bounds.lower.empty()),
       population_(options.population > 0 ? options.population
                                          : default_population(space_.size(), traits_.mirrored)),
-      masks_(space_, options.columns, weights, keyed_word(options.seed, kColumnSeed)),
-      has_streams_(masks_.empty() && is_gaussian(*options.sampler)) {
+      masks_(space_, options.columns, weights, keyed_word(options.seed, kColumnSeed)) {
+  if (options.shaping) traits_.shaping = options.shaping;
   if (!options.bounds.lower.empty()) bounded_.emplace(space_, options_);
-  view_.mirrored = traits_.mirrored;
-  view_.independent_noise = options.independent_noise;
-  keys_.resize(population_ / view_.members_per_direction());
+  mirrored = traits_.mirrored;
+  independent_noise = options.independent_noise;
+  keys_.resize(population_ / members_per_direction());
   strategy_->start(space_.size(), population_);
 }
 
@@ -59,7 +55,7 @@ void Search::begin(uint64_t generation, uint64_t drawn, float sigma, Communicato
   generation_ = generation;
   communicator_ = &communicator;
   splits_sums_ = splits_sums;
-  view_.sigma = sigma;
+  Perturbation::sigma = sigma;
   if (bounded_) bounded_->begin_generation();
   usage_.begin_generation();
   const uint64_t first_draw = keyed_word(options_.seed, kDirectionSeed) + drawn;
@@ -111,7 +107,10 @@ void Search::read_direction(size_t direction, uint64_t first, size_t count, floa
 
 void Search::fill_noise(Device& device, size_t direction, size_t many, uint64_t first, size_t count,
                         float* out) const {
-  if (device.type == DeviceType::CPU || !has_streams_) {
+  const SamplingMethod& sampler = *options_.sampler;
+  // A GPU can make only unmasked normal noise, whose keys are streams.
+  if (device.type == DeviceType::CPU || !masks_.empty() ||
+      typeid(sampler) != typeid(GaussianSampling)) {
     return fill_from_host(device, many, count, out,
                           [&](size_t i, float* to) { noise(direction + i, first, count, to); });
   }
@@ -119,12 +118,12 @@ void Search::fill_noise(Device& device, size_t direction, size_t many, uint64_t 
     const uint64_t stream = keys_.at(direction + done);
     for (run = 1; done + run < many && keys_[direction + done + run] == stream + run;) ++run;
     device.fill_noise(out + done * count, count, Distribution::normal(0, 1),
-                      {options_.sampler->config().seed, stream}, first, run);
+                      {sampler.config().seed, stream}, first, run);
   }
 }
 
-void Search::fill_directions(Device& device, size_t direction, size_t many, uint64_t first,
-                             size_t count, float* out) const {
+void Search::fill(Device& device, size_t direction, size_t many, uint64_t first, size_t count,
+                  float* out) const {
   if (device.type == DeviceType::CPU || bounded_ || (!traits_.plain_noise && scales_.empty())) {
     return fill_from_host(device, many, count, out, [&](size_t i, float* to) {
       read_direction(direction + i, first, count, to);
@@ -139,13 +138,12 @@ void Search::fill_directions(Device& device, size_t direction, size_t many, uint
 
 void Search::read_member(size_t member, float* flat) const {
   space_.read_weights(flat);
-  const float scale = view_.mirrored && member % 2 == 1 ? -sigma() : sigma();
+  const float scale = mirrored && member % 2 == 1 ? -sigma() : sigma();
   std::vector<float> numbers;
   for (const Segment& segment : space_.segments()) {
     if (usage_.learns(segment) == Learns::kNothing) continue;
     numbers.resize(segment.noise_size());
-    read_direction(member / view_.members_per_direction(), segment.first, numbers.size(),
-                   numbers.data());
+    read_direction(member / members_per_direction(), segment.first, numbers.size(), numbers.data());
     if (segment.rank > 0) {
       add_low_rank(segment, numbers.data(), scale, flat + segment.offset);
     } else {
@@ -154,20 +152,20 @@ void Search::read_member(size_t member, float* flat) const {
   }
 }
 
-std::optional<PerturbedPart> Search::View::part_of(const ParameterStorageBase& parameter) const {
-  const Segment* segment = search.space_.find(parameter);
+std::optional<PerturbedPart> Search::part_of(const ParameterStorageBase& parameter) const {
+  const Segment* segment = space_.find(parameter);
   if (segment == nullptr) return std::nullopt;
   return PerturbedPart{segment->first, segment->rank};
 }
 
-void Search::View::note(const ParameterStorageBase& parameter, Reading reading) const {
-  const Segment* segment = search.space_.find(parameter);
-  if (segment != nullptr) search.usage_.record(*segment, reading);
+void Search::note(const ParameterStorageBase& parameter, Reading reading) const {
+  const Segment* segment = space_.find(parameter);
+  if (segment != nullptr) usage_.record(*segment, reading);
 }
 
-void Search::View::note_rows(uint64_t first, Span<uint32_t> rows) const {
-  const Segment& table = search.space_.segment_at(first);
-  for (const uint32_t row : rows) search.usage_.record_row(table, row);
+void Search::note_rows(uint64_t first, Span<uint32_t> rows) const {
+  const Segment& table = space_.segment_at(first);
+  for (const uint32_t row : rows) usage_.record_row(table, row);
 }
 
 }  // namespace dynet::detail

@@ -24,9 +24,9 @@ namespace dynet::detail {
 enum SeedUse : uint8_t { kDirectionSeed, kColumnSeed, kGraphSeed, kEpisodeSeed, kRestartSeed };
 
 /// A strategy at work on a fixed set of parameters. The strategy sees it as the current Generation,
-/// and graphs see its population through view(). search.cc draws the population, and
+/// and graphs see its population as a Perturbation. search.cc draws the population, and
 /// search_update.cc learns from it.
-class Search final : public Generation {
+class Search final : public Generation, public Perturbation {
  public:
   /// The options have their seed and sampler filled in.
   Search(const ParameterCollection& model, const ESOptions& options, const ColumnWeights& weights);
@@ -38,7 +38,6 @@ class Search final : public Generation {
   /// Null if there are no bounds.
   BoundedSpace* bounded() { return bounded_ ? &*bounded_ : nullptr; }
   ParameterUsage& usage() { return usage_; }
-  const Perturbation& view() const { return view_; }
   size_t population() const { return population_; }
 
   /// Draws the population of a generation, after `drawn` directions of earlier ones. If
@@ -59,7 +58,7 @@ class Search final : public Generation {
   void learn_on_gpu(GpuRanking& ranking, bool lower_is_better, const Trainer* trainer);
 
   size_t directions() const override { return keys_.size(); }
-  float sigma() const override { return view_.sigma; }
+  float sigma() const override { return Perturbation::sigma; }
   void noise(size_t direction, uint64_t first, size_t count, float* out) const override;
   void take_gradient(float* out) override;
   const RankedFitness& results() const override { return results_; }
@@ -71,33 +70,21 @@ class Search final : public Generation {
   void ascend(Span<float> gradient) override;
   void move(Span<float> step) override;
 
+  std::optional<PerturbedPart> part_of(const ParameterStorageBase& parameter) const override;
+  void note(const ParameterStorageBase& parameter, Reading reading) const override;
+  void note_rows(uint64_t first, Span<uint32_t> rows) const override;
+  void fill(Device& device, size_t direction, size_t many, uint64_t first, size_t count,
+            float* out) const override;
+
  private:
   using Learns = ParameterUsage::Learns;
 
-  struct View final : Perturbation {
-    explicit View(const Search& owner) : search(owner) {}
-    std::optional<PerturbedPart> part_of(const ParameterStorageBase& parameter) const override;
-    void note(const ParameterStorageBase& parameter, Reading reading) const override;
-    void note_rows(uint64_t first, Span<uint32_t> rows) const override;
-    void fill(Device& device, size_t direction, size_t directions, uint64_t first, size_t count,
-              float* out) const override {
-      search.fill_directions(device, direction, directions, first, count, out);
-    }
-
-    const Search& search;
-  };
-
   void read_direction(size_t direction, uint64_t first, size_t count, float* out) const;
-  // These two are DirectionReaders, of the noise and of what the strategy makes of it.
+  /// As `fill`, but of the noise before the strategy has reshaped it.
   void fill_noise(Device& device, size_t direction, size_t many, uint64_t first, size_t count,
                   float* out) const;
-  void fill_directions(Device& device, size_t direction, size_t many, uint64_t first, size_t count,
-                       float* out) const;
   void upload_scales();
 
-  const FitnessShaping& shaping() const {
-    return options_.shaping ? options_.shaping : traits_.shaping;
-  }
   /// The factors that this rank sums, with 0 for the others. `copy` is memory for them.
   Span<float> own_factors(Span<float> factors, std::vector<float>& copy) const;
   /// Has `add` add to an array for each segment, on its device, or to none if it learns nothing,
@@ -112,6 +99,7 @@ class Search final : public Generation {
 
   const ESOptions options_;
   std::unique_ptr<Strategy> strategy_;
+  /// With the shaping of the options, if they have one.
   StrategyTraits traits_;
   SearchSpace space_;
   ParameterUsage usage_{space_};
@@ -120,11 +108,8 @@ class Search final : public Generation {
   ColumnMasks masks_;
   DirectionSums sums_{space_};
   std::optional<GpuRanking> gpu_ranking_;
-  View view_{*this};
   /// The sampler's key for each direction.
   std::vector<uint64_t> keys_;
-  /// Whether those are streams of unmasked normal noise, which a GPU can make itself.
-  bool has_streams_;
   /// For each segment on a GPU, its part of Strategy::noise_scales.
   std::vector<Buffer> scales_;
 
@@ -135,7 +120,6 @@ class Search final : public Generation {
   const Trainer* trainer_ = nullptr;
   RankedFitness results_;
   std::vector<float> utilities_;
-  bool has_raw_utilities_ = false;
 
   // Kept between generations for their memory.
   std::vector<float> advantages_, own_factors_, own_square_factors_;

@@ -24,6 +24,11 @@ Tensor vector_view(const float* numbers, size_t count, Device* device = nullptr)
           DeviceMempool::NONE};
 }
 
+bool is_shaping(const FitnessShaping& shaping, void (*function)(Span<double>, float*)) {
+  const auto* held = shaping.target<decltype(function)>();
+  return held != nullptr && *held == function;
+}
+
 }  // namespace
 
 void Search::learn(Span<double> fitness, Span<uint8_t> present, const Trainer* trainer) {
@@ -35,11 +40,9 @@ void Search::learn(Span<double> fitness, Span<uint8_t> present, const Trainer* t
     if (traits_.yields_gradient) add_to_gradient(/*partial=*/false, [](Span<float*>) {});
     return;
   }
-  if (shaping()) {
-    results_.shape(shaping(), utilities_);
+  if (traits_.shaping) {
+    results_.shape(traits_.shaping, utilities_);
     check_factors("shaping", utilities_, population_);
-    const auto* function = shaping().target<decltype(&raw_fitness)>();
-    has_raw_utilities_ = function != nullptr && *function == raw_fitness;
   }
   strategy_->learn(*this);
 }
@@ -48,13 +51,15 @@ GpuRanking* Search::ranking_on(Device& device) {
   const auto is_there = [&](const Segment& segment) { return &segment.device() == &device; };
   if (device.type == DeviceType::CPU || !std::ranges::all_of(space_.segments(), is_there))
     return nullptr;
-  const bool has_the_rule = is_openai_es(*strategy_) && traits_.mirrored && options_.windows == 1 &&
-                            GpuRanking::can_apply(shaping());
+  const bool by_rank =
+      is_shaping(traits_.shaping, centered_ranks) || is_shaping(traits_.shaping, log_ranks);
+  const bool has_the_rule =
+      is_openai_es(*strategy_) && mirrored && options_.windows == 1 && by_rank;
   const bool cannot_overflow = kLargestNoise / sigma() <= std::numeric_limits<float>::max();
   if (!has_the_rule || !cannot_overflow || communicator_->size() > 1 ||
       population_ > GpuRanking::kMostMembers)
     return nullptr;
-  if (!gpu_ranking_) gpu_ranking_.emplace(device, population_, shaping());
+  if (!gpu_ranking_) gpu_ranking_.emplace(device, population_, traits_.shaping);
   return &*gpu_ranking_;
 }
 
@@ -63,19 +68,19 @@ void Search::learn_on_gpu(GpuRanking& ranking, bool lower_is_better, const Train
   usage_.end_generation();
   const float* descent = ranking.advantages(lower_is_better, -gradient_scale(population_, sigma()));
   add_to_gradient(/*partial=*/false, [&](Span<float*> targets) {
-    sums_.add_all([this](auto&&... part) { fill_directions(part...); }, descent, directions(),
-                  targets);
+    sums_.add_all([this](auto&&... part) { fill(part...); }, descent, directions(), targets);
   });
 }
 
 Span<float> Search::advantages(float scale) {
+  const bool is_raw = is_shaping(traits_.shaping, raw_fitness);
   const auto advantage = [&](size_t direction) {
-    if (!traits_.mirrored) return utilities_.at(direction);
+    if (!mirrored) return utilities_.at(direction);
     const size_t plus = 2 * direction;
+    const float difference = utilities_.at(plus) - utilities_[plus + 1];
+    if (!is_raw || !results_.takes_part(plus)) return difference;
     // One pair's penalty can carry the mean so far off that the other utilities round to the same.
-    if (has_raw_utilities_ && results_.takes_part(plus))
-      return static_cast<float>(results_.fitness(plus) - results_.fitness(plus + 1));
-    return utilities_.at(plus) - utilities_[plus + 1];
+    return static_cast<float>(results_.fitness(plus) - results_.fitness(plus + 1));
   };
   advantages_.resize(directions());
   for (size_t d = 0; d < advantages_.size(); ++d) advantages_[d] = scale * advantage(d);
@@ -116,8 +121,8 @@ void Search::sum_noise(Span<float> factors, float* sum, Span<float> square_facto
 void Search::ascend_along(Span<float> factors) {
   check_factors("ascend_along", factors, directions());
   add_to_gradient(splits_sums_, [&](Span<float*> targets) {
-    sums_.subtract([this](auto&&... part) { fill_directions(part...); },
-                   own_factors(factors, own_factors_), targets);
+    sums_.subtract([this](auto&&... part) { fill(part...); }, own_factors(factors, own_factors_),
+                   targets);
   });
 }
 
