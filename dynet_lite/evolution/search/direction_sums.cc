@@ -137,7 +137,7 @@ void DirectionSums::select(Span<float> factors, float sign, Span<float> square_f
   factors_.resize(factors.size());
   square_factors_.resize(factors.size());
   size_t up_to_last_nonzero = 0;
-  for (size_t d = 0; d < factors.size(); ++d) {
+  for (size_t d = share_.begin; d < share_.end; ++d) {
     const float square_factor = square_factors.empty() ? 0 : square_factors[d];
     const bool zero = factors[d] == 0 && square_factor == 0;
     if (zero && (!consecutive || directions_.empty())) continue;

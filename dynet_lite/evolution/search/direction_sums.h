@@ -8,6 +8,7 @@
 #include "dynet_lite/devices/buffer.h"
 #include "dynet_lite/devices/util/function_ref.h"
 #include "dynet_lite/evolution/search/search_space.h"
+#include "dynet_lite/train/communicator.h"
 
 namespace dynet::detail {
 
@@ -28,6 +29,8 @@ class DirectionSums {
  public:
   explicit DirectionSums(const SearchSpace& space);
 
+  /// Has `subtract` and `moments` sum only these directions.
+  void set_share(IndexRange directions) { share_ = directions; }
   /// Subtracts the sum of factor * direction from each segment's target, unless that is null.
   void subtract(DirectionReader read, Span<float> factors, Span<float*> targets);
   /// Adds that sum, where the factors of all the directions are on the GPU of all the segments.
@@ -62,6 +65,7 @@ class DirectionSums {
 
   const SearchSpace& space_;
   std::vector<Tile> tiles_;
+  IndexRange share_;
   std::vector<size_t> directions_;
   std::vector<float> factors_, square_factors_;
   /// Kept between generations, since a GPU must send its waiting work before it reuses memory.

@@ -64,6 +64,8 @@ void Search::begin(uint64_t generation, uint64_t drawn, float sigma, Communicato
     keys_[d] = options_.sampler->key_of(draw, space_.noise_size() + traits_.extra_noise);
   }
   masks_.draw(generation, keys_.size());
+  sums_.set_share(splits_sums ? communicator.share(keys_.size(), communicator.rank())
+                              : IndexRange{0, keys_.size()});
   strategy_->prepare(*this);
   upload_scales();
 }

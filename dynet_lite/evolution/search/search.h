@@ -85,8 +85,6 @@ class Search final : public Generation, public Perturbation {
                   float* out) const;
   void upload_scales();
 
-  /// The factors that this rank sums, with 0 for the others. `copy` is memory for them.
-  Span<float> own_factors(Span<float> factors, std::vector<float>& copy) const;
   /// Has `add` add to an array for each segment, on its device, or to none if it learns nothing,
   /// and brings those to the gradient of the weights that learn: summed over the ranks if
   /// `partial`.
@@ -122,7 +120,7 @@ class Search final : public Generation, public Perturbation {
   std::vector<float> utilities_;
 
   // Kept between generations for their memory.
-  std::vector<float> advantages_, own_factors_, own_square_factors_;
+  std::vector<float> advantages_;
   std::vector<float*> targets_;
   std::vector<Buffer> staging_;
   std::vector<DeviceArray> partial_sums_;

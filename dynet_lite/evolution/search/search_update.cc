@@ -98,20 +98,12 @@ void Search::take_gradient(float* out) {
     communicator_->all_reduce({{&host_device(), out, space_.size()}}, Reduction::kSum);
 }
 
-Span<float> Search::own_factors(Span<float> factors, std::vector<float>& copy) const {
-  if (!splits_sums_) return factors;
-  const IndexRange own = communicator_->share(factors.size(), communicator_->rank());
-  copy.assign(factors.size(), 0.F);
-  std::copy_n(factors.data() + own.begin, own.size(), copy.data() + own.begin);
-  return copy;
-}
-
 void Search::sum_noise(Span<float> factors, float* sum, Span<float> square_factors,
                        float* square_sum) {
   check_factors("sum_noise", factors, directions());
   check_factors("sum_noise", square_factors, directions());
-  sums_.moments([this](auto&&... part) { fill_noise(part...); }, own_factors(factors, own_factors_),
-                sum, own_factors(square_factors, own_square_factors_), square_sum);
+  sums_.moments([this](auto&&... part) { fill_noise(part...); }, factors, sum, square_factors,
+                square_sum);
   if (!splits_sums_) return;
   Device* host = &host_device();
   communicator_->all_reduce({{host, sum, space_.size()}, {host, square_sum, space_.size()}},
@@ -121,8 +113,7 @@ void Search::sum_noise(Span<float> factors, float* sum, Span<float> square_facto
 void Search::ascend_along(Span<float> factors) {
   check_factors("ascend_along", factors, directions());
   add_to_gradient(splits_sums_, [&](Span<float*> targets) {
-    sums_.subtract([this](auto&&... part) { fill(part...); }, own_factors(factors, own_factors_),
-                   targets);
+    sums_.subtract([this](auto&&... part) { fill(part...); }, factors, targets);
   });
 }
 
