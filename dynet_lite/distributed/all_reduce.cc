@@ -4,18 +4,12 @@
 #include <algorithm>
 #include <utility>
 
-#include "dynet_lite/devices/tensor_tools.h"
+#include "dynet_lite/devices/arrays.h"
+#include "dynet_lite/devices/device_manager.h"
 #include "dynet_lite/devices/util/float_mode.h"
 #include "dynet_lite/distributed/mpi_communicator.h"
 
 namespace dynet::detail {
-namespace {
-
-Tensor on_host(float* values, size_t count) {
-  return {Dim({static_cast<unsigned>(count)}), values, nullptr, DeviceMempool::NONE};
-}
-
-}  // namespace
 
 void MpiCommunicator::all_reduce(Span<DeviceArray> arrays, Reduction reduction) {
   size_t total = 0;
@@ -52,10 +46,9 @@ void MpiCommunicator::reduce_bucket(size_t count, Reduction reduction) {
   const FloatModeScope mode;
   float* own = &bucket_[rank() * block];
   std::copy_n(blocks_.data(), block, own);
-  Tensor sum = on_host(own, block);
   for (size_t r = 1; r < size(); ++r)
-    TensorTools::accumulate(sum, on_host(&blocks_[r * block], block));
-  if (reduction == Reduction::kMean) TensorTools::scale(sum, 1.F / size(), 0);
+    host_device().move({&blocks_[r * block], block, {own, true}, block, block, 1});
+  if (reduction == Reduction::kMean) scale(host_device(), own, 1.F / size(), own, block);
 
   for (size_t r = 0; r < size(); ++r) {
     sizes_[r] = static_cast<int>(block_bytes);
