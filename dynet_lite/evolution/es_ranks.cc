@@ -52,7 +52,7 @@ void ESTrainer::gather(detail::Communicator::Transfer transfer) {
   };
   communicator_->all_gather("a generation", transfer_with_flag, describe_generation);
   ++gathers_;
-  if (any_has_constants) search_->usage().all_gather(*communicator_, "a generation");
+  if (any_has_constants) search_->usage().all_gather(*communicator_);
   gathered_ = true;
 }
 

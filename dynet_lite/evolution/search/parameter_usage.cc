@@ -18,7 +18,7 @@ void ParameterUsage::begin_generation() {
   for (std::atomic<bool>& flag : flags_) flag.store(false, std::memory_order_relaxed);
 }
 
-void ParameterUsage::all_gather(Communicator& communicator, const char* call) {
+void ParameterUsage::all_gather(Communicator& communicator) {
   message_.clear();
   for (size_t flag = 0; flag < flags_.size(); ++flag) {
     if (flags_[flag]) message_.push_back(flag);
@@ -28,7 +28,7 @@ void ParameterUsage::all_gather(Communicator& communicator, const char* call) {
     archive.raw(message_.data(), message_.size());
     for (const uint64_t flag : message_) set(flag);
   };
-  communicator.all_gather(call, transfer, describe_nothing);
+  communicator.all_gather("a generation", transfer, describe_nothing);
 }
 
 void ParameterUsage::end_generation() {

@@ -25,7 +25,7 @@ class ParameterUsage {
 
   void begin_generation();
   /// Adds what the graphs of the other ranks have read, so that the same weights learn on all.
-  void all_gather(Communicator& communicator, const char* call);
+  void all_gather(Communicator& communicator);
   /// Remembers the constants, for the generations that do not read them at all.
   void end_generation();
   void transfer_state(StateArchive& archive) { archive(was_constant_); }

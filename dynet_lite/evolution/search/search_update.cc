@@ -1,9 +1,9 @@
 // How a Search learns from its population.
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 
+#include "dynet_lite/devices/arrays.h"
 #include "dynet_lite/devices/tensor_tools.h"
 #include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/evolution/search/search.h"
@@ -196,8 +196,8 @@ void Search::check_factors(const char* op, Span<float> factors, size_t expected)
 }
 
 void Search::check_flat(const char* op, Span<float> flat) const {
-  const auto finite = [](float number) { return std::isfinite(number); };
-  check_numbers(op, flat.size(), space_.size(), std::ranges::all_of(flat, finite));
+  check_numbers(op, flat.size(), space_.size(),
+                all_finite(host_device(), flat.data(), flat.size()));
 }
 
 void Search::check_numbers(const char* op, size_t count, size_t expected, bool in_range) const {

@@ -37,7 +37,6 @@ void add_scaled(float* sum, const float* x, size_t count, float factor) {
 
 void add_columns(Device& device, float* sum, size_t rows, const float* matrix, size_t column_stride,
                  const float* factors, size_t columns) {
-  if (columns == 0) return;
   device.multiply({rows, 1, columns, {matrix, column_stride}, {factors, columns}, sum, sum, rows});
 }
 
