@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <stdexcept>
 #include <utility>
 
 #include "dynet_lite/devices/util/error.h"
@@ -85,9 +86,23 @@ void ObservationNormalizer::transfer_state(StateArchive& archive) {
 }
 
 void ObservationNormalizer::transfer_in_place(StateArchive& archive) {
-  archive.transfer_size(mean_, kMaxSize);
-  squares_.resize(mean_.size());
-  archive(count_, mean_, squares_);
+  uint64_t size = mean_.size();
+  uint64_t means = size;
+  archive(size, count_, means);
+  detail::require<std::runtime_error>(size <= kMaxSize && means == size,
+                                      "ObservationNormalizer: the saved state has ", means,
+                                      " means for ", size, " numbers, where at most ", kMaxSize,
+                                      " fit; it is damaged, or of another model");
+  // The means take memory only as they arrive, so a damaged size ends with the stream.
+  constexpr size_t kPiece = 4096;
+  if (archive.reads()) mean_.clear();
+  for (size_t done = 0; done < size; done += kPiece) {
+    const size_t piece = std::min<size_t>(kPiece, size - done);
+    if (archive.reads()) mean_.resize(done + piece);
+    archive.raw(&mean_[done], piece);
+  }
+  squares_.resize(size);
+  archive(squares_);
 }
 
 }  // namespace dynet

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <fstream>
 #include <limits>
+#include <numeric>
 #include <set>
 #include <sstream>
 
@@ -259,6 +260,46 @@ TEST(SavedState, ANormalizerKeepsItsOwnIfOneIsCutShort) {
   StateArchive reader(in);
   EXPECT_ERROR(target.transfer_state(reader), "cut short");
   EXPECT_EQ(target.mean(), std::vector<double>{5});
+}
+
+TEST(SavedState, ANormalizerTakesMemoryOnlyForNumbersThatArrive) {
+  const auto load = [](uint64_t size, uint64_t means, const char* error) {
+    std::ostringstream out;
+    StateArchive writer(out);
+    uint64_t count = 1;
+    writer(size, count, means);
+    std::istringstream in(out.str());
+    StateArchive reader(in);
+    ObservationNormalizer target;
+    EXPECT_ERROR(target.transfer_in_place(reader), error);
+    EXPECT_LT(target.mean().capacity(), 1 << 16);
+  };
+  load(1 << 24, 1 << 24, "cut short");
+  load(1 << 24, 2, "damaged");
+  load(1 << 25, 1 << 25, "damaged");
+}
+
+TEST(SavedState, ANormalizerOfManyNumbersReplacesAnother) {
+  Point observation(10000);
+  std::iota(observation.begin(), observation.end(), 0.F);
+  ObservationNormalizer source;
+  source.observe(observation);
+  source.observe(Point(observation.size(), 0));
+  std::ostringstream out;
+  StateArchive writer(out);
+  source.transfer_state(writer);
+
+  ObservationNormalizer target;
+  target.observe(Point(20000, 1));
+  std::istringstream in(out.str());
+  StateArchive reader(in);
+  target.transfer_state(reader);
+  EXPECT_EQ(target.count(), 2);
+  ASSERT_EQ(target.mean().size(), observation.size());
+  for (size_t i = 0; i < observation.size(); ++i) {
+    ASSERT_EQ(target.mean()[i], i / 2.0);
+    ASSERT_EQ(target.variance(i), i * i / 4.0);
+  }
 }
 
 double ellipsoid(const Point& x) {
