@@ -32,24 +32,6 @@ struct NodeProducts {
   size_t nodes, x_stride, result_stride;
 };
 
-/// For a GPU: the whole directions of many groups at a time.
-void multiply_whole_directions(Call& call, uint64_t first, const Product& all,
-                               const NodeProducts& nodes) {
-  const size_t numbers = all.m * all.k;
-  const size_t at_once = std::clamp<size_t>(kGpuNoiseTile / numbers, 1, all.batch);
-  float* tile = call.scratch.floats(at_once * numbers);
-  for (size_t group = 0; group < all.batch; group += at_once) {
-    Product part = all;
-    part.batch = std::min(at_once, all.batch - group);
-    part.a = {tile, all.m, false, numbers};
-    part.b.v += group * all.b.batch_stride;
-    part.c += group * all.m * all.n;
-    if (all.addend != nullptr) part.addend += group * all.m;
-    call.population->fill(group, part.batch, first, numbers, tile);
-    nodes.multiply(call.device, part);
-  }
-}
-
 /// `all` is the product for every group, but for its left factor.
 void multiply_full_rank(Call& call, uint64_t first, Product& all, const NodeProducts& nodes) {
   Population& population = *call.population;
@@ -57,18 +39,24 @@ void multiply_full_rank(Call& call, uint64_t first, Product& all, const NodeProd
     all.a = {kept, all.m, false, all.m * all.k};
     return nodes.multiply(call.device, all);
   }
-  if (call.device.type != DeviceType::CPU)
-    return multiply_whole_directions(call, first, all, nodes);
-  // A single row is a dot product, whose bits would change if it were cut.
-  const size_t depth = all.m == 1 ? all.k : std::clamp<size_t>(kNoiseTile / all.m, 1, all.k);
-  float* tile = call.scratch.floats(all.m * depth);
-  for (size_t group = 0; group < all.batch; ++group) {
-    Product part{all.m, all.n, 0, {tile, all.m}, all.b, all.c + group * all.m * all.n};
+  // A tile is some columns of one direction on the CPU, and many whole directions on a GPU.
+  size_t depth = all.k, at_once = 1;
+  if (call.device.type != DeviceType::CPU) {
+    at_once = std::clamp<size_t>(kGpuNoiseTile / (all.m * all.k), 1, all.batch);
+  } else if (all.m > 1) {  // A single row is a dot product, whose bits would change if it were cut.
+    depth = std::clamp<size_t>(kNoiseTile / all.m, 1, all.k);
+  }
+  float* tile = call.scratch.floats(at_once * all.m * depth);
+  all.a = {tile, all.m, false, all.m * depth};
+  for (size_t group = 0; group < all.batch; group += at_once) {
+    Product part = all;
+    part.batch = std::min(at_once, all.batch - group);
     part.b.v += group * all.b.batch_stride;
-    if (all.addend != nullptr) part.addend = all.addend + group * all.m;
+    part.c += group * all.m * all.n;
+    if (all.addend != nullptr) part.addend += group * all.m;
     for (size_t k = 0; k < all.k; k += depth) {
       part.k = std::min(depth, all.k - k);
-      population.fill(group, 1, first + k * all.m, part.k * all.m, tile);
+      population.fill(group, part.batch, first + k * all.m, part.k * all.m, tile);
       nodes.multiply(call.device, part);
       part.b.v += part.k;
       part.addend = part.c;
