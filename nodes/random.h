@@ -6,7 +6,7 @@ namespace dynet::detail {
 
 /// The noise of the Draw that is argument 1, in the shape of argument 0. It is made where it is
 /// used and made again for the gradient, so no mask is stored.
-class NoiseOp final : public ElementwiseOp {
+class NoiseOp : public ElementwiseOp {
  public:
   /// kStored is noise alone that fuses with nothing, for a normal that is dearer to make than to
   /// keep.
@@ -36,20 +36,11 @@ class NoiseOp final : public ElementwiseOp {
 
 /// A column of the Draw that is argument 1, for each example of argument 0. An example's column is
 /// the same whatever the size of the minibatch.
-class ColumnNoiseOp final : public ElementwiseOp {
+class ColumnNoiseOp final : public NoiseOp {
  public:
-  explicit ColumnNoiseOp(unsigned rows) : rows_(rows) {
-    stops_gradient = true;
-    argument_types[0] = DType::kAny;
-    argument_types[1] = DType::kDraw;
-  }
+  explicit ColumnNoiseOp(unsigned rows) : NoiseOp(Use::kAlone, 0), rows_(rows) {}
 
-  Dim dim_forward(Span<Dim> xs) override {
-    const Dim result({rows_}, xs[0].bd);
-    loop(checked_size(result));
-    draw(1);
-    return result;
-  }
+  Dim dim_forward(Span<Dim> xs) override { return NoiseOp::dim_forward({Dim({rows_}, xs[0].bd)}); }
 
  private:
   unsigned rows_;
