@@ -1,25 +1,8 @@
 #include "dynet_lite/ops/composing.h"
 
-#include <algorithm>
-#include <numeric>
-
 #include "dynet_lite/nodes/rearrange.h"
 
 namespace dynet::detail {
-namespace {
-
-/// Rotates axes 0 to `last` so that `first` comes first.
-Expression rotate_axes(const Expression& x, unsigned first, unsigned last) {
-  check_axis(x.dim(), last);
-  if (last == 0) return x;
-  Dim order;
-  order.resize(std::max(x.dim().nd, 2U));
-  std::iota(order.d, order.d + order.nd, 0U);
-  std::rotate(order.d, order.d + first, order.d + last + 1);
-  return add<TransposeOp>(x, order);
-}
-
-}  // namespace
 
 Expression map(const Functor& functor, Span<Expression> xs, float constant, const char* function) {
   const Arguments arguments(xs, function);
@@ -54,10 +37,6 @@ Expression scale_of(const Expression& x, AxisSet axes) {
 Expression norm_of(const Expression& x) {
   return map<math::SafeSqrt>(sum_over(square(x), kAllButBatch, SumOp::Axes::kKept));
 }
-
-Expression axis_to_front(const Expression& x, unsigned axis) { return rotate_axes(x, axis, axis); }
-
-Expression front_to_axis(const Expression& x, unsigned axis) { return rotate_axes(x, 1, axis); }
 
 Expression regroup(const Expression& x, const Dim& dim) {
   return add<RegroupOp>(x, x.dim().single_batch(), dim);

@@ -66,10 +66,6 @@ Expression scale_of(const Expression& x, AxisSet axes);
 /// The norm of each example, with its axes kept. Its squares must not overflow: see scale_of.
 Expression norm_of(const Expression& x);
 
-/// `x` with that axis moved to the front.
-Expression axis_to_front(const Expression& x, unsigned axis);
-/// `x` with its first axis moved to that place.
-Expression front_to_axis(const Expression& x, unsigned axis);
 /// Each example of `x` in another shape. Only the minibatch of `x` may change afterwards.
 Expression regroup(const Expression& x, const Dim& dim);
 /// `x`, repeated if its minibatch is 1 and that of `like` is not. It follows a change in the

@@ -37,7 +37,7 @@ Expression filter1d_narrow(const Expression& x, const Expression& filters) {
     check_batches(x, filters);
     const unsigned length = dim[0] * dim[1];
     const Expression runs = windows(x, dim[1]);
-    const Expression weights = axis_to_front(regroup(filters, {length, dim[2]}), 1);
+    const Expression weights = transpose(regroup(filters, {length, dim[2]}));
     return weights * regroup(runs, {length, runs.dim()[2]});
   });
 }

@@ -1,8 +1,11 @@
 #include "dynet_lite/ops/softmax.h"
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "dynet_lite/nodes/joins.h"
+#include "dynet_lite/nodes/rearrange.h"
 #include "dynet_lite/nodes/selection.h"
 #include "dynet_lite/nodes/simplex.h"
 #include "dynet_lite/nodes/softmax.h"
@@ -15,6 +18,22 @@ namespace dynet {
 using namespace detail;
 
 namespace {
+
+/// Rotates axes 0 to `last` so that `first` comes first.
+Expression rotate_axes(const Expression& x, unsigned first, unsigned last) {
+  check_axis(x.dim(), last);
+  if (last == 0) return x;
+  Dim order;
+  order.resize(std::max(x.dim().nd, 2U));
+  std::iota(order.d, order.d + order.nd, 0U);
+  std::rotate(order.d, order.d + first, order.d + last + 1);
+  return add<TransposeOp>(x, order);
+}
+
+/// A SoftmaxOp along an axis, which is moved to the front.
+Expression softmax_along(const Expression& x, unsigned axis, SoftmaxKind kind) {
+  return add<SoftmaxOp>(rotate_axes(x, axis, axis), kind);
+}
 
 Expression log_sum_exp(const Arguments& arguments) {
   return compose(arguments, [xs = arguments.xs] {
@@ -48,8 +67,8 @@ Expression minus_weighted_mean(const Expression& x, const Expression& weights) {
 
 Expression softmax(const Expression& x, unsigned axis) {
   return compose(x, [&] {
-    const Expression y = add<SoftmaxOp>(axis_to_front(x, axis), SoftmaxKind::kProbabilities);
-    const Expression restored = front_to_axis(y, axis);
+    const Expression y = softmax_along(x, axis, SoftmaxKind::kProbabilities);
+    const Expression restored = rotate_axes(y, 1, axis);
     return axis < x.dim().nd ? restored : regroup(restored, x.dim().single_batch());
   });
 }
@@ -70,8 +89,7 @@ Expression log_softmax(const Expression& x, const Indices& rows) {
 }
 
 Expression logsumexp_dim(const Expression& x, unsigned axis) {
-  return compose(x,
-                 [&] { return add<SoftmaxOp>(axis_to_front(x, axis), SoftmaxKind::kLogSumExp); });
+  return compose(x, [&] { return softmax_along(x, axis, SoftmaxKind::kLogSumExp); });
 }
 
 Expression logsumexp(const std::initializer_list<Expression>& xs) { return log_sum_exp(xs); }
