@@ -16,7 +16,6 @@ inline constexpr AxisSet kAllButBatch = kBatchOnly - 1;
 
 /// A tensor seen as {inner, extent, outer} around one axis. `outer` includes the minibatch.
 struct AroundAxis {
-  AroundAxis() = default;
   AroundAxis(const Dim& dim, unsigned axis);
 
   uint32_t inner = 1, extent = 1, outer = 1;

@@ -2,8 +2,6 @@
 
 // Ops of any number of arguments. An argument with a minibatch of 1 serves every example.
 
-#include <algorithm>
-
 #include "dynet_lite/nodes/op.h"
 
 namespace dynet::detail {

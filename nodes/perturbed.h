@@ -14,6 +14,8 @@ class OffsetOp : public Op {
  public:
   Dim dim_forward(Span<Dim> xs) final { return xs[0]; }
 
+  const PerturbedPart part;
+
  protected:
   OffsetOp(uint64_t first, unsigned rank) : part{first, rank} {
     makes_members = true;
@@ -23,8 +25,6 @@ class OffsetOp : public Op {
   /// out = argument 0 + signed sigma * offsets, where each node has an offset for each member if
   /// `per_member`, else for each group.
   void add_offsets(Call& call, const float* offsets, bool per_member) const;
-
-  PerturbedPart part;
 };
 
 /// Each member's own copy of a parameter, for the ops that have no better way.
@@ -38,7 +38,6 @@ class MemberWeightsOp final : public OffsetOp {
     kind = kKind;
   }
   void forward(Call& call) const override;
-  PerturbedPart weights() const { return part; }
 
  private:
   unsigned rows_;

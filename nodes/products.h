@@ -1,7 +1,5 @@
 #pragma once
 
-#include <algorithm>
-
 #include "dynet_lite/nodes/op.h"
 
 namespace dynet::detail {

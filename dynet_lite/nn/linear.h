@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "dynet_lite/nn/module.h"
 
 namespace dynet::nn {

@@ -1,6 +1,5 @@
 #include "dynet_lite/ops/attention.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "dynet_lite/nodes/rearrange.h"

@@ -1,6 +1,5 @@
 #include "dynet_lite/ops/normalization.h"
 
-#include "dynet_lite/nodes/rearrange.h"
 #include "dynet_lite/ops/composing.h"
 
 namespace dynet {

@@ -22,7 +22,7 @@ std::optional<Perturbed> as_perturbed(const Expression& x) {
   const Tape& tape = x.workspace->tape;
   if (tape.op(x.i).kind != Op::Kind::kOnDemand) return std::nullopt;
   const auto& op = tape.op(x.i).as<MemberWeightsOp>();
-  return Perturbed{{x.pg, tape.arguments(x.i)[0]}, op.weights()};
+  return Perturbed{{x.pg, tape.arguments(x.i)[0]}, op.part};
 }
 
 bool is_column(const Dim& dim, unsigned rows) { return dim.size() == rows && dim.rows() == rows; }

@@ -113,9 +113,7 @@ Expression pick_batch_elem(const Expression& x, const Indices& example) {
   return compose(x, [&] { return select_listed(x, example, kBatchAxis); });
 }
 
-void detail::pull_back(const ReshapeOp& op, Pullback& at) {
-  at.give(0, with_dim(at.dy, op.x_dim(0)));
-}
+void detail::pull_back(const ReshapeOp& /*op*/, Pullback& at) { at.give(0, at.dy); }
 
 void detail::pull_back(const RepeatBatchOp& /*op*/, Pullback& at) {
   if (at.wants(0)) at.give(0, at.dy);
