@@ -7,15 +7,6 @@ namespace {
 
 constexpr uint8_t kNone = 0xFF;
 
-/// A term whose inputs are at new positions.
-Instruction renumbered(Instruction term, const uint8_t* positions) {
-  if (term.opcode == Opcode::kValue) {
-    term.a = positions[term.a];
-    term.b = positions[term.b];
-  }
-  return term;
-}
-
 /// Makes a functor's constant immediate if it is the same for all copies. Returns whether the term
 /// still has an operand.
 bool needs_operand(Instruction& term, Call& call) {
@@ -225,36 +216,35 @@ std::string MapOp::as_string(const char* function, Span<std::string> arguments) 
   return Op::as_string(function, {arguments[1], arguments[0]});  // The number stands first.
 }
 
-uint8_t FusedOp::add_part(const ElementwiseOp& part, size_t first_wire) {
+uint8_t FusedOp::add_formula(const ElementwiseOp& op, const Parts& parts, size_t first_wire) {
+  needs_host |= op.needs_host;
+  // Where the wires of each argument begin.
+  size_t wires[kMaxArguments + 1] = {first_wire};
+  for (size_t i = 0; i < op.arity(); ++i)
+    wires[i + 1] = wires[i] + (parts[i] != nullptr ? parts[i]->arity() : 1);
   uint8_t positions[kMaxTerms] = {};
-  for (size_t i = 0; i < part.term_count_; ++i) {
-    Instruction term = renumbered(part.terms_[i], positions);
-    if (term.operand != Instruction::kNoOperand) term.operand = wire(first_wire + term.operand);
-    positions[i] = add(term);
+  for (size_t i = 0; i < op.term_count_; ++i) {
+    Instruction term = op.terms_[i];
+    if (term.opcode == Opcode::kValue) {
+      term.a = positions[term.a];
+      term.b = positions[term.b];
+    }
+    if (term.operand == Instruction::kNoOperand) {
+      positions[i] = add(term);
+    } else if (const ElementwiseOp* part = parts[term.operand]) {
+      positions[i] = add_formula(*part, {}, wires[term.operand]);
+    } else {
+      term.operand = wire(wires[term.operand]);
+      positions[i] = add(term);
+    }
   }
-  return positions[part.term_count_ - 1];
+  return positions[op.term_count_ - 1];
 }
 
 Dim FusedOp::dim_forward(Span<Dim> /*xs*/) {
   loop(root_->steps_);
   sum_layout_ = root_->sum_layout_;
-  for (const ElementwiseOp* part : {root_, parts_[0], parts_[1]})
-    needs_host |= part != nullptr && part->needs_host;
-  size_t first_wire[3] = {};
-  for (size_t i = 0; i < 2; ++i)
-    first_wire[i + 1] = first_wire[i] + (parts_[i] != nullptr ? parts_[i]->arity() : 1);
-  uint8_t positions[kMaxTerms] = {};
-  for (size_t i = 0; i < root_->term_count_; ++i) {
-    Instruction term = renumbered(root_->terms_[i], positions);
-    if (term.operand == Instruction::kNoOperand) {
-      positions[i] = add(term);
-    } else if (const ElementwiseOp* part = parts_[term.operand]) {
-      positions[i] = add_part(*part, first_wire[term.operand]);
-    } else {
-      term.operand = wire(first_wire[term.operand]);
-      positions[i] = add(term);
-    }
-  }
+  add_formula(*root_, {first_, second_}, 0);
   return root_->dim();
 }
 

@@ -104,17 +104,20 @@ class FusedOp final : public ElementwiseOp {
   /// `first` and `second` are the root's first two arguments where they are absorbed, or null.
   FusedOp(const ElementwiseOp* root, const ElementwiseOp* first, const ElementwiseOp* second,
           Wiring wiring)
-      : root_(root), parts_{first, second, nullptr}, wiring_(wiring) {
+      : root_(root), first_(first), second_(second), wiring_(wiring) {
     for (DType& argument : argument_types) argument = DType::kAny;
   }
   Dim dim_forward(Span<Dim> xs) override;
 
  private:
-  uint8_t wire(size_t position) const { return wiring_ >> (4 * position) & 15; }
-  uint8_t add_part(const ElementwiseOp& part, size_t first_wire);
+  /// By argument: the op that is absorbed there, or null.
+  using Parts = const ElementwiseOp* [kMaxArguments];
 
-  const ElementwiseOp* root_;
-  const ElementwiseOp* parts_[3];
+  uint8_t wire(size_t position) const { return wiring_ >> (4 * position) & 15; }
+  /// Returns the position of the formula's root.
+  uint8_t add_formula(const ElementwiseOp& op, const Parts& parts, size_t first_wire);
+
+  const ElementwiseOp *root_, *first_, *second_;
   Wiring wiring_;
 };
 
