@@ -3,14 +3,8 @@
 #include "dynet_lite/devices/built_in_functors.h"
 #include "dynet_lite/devices/device_manager.h"
 #include "dynet_lite/devices/noise/noise.h"
-#include "dynet_lite/devices/util/error.h"
 
 namespace dynet::detail {
-namespace {
-
-[[noreturn]] void reject_primitive() { refuse("it cannot be compiled"); }
-
-}  // namespace
 
 Tracer::Tracer(Trace& target)
     : Device(0, DeviceType::CPU, "CPU"), trace_(target), memory_(host_device()) {}
@@ -26,8 +20,6 @@ void Tracer::copy(void* to, const void* from, size_t bytes) {
   move({static_cast<const float*>(from), count, {static_cast<float*>(to)}, count, count, 1});
 }
 
-void Tracer::fill(float* to, size_t count, float value) { add(Trace::Fill{to, count, value}); }
-
 float* Tracer::filled(size_t count, float value) {
   float* array = memory_.floats(count);
   fill(array, count, value);
@@ -39,7 +31,7 @@ void Tracer::move(const Runs& runs) {
 }
 
 void Tracer::run(const Program& program) {
-  if (program.copies != 1) reject_primitive();
+  if (program.copies != 1) reject();
   Program kept = program;
   for (size_t i = 0; i < kept.instruction_count; ++i) {
     Instruction& step = kept.instructions[i];
@@ -50,24 +42,10 @@ void Tracer::run(const Program& program) {
     } else if (step.opcode == Opcode::kRead || step.opcode == Opcode::kWrite) {
       if (step.layout != nullptr) step.layout = &trace_.layouts.emplace_back(*step.layout);
     } else if (step.opcode != Opcode::kValue || step.operand != Instruction::kNoOperand) {
-      reject_primitive();
+      reject();
     }
   }
   add(kept);
-}
-
-void Tracer::multiply(const Product& product) { add(product); }
-
-void Tracer::select(const Selection& selection, const float* source, float* picked) {
-  add(Trace::Select{selection, const_cast<float*>(source), picked, false});
-}
-
-void Tracer::add_selected(const Selection& selection, const float* picked, float* source) {
-  add(Trace::Select{selection, source, const_cast<float*>(picked), true});
-}
-
-void Tracer::rank(const Ranking& ranking, const float* x, uint32_t* indices) {
-  add(Trace::Rank{ranking, x, indices});
 }
 
 void Tracer::repeat(const Loop& loop, FunctionRef<void()> body) {
@@ -155,35 +133,5 @@ void Tracer::softmax(const Softmax& softmax, float* y) {
                                   : last.apply(minus, shifted, offset));
   run(last);
 }
-
-void Tracer::fill_noise(float* /*to*/, size_t /*count*/, const Distribution& /*distribution*/,
-                        const NoiseKey& /*key*/, uint64_t /*first*/, size_t /*streams*/) {
-  reject_primitive();
-}
-
-void Tracer::gather(Span<const float*> /*blocks*/, size_t /*length*/, float* /*packed*/) {
-  reject_primitive();
-}
-
-void Tracer::scatter(const float* /*packed*/, size_t /*length*/, Span<Block> /*blocks*/) {
-  reject_primitive();
-}
-
-void Tracer::add_offsets(const Offsets& /*offsets*/, float* /*y*/) { reject_primitive(); }
-
-void Tracer::softmax_gradient(const Softmax& /*softmax*/, const float* /*dy*/, Output /*dx*/) {
-  reject_primitive();
-}
-
-void Tracer::max_pool_gradient(const Window& /*window*/, const float* /*x*/, const float* /*dy*/,
-                               Output /*dx*/) {
-  reject_primitive();
-}
-
-void Tracer::squared_gradient_norms(Span<UpdateTarget> /*targets*/, double* /*sums*/) {
-  reject_primitive();
-}
-
-void Tracer::update(Span<Update> /*updates*/) { reject_primitive(); }
 
 }  // namespace dynet::detail

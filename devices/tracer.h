@@ -2,6 +2,7 @@
 
 #include "dynet_lite/devices/arena.h"
 #include "dynet_lite/devices/trace.h"
+#include "dynet_lite/devices/util/error.h"
 
 namespace dynet::detail {
 
@@ -15,34 +16,43 @@ class Tracer final : public Device {
   void* allocate(size_t bytes, bool shared) override;
   void release(void* memory, size_t bytes, bool shared) override;
   void copy(void* to, const void* from, size_t bytes) override;
-  void fill(float* to, size_t count, float value) override;
-  void fill_noise(float* to, size_t count, const Distribution& distribution, const NoiseKey& key,
-                  uint64_t first, size_t streams) override;
+  void fill(float* to, size_t count, float value) override { add(Trace::Fill{to, count, value}); }
   void move(const Runs& runs) override;
-  void gather(Span<const float*> blocks, size_t length, float* packed) override;
-  void scatter(const float* packed, size_t length, Span<Block> blocks) override;
   void run(const Program& program) override;
-  void multiply(const Product& product) override;
-  void add_offsets(const Offsets& offsets, float* y) override;
-  void select(const Selection& selection, const float* source, float* picked) override;
-  void add_selected(const Selection& selection, const float* picked, float* source) override;
-  void rank(const Ranking& ranking, const float* x, uint32_t* indices) override;
+  void multiply(const Product& product) override { add(product); }
+  void select(const Selection& selection, const float* source, float* picked) override {
+    add(Trace::Select{selection, const_cast<float*>(source), picked, false});
+  }
+  void add_selected(const Selection& selection, const float* picked, float* source) override {
+    add(Trace::Select{selection, source, const_cast<float*>(picked), true});
+  }
+  void rank(const Ranking& ranking, const float* x, uint32_t* indices) override {
+    add(Trace::Rank{ranking, x, indices});
+  }
   void softmax(const Softmax& softmax, float* y) override;
-  void softmax_gradient(const Softmax& softmax, const float* dy, Output dx) override;
   void convolve(const Convolution& convolution, float* y) override;
   void convolve_gradient(const Convolution& convolution, const float* dy, float* dx,
                          float* dfilter) override;
   void max_pool(const Window& window, const float* x, float* y) override;
-  void max_pool_gradient(const Window& window, const float* x, const float* dy, Output dx) override;
-  void squared_gradient_norms(Span<UpdateTarget> targets, double* sums) override;
-  void update(Span<Update> updates) override;
   void repeat(const Loop& loop, FunctionRef<void()> body) override;
   void fold_in(const float* draws, size_t count, const uint32_t* step, float* to) override;
+
+  void fill_noise(float*, size_t, const Distribution&, const NoiseKey&, uint64_t, size_t) override {
+    reject();
+  }
+  void gather(Span<const float*>, size_t, float*) override { reject(); }
+  void scatter(const float*, size_t, Span<Block>) override { reject(); }
+  void add_offsets(const Offsets&, float*) override { reject(); }
+  void softmax_gradient(const Softmax&, const float*, Output) override { reject(); }
+  void max_pool_gradient(const Window&, const float*, const float*, Output) override { reject(); }
+  void squared_gradient_norms(Span<UpdateTarget>, double*) override { reject(); }
+  void update(Span<Update>) override { reject(); }
 
   /// The function that the user called, for the steps that follow.
   const char* function = "";
 
  private:
+  [[noreturn]] static void reject() { refuse("it cannot be compiled"); }
   void add(const Trace::Primitive& primitive) { trace_.steps.push_back({primitive, function}); }
   /// A new array of one value.
   float* filled(size_t count, float value);
