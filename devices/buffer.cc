@@ -18,9 +18,9 @@ Buffer Buffer::zeros(Device& device, size_t count, bool shared) {
 
 void Buffer::make_resident() const {
   constexpr size_t kHugePage = size_t{2} << 20;
-  if (bytes_ < kHugePage || device_->type != DeviceType::CPU) return;
-  for (size_t offset = 0; offset < bytes_; offset += kHugePage)
-    __atomic_fetch_or(static_cast<volatile uint8_t*>(memory_) + offset, 0, __ATOMIC_RELAXED);
+  if (bytes() < kHugePage || memory_.get_deleter().device->type != DeviceType::CPU) return;
+  for (size_t offset = 0; offset < bytes(); offset += kHugePage)
+    __atomic_fetch_or(static_cast<volatile uint8_t*>(data()) + offset, 0, __ATOMIC_RELAXED);
 }
 
 }  // namespace dynet::detail

@@ -2,6 +2,7 @@
 
 #include <iosfwd>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "dynet_lite/devices/dim.h"
@@ -48,11 +49,6 @@ struct Tensor {
 /// values. A single value prints as the number alone.
 std::ostream& operator<<(std::ostream& out, const Tensor& tensor);
 
-namespace detail {
-/// What `<<` prints, with nothing left out.
-std::string in_full(const Tensor& tensor);
-}  // namespace detail
-
 /// The only value of a tensor.
 real as_scalar(const Tensor& tensor);
 /// A copy of all the values.
@@ -62,6 +58,8 @@ std::vector<real> as_scale_vector(const Tensor& tensor, float factor);
 
 namespace detail {
 
+/// What `<<` prints, with nothing left out.
+std::string in_full(const Tensor& tensor);
 /// The tensor's device. A tensor that names none views host memory.
 Device& device_of(const Tensor& tensor);
 
