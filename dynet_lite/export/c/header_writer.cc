@@ -1,9 +1,8 @@
 #include "dynet_lite/export/c/header_writer.h"
 
-#include <bit>
 #include <map>
 
-#include "dynet_lite/nodes/leaves.h"
+#include "dynet_lite/devices/noise/streams.h"
 
 namespace dynet::detail {
 namespace {
@@ -40,10 +39,6 @@ typedef struct {
   uint64_t draws;
 } @noise_state;
 )";
-
-const DrawOp::Source& source_of(const FrozenGraph& graph, NodeId draw) {
-  return *static_cast<const DrawOp::Source*>(graph.tape.node(draw).source);
-}
 
 /// The statements of the function, and the constants that they read.
 class BodyWriter final : public source::TraceWriter {
@@ -87,7 +82,7 @@ class BodyWriter final : public source::TraceWriter {
   }
 
   void write_draw(size_t i) {
-    const auto& [draw, keeps_key] = source_of(graph_, graph_.draws[i]);
+    const auto& [draw, keeps_key] = graph_.source_of(graph_.draws[i]);
     const size_t input = graph_.inputs.size() + i;
     if (trace_.reads_input(input)) {
       const auto field = [](const char* name) {
@@ -149,9 +144,8 @@ struct Interface {
         sizes += join("#define @", is_input ? "INPUT" : "OUTPUT", i, "_SIZE ", op.size(), '\n');
       }
     }
-    for (const NodeId draw : graph.draws) {
-      kinds |= 1U << static_cast<unsigned>(source_of(graph, draw).draw.distribution.kind);
-    }
+    for (const NodeId draw : graph.draws)
+      kinds |= 1U << static_cast<unsigned>(graph.source_of(draw).draw.distribution.kind);
     if (!graph.draws.empty()) add("@noise_state*", "noise");
   }
 
@@ -186,13 +180,11 @@ CHeader::CHeader(const FrozenGraph& graph, const TracedFunction& traced, const s
   weight_bytes = body.weight_bytes;
   workspace_bytes = body.placement.size * sizeof(float);
   const std::string introduction = join(
-      "/* A net that dynet_lite exported. It needs no library but the C library's mathematics.\n "
-      "*\n",
-      " * void ", name, '(', interface.parameters, ");\n *\n", interface.shapes,
-      " *\n * Arrays are in column-major order, with the minibatch last. An output may be an "
-      "input's\n"
-      " * memory. An index that is out of range counts as the last one.\n",
-      " * The weights take ", weight_bytes, " bytes. A call needs ", workspace_bytes,
+      "/* A net that dynet_lite exported. It needs no library but the C library's mathematics.\n",
+      " *\n * void ", name, '(', interface.parameters, ");\n *\n", interface.shapes, " *\n",
+      " * Arrays are in column-major order, with the minibatch last. An output may be an input's\n",
+      " * memory. An index that is out of range counts as the last one.\n", " * The weights take ",
+      weight_bytes, " bytes. A call needs ", workspace_bytes,
       " bytes of stack for its workspace,\n * and a few hundred more.\n", remark, " */\n");
   text = source::with_prefix(
       join(introduction, "#ifndef @EXPORTED_H\n#define @EXPORTED_H\n\n",

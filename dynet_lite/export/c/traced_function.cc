@@ -12,10 +12,6 @@
 namespace dynet::detail {
 namespace {
 
-float* memory_of(const Tape& tape, NodeId leaf) {
-  return static_cast<float*>(const_cast<void*>(tape.node(leaf).source));
-}
-
 /// A number that an index input stays below if it is to pass the checks of its readers.
 uint32_t tightest_limit(const Tape& tape, NodeId input) {
   uint32_t limit = tape.op(input).index_limit;
@@ -62,12 +58,10 @@ TracedFunction::TracedFunction(const FrozenGraph& graph, WeightFormat format)
     : graph_(graph), region_(split()), body_(graph.tape, region_, Body::For::kPopulation) {
   check_ops(body_.tape);
   const size_t given = graph.inputs.size() + graph.draws.size();
-  for (size_t i = 0; i < region_.arguments.size(); ++i) {
-    const NodeId node = region_.arguments[i];
-    if (i >= given) store_constant(node, format);
-    if (i < given)
-      trace.inputs.emplace_back(memory_of(graph.tape, node), graph.tape.op(node).size());
-  }
+  for (const NodeId node : Span(region_.arguments.data(), given))
+    trace.inputs.emplace_back(graph.memory_of(node), graph.tape.op(node).size());
+  for (size_t i = given; i < region_.arguments.size(); ++i)
+    store_constant(region_.arguments[i], format);
   values_.trace(tracer_, [&] { run(false); });
   // An output that is an input or a constant needs memory of its own.
   for (const NodeId result : body_.results) {
@@ -192,7 +186,7 @@ TracedFunction::Error TracedFunction::measure(const std::vector<std::vector<floa
   for (size_t call = 0; call < std::max<size_t>(calls, 1); ++call) {
     for (size_t i = 0; i < graph_.inputs.size(); ++i) {
       const Op& op = tape.op(graph_.inputs[i]);
-      float* values = memory_of(tape, graph_.inputs[i]);
+      float* values = graph_.memory_of(graph_.inputs[i]);
       const bool is_index = op.type == DType::kIndex;
       const uint32_t limit = is_index ? tightest_limit(tape, graph_.inputs[i]) : 0;
       if (samples.empty()) {
@@ -211,7 +205,7 @@ TracedFunction::Error TracedFunction::measure(const std::vector<std::vector<floa
       }
     }
     for (const NodeId draw : graph_.draws) {
-      auto& source = *reinterpret_cast<DrawOp::Source*>(memory_of(tape, draw));
+      DrawOp::Source& source = graph_.source_of(draw);
       if (!source.keeps_key) source.draw.key = {call, draw + graph_.inputs.size()};
     }
     std::vector<float> outputs[2];

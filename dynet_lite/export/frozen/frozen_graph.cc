@@ -4,7 +4,6 @@
 
 #include "dynet_lite/devices/util/float_mode.h"
 #include "dynet_lite/engine/scan_op.h"
-#include "dynet_lite/nodes/leaves.h"
 #include "dynet_lite/nodes/selection.h"
 #include "dynet_lite/nodes/statistics.h"
 #include "dynet_lite/nodes/transfer.h"
@@ -55,7 +54,7 @@ NodeId FrozenGraph::add_parameter(const ParameterStorageBase& parameter) {
   }
   const Shape shape{parameter.whole_dim(), 0, DType::kFloat, 0, false, parameter.device};
   const NodeId leaf = add_stored(shape, parameter.whole_values().v, "parameter");
-  auto* values = static_cast<float*>(const_cast<void*>(tape.node(leaf).source));
+  float* values = memory_of(leaf);
   if (parameter.pending_decay != 1)
     scale(host_device(), values, parameter.pending_decay, values, parameter.size());
   parameters[leaf] = &parameter;

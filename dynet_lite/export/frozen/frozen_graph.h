@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "dynet_lite/function/subgraph.h"
+#include "dynet_lite/nodes/leaves.h"
 
 namespace dynet::detail {
 
@@ -14,6 +15,14 @@ class FrozenGraph {
   /// A minibatch of the size `dropped` becomes 1 in the inputs, and in leaves whose examples are
   /// all alike. Throws an OpFailure if some op cannot follow.
   explicit FrozenGraph(const Subgraph& source, unsigned dropped = 1);
+
+  /// What a leaf holds, which may be changed between runs.
+  float* memory_of(NodeId leaf) const {
+    return static_cast<float*>(const_cast<void*>(tape.node(leaf).source));
+  }
+  DrawOp::Source& source_of(NodeId draw) const {
+    return *reinterpret_cast<DrawOp::Source*>(memory_of(draw));
+  }
 
   Tape tape;
   std::vector<NodeId> inputs, outputs;

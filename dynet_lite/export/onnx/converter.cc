@@ -5,14 +5,10 @@
 
 namespace dynet::onnx_export {
 
-template <class... Ops>
+template <class First, class... Others>
 Value Converter::convert_any(const Op& op) {
-  std::optional<Value> result;
-  const auto try_as = [&]<class OpType>(const OpType* typed) {
-    if (typed != nullptr) result = convert(*typed);
-    return typed != nullptr;
-  };
-  if ((try_as(dynamic_cast<const Ops*>(&op)) || ...)) return result.value_or(Value{});
+  if (const auto* typed = dynamic_cast<const First*>(&op)) return convert(*typed);
+  if constexpr (sizeof...(Others) > 0) return convert_any<Others...>(op);
   refuse("ONNX has no such op; leave it out of the function");
 }
 
@@ -47,11 +43,11 @@ Value Converter::samples_for(size_t argument, const Ints& loops) {
   check(source != nullptr,
         "ONNX cannot give the noise of a seed; leave the seed out, or pass the samples in as an "
         "input");
-  if (!source->samples) {
-    const Value like = graph_.expand(graph_.number(0), loops, !graph_.batch.name.empty());
-    source->samples = add_noise(graph_, source->distribution, like);
+  Value& samples = source->samples;
+  if (samples.name.empty()) {
+    const Value like = graph_.expand(graph_.number(0), loops, graph_.has_batch());
+    samples = add_noise(graph_, source->distribution, like);
   }
-  const Value samples = source->samples.value_or(Value{});
   check(samples.size() == Value{"", loops}.size(),
         "ONNX cannot draw the same noise in two sizes; give all steps one minibatch");
   return graph_.reshape(samples, loops);
@@ -145,19 +141,14 @@ Value Converter::convert(const SoftmaxOp& op) {
   const Value is_masked = graph_.map("Equal", {largest, graph_.number(-INFINITY)});
   result = graph_.map("Where", {is_masked, graph_.number(is_plain ? 0 : -INFINITY), result});
   if (op.which() != SoftmaxKind::kPickNegLog) return result;
-  const bool varies = result.varies || x(1).varies;
-  const Value labels = graph_.expand(x(1, {x(1).size(), 1}), {columns, 1}, varies);
-  const Value picked =
-      graph_.add("GatherElements", {graph_.expand(result, result.shape, varies), labels},
-                 {columns, 1}, {{"axis", int64_t{-1}}});
-  return graph_.map("Neg", {picked});
+  return graph_.map("Neg", {graph_.gather(result, -1, x(1, {x(1).size(), 1}), {columns, 1})});
 }
 
 Value Converter::convert(const CumulativeSumOp& op) {
   const AroundAxis around(op.dim(), op.axis());
   const Ints shape = {around.outer, around.extent, around.inner};
   return graph_.add("CumSum", {x(0, shape), graph_.ints({-2}, {})}, shape,
-                    {{"reverse", int64_t{op.is_reversed()}}});
+                    {{"reverse", op.is_reversed()}});
 }
 
 }  // namespace dynet::onnx_export

@@ -2,7 +2,6 @@
 
 #include <map>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "dynet_lite/engine/scan_op.h"
@@ -22,7 +21,8 @@ using namespace detail;
 /// reader.
 struct NoiseSource {
   Distribution distribution;
-  std::optional<Value> samples = {};
+  /// Without a name until they are drawn.
+  Value samples = {};
   bool is_stepped = false;
 };
 
@@ -40,7 +40,7 @@ class Converter {
   std::map<NodeId, std::shared_ptr<NoiseSource>> draws;
 
  private:
-  template <class... Ops>
+  template <class First, class... Others>
   Value convert_any(const Op& op);
   /// Argument i of the present node, as it is or in that shape.
   const Value& x(size_t i) const { return values[tape_.arguments(node_)[i]]; }
@@ -66,7 +66,6 @@ class Converter {
   Value convert(const OneHotOp& op);
   Value convert(const TableRowsOp& op);
   Value convert(const RankOp& op);
-  Value scatter(const Value& terms, const Value& indices, const Ints& shape);
 
   // In windows.cc.
   Value convert(const ConvolutionOp& op);

@@ -110,10 +110,8 @@ Number value_as_nodes(float constant, const Number& a, const Number& b) {
     return pow(2.F, floor(log(min(max(a, 0x1p-80F), 0x1p80F)) * math::kLog2E));
   } else if constexpr (kIsAmong<F, math::Minimum, math::Maximum>) {
     return kIsAmong<F, math::Minimum> ? min(a, b) : max(a, b);
-  } else if constexpr (detail::kIsBinary<F<float>>) {
-    return functor.value(a, b);
   } else {
-    return functor.value(a);
+    return detail::evaluate_part<detail::FunctorPart::kValue>(functor, a, b, a);
   }
 }
 

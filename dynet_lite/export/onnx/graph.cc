@@ -18,26 +18,37 @@ constexpr int kOpset = 17;
 /// The version of the format that came with that opset.
 constexpr int kIrVersion = 8;
 
-struct AttributeSetter {
-  void operator()(int64_t number) const {
-    target.set_type(onnx::AttributeProto::INT);
-    target.set_i(number);
+onnx::NodeProto& add_node(onnx::GraphProto& graph, const char* op, Span<Value> arguments,
+                          Span<Value> results, Span<Attribute> attributes = {}) {
+  onnx::NodeProto& node = *graph.add_node();
+  node.set_op_type(op);
+  for (const Value& argument : arguments) node.add_input(argument.name);
+  for (const Value& result : results) node.add_output(result.name);
+  for (const auto& [name, value] : attributes) {
+    onnx::AttributeProto& attribute = *node.add_attribute();
+    attribute.set_name(name);
+    if (const auto* number = std::get_if<int64_t>(&value)) {
+      attribute.set_type(onnx::AttributeProto::INT);
+      attribute.set_i(*number);
+    } else if (const auto* numbers = std::get_if<Ints>(&value)) {
+      attribute.set_type(onnx::AttributeProto::INTS);
+      attribute.mutable_ints()->Add(numbers->begin(), numbers->end());
+    } else {
+      attribute.set_type(onnx::AttributeProto::STRING);
+      attribute.set_s(std::get<std::string>(value));
+    }
   }
-  void operator()(float number) const {
-    target.set_type(onnx::AttributeProto::FLOAT);
-    target.set_f(number);
-  }
-  void operator()(const Ints& numbers) const {
-    target.set_type(onnx::AttributeProto::INTS);
-    for (const int64_t number : numbers) target.add_ints(number);
-  }
-  void operator()(const std::string& text) const {
-    target.set_type(onnx::AttributeProto::STRING);
-    target.set_s(text);
-  }
+  return node;
+}
 
-  onnx::AttributeProto& target;
-};
+void describe(onnx::ValueInfoProto& port, const Value& value) {
+  port.set_name(value.name);
+  auto& tensor = *port.mutable_type()->mutable_tensor_type();
+  tensor.set_elem_type(static_cast<int>(value.type));
+  onnx::TensorShapeProto& shape = *tensor.mutable_shape();
+  if (value.varies) shape.add_dim()->set_dim_param("batch");
+  for (const int64_t extent : value.shape) shape.add_dim()->set_dim_value(extent);
+}
 
 template <class T>
 void add_initializer(onnx::GraphProto& graph, const Value& value, Span<T> elements) {
@@ -46,6 +57,12 @@ void add_initializer(onnx::GraphProto& graph, const Value& value, Span<T> elemen
   tensor.set_data_type(static_cast<int>(value.type));
   for (const int64_t extent : value.shape) tensor.add_dims(extent);
   tensor.set_raw_data(elements.data(), elements.size() * sizeof(T));
+}
+
+/// The shape with another extent along an axis, which counts from the end.
+Ints resized(Ints shape, int64_t axis, int64_t extent) {
+  shape.end()[axis] = extent;
+  return shape;
 }
 
 /// An axis of a value's shape, counted from the end, which is right whether it varies or not.
@@ -70,24 +87,13 @@ std::string Graph::unique_name(const std::string& wanted) {
 }
 
 Value Graph::add(const char* op, Span<Value> arguments, Ints shape, Span<Attribute> attributes) {
-  Value result{unique_name(), std::move(shape), false,
-               arguments.empty() ? Type::kFloat : arguments[0].type};
-  onnx::NodeProto& node = *target_.add_node();
-  node.set_op_type(op);
-  node.add_output(result.name);
-  for (const Value& argument : arguments) {
-    node.add_input(argument.name);
-    result.varies = result.varies || argument.varies;
-  }
-  for (const Attribute& attribute : attributes) {
-    onnx::AttributeProto& own = *node.add_attribute();
-    own.set_name(attribute.name);
-    std::visit(AttributeSetter{own}, attribute.value);
-  }
+  Value result{unique_name(), std::move(shape), std::ranges::any_of(arguments, &Value::varies),
+               arguments[0].type};
+  add_node(target_, op, arguments, {result}, attributes);
   return result;
 }
 
-Value Graph::map(const char* op, Span<Value> arguments, Span<Attribute> attributes) {
+Value Graph::map(const char* op, Span<Value> arguments) {
   Ints shape;
   for (const Value& x : arguments) {
     if (x.shape.size() > shape.size())
@@ -96,17 +102,29 @@ Value Graph::map(const char* op, Span<Value> arguments, Span<Attribute> attribut
     for (size_t i = 0; i < x.shape.size(); ++i)
       shape[skipped + i] = std::max(shape[skipped + i], x.shape[i]);
   }
-  return add(op, arguments, shape, attributes);
+  return add(op, arguments, shape);
 }
 
-Value Graph::top_k(const Value& x, int64_t axis, int64_t k, bool largest, bool of_values) {
-  Ints shape = x.shape;
-  shape.end()[axis] = k;
-  const Value values =
-      add("TopK", {x, ints({k})}, shape, {{"axis", axis}, {"largest", int64_t{largest}}});
-  const Value positions{unique_name(), shape, x.varies, Type::kInt64};
-  target_.mutable_node()->rbegin()->add_output(positions.name);
-  return of_values ? values : positions;
+std::pair<Value, Value> Graph::top_k(const Value& x, int64_t axis, int64_t k, bool largest) {
+  const Value best{unique_name(), resized(x.shape, axis, k), x.varies, x.type};
+  const Value positions{unique_name(), best.shape, x.varies, Type::kInt64};
+  add_node(target_, "TopK", {x, ints({k})}, {best, positions},
+           {{"axis", axis}, {"largest", largest}});
+  return {best, positions};
+}
+
+Value Graph::gather(const Value& x, int64_t axis, const Value& indices, const Ints& shape) {
+  const bool varies = x.varies || indices.varies;
+  const Value all = expand(x, resized(shape, axis, x.shape.end()[axis]), varies);
+  return add("GatherElements", {all, expand(indices, shape, varies)}, shape, {{"axis", axis}});
+}
+
+Value Graph::scatter(const Value& terms, int64_t axis, const Value& indices, int64_t extent) {
+  const bool varies = terms.varies || indices.varies;
+  const Value zeros = expand(number(0), resized(terms.shape, axis, extent), varies);
+  return add("ScatterElements",
+             {zeros, expand(indices, terms.shape, varies), expand(terms, terms.shape, varies)},
+             zeros.shape, {{"axis", axis}, {"reduction", "add"}});
 }
 
 Value Graph::floats(Span<float> values, Ints shape, const std::string& name) {
@@ -154,9 +172,8 @@ Value Graph::transpose(const Value& x, const Ints& order) {
 Value Graph::expand(const Value& x, const Ints& shape, bool varies) {
   const bool gains_examples = varies && !x.varies;
   if (x.shape == shape && !gains_examples) return x;
-  const Value whole = gains_examples
-                          ? add("Concat", {batch, ints(shape)}, {}, {{"axis", int64_t{0}}})
-                          : ints(shape);
+  const Value whole =
+      gains_examples ? add("Concat", {batch, ints(shape)}, {}, {{"axis", 0}}) : ints(shape);
   Value result = add("Expand", {x, whole}, shape);
   result.varies = varies || x.varies;
   return result;
@@ -192,31 +209,19 @@ Value Graph::sum(const Value& x, const Ints& axes) {
   return add("ReduceSum", {x, ints(listed)}, shape);
 }
 
-void Graph::declare(bool is_input, const Value& value, bool with_shape) {
-  onnx::ValueInfoProto& port = is_input ? *target_.add_input() : *target_.add_output();
-  port.set_name(value.name);
-  auto& tensor = *port.mutable_type()->mutable_tensor_type();
-  tensor.set_elem_type(static_cast<int>(value.type));
-  if (!with_shape) return;
-  onnx::TensorShapeProto& shape = *tensor.mutable_shape();
-  if (value.varies) shape.add_dim()->set_dim_param("batch");
-  for (const int64_t extent : value.shape) shape.add_dim()->set_dim_value(extent);
+void Graph::add_input(const Value& x) { describe(*target_.add_input(), x); }
+
+void Graph::add_output(const Value& x, const std::string& name) {
+  const Value output{unique_name(name), x.shape, x.varies, x.type};
+  add_node(target_, "Identity", {x}, {output});
+  describe(*target_.add_output(), output);
 }
 
 onnx::GraphProto& Graph::add_loop(Span<Value> arguments, Span<Value> results) {
-  onnx::NodeProto& node = *target_.add_node();
-  node.set_op_type("Loop");
-  for (const Value& argument : arguments) node.add_input(argument.name);
-  for (const Value& result : results) node.add_output(result.name);
-  onnx::AttributeProto& body = *node.add_attribute();
+  onnx::AttributeProto& body = *add_node(target_, "Loop", arguments, results).add_attribute();
   body.set_name("body");
   body.set_type(onnx::AttributeProto::GRAPH);
   return *body.mutable_g();
-}
-
-void Graph::rename(const Value& x, const std::string& name) {
-  add("Identity", {x}, x.shape);
-  target_.mutable_node()->rbegin()->set_output(0, name);
 }
 
 std::string serialize_model(FunctionRef<void(Graph&)> build) {

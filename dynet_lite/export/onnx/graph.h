@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -41,7 +42,7 @@ struct NeedsFixedBatch {};
 
 struct Attribute {
   const char* name;
-  std::variant<int64_t, float, Ints, std::string> value;
+  std::variant<int64_t, Ints, std::string> value;
 };
 
 class Graph {
@@ -53,9 +54,13 @@ class Graph {
   /// the first argument.
   Value add(const char* op, Span<Value> arguments, Ints shape, Span<Attribute> attributes = {});
   /// Adds a node whose arguments broadcast. Those that vary must have as many axes as any.
-  Value map(const char* op, Span<Value> arguments, Span<Attribute> attributes = {});
-  /// The positions of the k best along an axis, which counts from the end.
-  Value top_k(const Value& x, int64_t axis, int64_t k, bool largest, bool of_values = false);
+  Value map(const char* op, Span<Value> arguments);
+  /// The k best along an axis, which counts from the end, and their positions.
+  std::pair<Value, Value> top_k(const Value& x, int64_t axis, int64_t k, bool largest);
+  /// Picks along such an axis, giving that shape. The indices and the other axes of x broadcast.
+  Value gather(const Value& x, int64_t axis, const Value& indices, const Ints& shape);
+  /// Adds each term to its place along such an axis of `extent` zeros. The indices broadcast.
+  Value scatter(const Value& terms, int64_t axis, const Value& indices, int64_t extent);
 
   /// A constant. `name` is changed only if it is empty or taken.
   Value floats(Span<float> values, Ints shape, const std::string& name = "");
@@ -78,12 +83,13 @@ class Graph {
 
   /// A name that no other value of the model has.
   std::string unique_name(const std::string& wanted = "");
-  /// Declares an input or an output. A varying one's first axis is named "batch".
-  void declare(bool is_input, const Value& value, bool with_shape = true);
-  /// Adds a node that is written out by the caller, and returns the graph of its attribute "body".
+  /// If it varies, its first axis is named "batch".
+  void add_input(const Value& x);
+  /// Makes a copy of x an output, with a name that is changed only if it is empty or taken.
+  void add_output(const Value& x, const std::string& name = "");
+  /// Adds a Loop, and returns its body for the caller to fill.
   onnx::GraphProto& add_loop(Span<Value> arguments, Span<Value> results);
-  /// Adds a node that gives a value another name.
-  void rename(const Value& x, const std::string& name);
+  bool has_batch() const { return !batch.name.empty(); }
 
   /// The number of examples, as a vector of one element. Set it before anything is expanded.
   Value batch;

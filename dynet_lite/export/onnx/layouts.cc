@@ -87,8 +87,8 @@ Value read_through(Graph& graph, const Value& x, const Layout* layout, const Int
     if (!std::ranges::is_sorted(order)) read = graph.transpose(read, order);
   } else {
     const Value places = graph.ints(walk.places());
-    read = graph.add("Gather", {graph.reshape(x, {x.size()}), places}, places.shape,
-                     {{"axis", int64_t{-1}}});
+    read =
+        graph.add("Gather", {graph.reshape(x, {x.size()}), places}, places.shape, {{"axis", -1}});
   }
   read = graph.reshape(read, walk.kept);
   return walk.extents == loops ? read
@@ -106,10 +106,8 @@ Value sum_through(Graph& graph, const Value& terms, const Layout& layout, int64_
     order.insert(order.end(), walk.staying.begin(), walk.staying.end());
     return std::ranges::is_sorted(walk.moving) ? sums : graph.transpose(sums, order);
   }
-  const Value zeros = graph.expand(graph.floats({0.F}, {1}), {size}, sums.varies);
-  const Value places = graph.expand(graph.ints(walk.places()), {sums.size()}, sums.varies);
-  return graph.add("ScatterElements", {zeros, places, graph.reshape(sums, {sums.size()})}, {size},
-                   {{"axis", int64_t{-1}}, {"reduction", std::string("add")}});
+  const Value places = graph.ints(walk.places());
+  return graph.scatter(graph.reshape(sums, places.shape), -1, places, size);
 }
 
 }  // namespace dynet::onnx_export

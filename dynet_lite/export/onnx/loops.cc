@@ -17,7 +17,7 @@ Value Converter::convert(const StepDrawOp& /*op*/) {
 Value Converter::convert(const ScanOp& op) {
   const Body& body = op.routine.body;
   const auto [steps, states, is_reversed, stops] = op.routine.recurrence;
-  const bool varies = !graph_.batch.name.empty();
+  const bool varies = graph_.has_batch();
   const auto flat = [&](Graph& graph, const Value& value) {
     return graph.expand(graph.reshape(value, {value.size()}), {value.size()}, varies);
   };
@@ -33,7 +33,7 @@ Value Converter::convert(const ScanOp& op) {
   Converter converter(body.tape, inner);
   for (Value& argument : arguments) {
     argument.name = inner.unique_name();
-    inner.declare(true, argument);
+    inner.add_input(argument);
   }
   converter.values[0] =
       is_reversed ? inner.map("Sub", {inner.ints({steps - 1}, {}), arguments[0]}) : arguments[0];
@@ -46,13 +46,12 @@ Value Converter::convert(const ScanOp& op) {
   // A Loop that ended early would have shorter outputs.
   Value goes_on = yes;
   if (stops && body.results.size() == states) {
-    const Value flag = inner.add("ReduceMax", {converter.values[body.results.back()]}, {},
-                                 {{"keepdims", int64_t{0}}});
+    const Value flag =
+        inner.add("ReduceMax", {converter.values[body.results.back()]}, {}, {{"keepdims", 0}});
     goes_on = inner.cast({flag.name, {}}, Type::kBool);
   }
-  inner.declare(false, inner.map("Identity", {goes_on}));
-  for (const NodeId result : body.results)
-    inner.declare(false, inner.map("Identity", {flat(inner, converter.values[result])}));
+  inner.add_output(goes_on);
+  for (const NodeId result : body.results) inner.add_output(flat(inner, converter.values[result]));
 
   // A stack is [steps, examples, minibatch, elements], and the steps belong after the minibatch.
   for (size_t i = states; i < results.size(); ++i) {

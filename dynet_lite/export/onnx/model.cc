@@ -1,6 +1,8 @@
 #include "dynet_lite/export/onnx/model.h"
 
+#include <algorithm>
 #include <numeric>
+#include <optional>
 
 #include "dynet_lite/export/onnx/converter.h"
 #include "dynet_lite/params/formats/printable.h"
@@ -47,55 +49,50 @@ Value add_constant(Graph& graph, const FrozenGraph& frozen, NodeId leaf) {
   return reverse_axes(graph, stored, dim.bd > 1);
 }
 
-/// `varying` says which inputs have an example for each that the model is given, and `per_example`
-/// which outputs.
-std::string build_model(const FrozenGraph& frozen, const std::vector<bool>& varying,
-                        const std::vector<bool>& per_example) {
-  return serialize_model([&](Graph& graph) {
-    const Tape& tape = frozen.tape;
-    Converter converter(tape, graph);
-    std::vector<std::string> output_names;
-    output_names.reserve(frozen.outputs.size());
-    for (size_t i = 0; i < frozen.outputs.size(); ++i)
-      output_names.push_back(graph.unique_name(join("output", i)));
-    for (size_t i = 0; i < frozen.inputs.size(); ++i) {
-      const Shape& shape = *tape.op(frozen.inputs[i]).shape;
-      const Value input{graph.unique_name(join("input", i)), public_shape(shape.dim, !varying[i]),
-                        varying[i], shape.holds_floats() ? Type::kFloat : Type::kInt64};
-      graph.declare(true, input);
-      converter.values[frozen.inputs[i]] = reverse_axes(graph, input, !varying[i]);
-      if (!varying[i] || !graph.batch.name.empty()) continue;
-      graph.batch = {
-          graph.add("Shape", {input}, {1}, {{"end", int64_t{1}}}).name, {1}, false, Type::kInt64};
-    }
-    for (NodeId node = 0; node < tape.size(); ++node) {
-      const Op& op = tape.op(node);
-      const bool has_elements = op.type == DType::kFloat || op.type == DType::kIndex;
-      if (op.arity() == 0 && has_elements && converter.values[node].name.empty())
-        converter.values[node] = add_constant(graph, frozen, node);
-    }
-    for (const NodeId draw : frozen.draws) {
-      const auto& source = *static_cast<const DrawOp::Source*>(tape.node(draw).source);
-      if (!source.keeps_key)
-        converter.draws[draw] =
-            std::make_shared<NoiseSource>(NoiseSource{source.draw.distribution});
-    }
-    converter.add_nodes(frozen.outputs);
+unsigned minibatch_of(const Subgraph& function, NodeId node) {
+  return function.tape.op(node).dim().bd;
+}
 
-    for (size_t i = 0; i < frozen.outputs.size(); ++i) {
-      const Dim& dim = tape.op(frozen.outputs[i]).dim();
-      Value output = converter.values[frozen.outputs[i]];
-      if (per_example[i] && !output.varies && !graph.batch.name.empty())
-        output = graph.expand(output, output.shape, true);
-      if (output.varies && dim.bd > 1) throw NeedsFixedBatch();
-      Ints stored = public_shape(dim, !output.varies);
-      std::reverse(stored.begin() + (output.varies ? 0 : 1), stored.end());
-      output = reverse_axes(graph, graph.reshape(output, stored), !output.varies);
-      graph.rename(output, output_names[i]);
-      output.name = output_names[i];
-      graph.declare(false, output);
-    }
-  });
+/// Adds the frozen copy of a function. Where that had a minibatch of the size `batch`, the model
+/// has an example for each that it is given. A `batch` of 0 fixes every size.
+void add_function(Graph& graph, const Subgraph& function, const FrozenGraph& frozen,
+                  unsigned batch) {
+  const Tape& tape = frozen.tape;
+  Converter converter(tape, graph);
+  for (size_t i = 0; i < frozen.inputs.size(); ++i) {
+    const Shape& shape = *tape.op(frozen.inputs[i]).shape;
+    const bool varies = minibatch_of(function, function.signature.inputs[i]) == batch;
+    const Value input{graph.unique_name(join("input", i)), public_shape(shape.dim, !varies), varies,
+                      shape.holds_floats() ? Type::kFloat : Type::kInt64};
+    graph.add_input(input);
+    converter.values[frozen.inputs[i]] = reverse_axes(graph, input, !varies);
+    if (varies && !graph.has_batch())
+      graph.batch = {graph.add("Shape", {input}, {1}, {{"end", 1}}).name, {1}, false, Type::kInt64};
+  }
+  for (NodeId node = 0; node < tape.size(); ++node) {
+    const Op& op = tape.op(node);
+    const bool has_elements = op.type == DType::kFloat || op.type == DType::kIndex;
+    if (op.arity() == 0 && has_elements && converter.values[node].name.empty())
+      converter.values[node] = add_constant(graph, frozen, node);
+  }
+  for (const NodeId node : frozen.draws) {
+    const auto& [draw, keeps_key] = frozen.source_of(node);
+    if (!keeps_key)
+      converter.draws[node] = std::make_shared<NoiseSource>(NoiseSource{draw.distribution});
+  }
+  converter.add_nodes(frozen.outputs);
+
+  for (size_t i = 0; i < frozen.outputs.size(); ++i) {
+    const Dim& dim = tape.op(frozen.outputs[i]).dim();
+    const bool is_per_example = minibatch_of(function, function.signature.outputs[i]) == batch;
+    Value output = converter.values[frozen.outputs[i]];
+    if (is_per_example && graph.has_batch()) output = graph.expand(output, output.shape, true);
+    if (output.varies && dim.bd > 1) throw NeedsFixedBatch();
+    Ints stored = public_shape(dim, !output.varies);
+    std::reverse(stored.begin() + (output.varies ? 0 : 1), stored.end());
+    output = reverse_axes(graph, graph.reshape(output, stored), !output.varies);
+    graph.add_output(output, join("output", i));
+  }
 }
 
 /// Whether each node over a leaf that lost its minibatch has lost the same one, so that no example
@@ -116,20 +113,12 @@ bool keeps_examples_apart(const Tape& source, const FrozenGraph& single, unsigne
 }  // namespace
 
 std::string model_of(const Subgraph& function) {
+  const std::vector<NodeId>& inputs = function.signature.inputs;
   unsigned batch = 1;
-  for (const NodeId input : function.signature.inputs)
-    batch = std::max(batch, function.tape.op(input).dim().bd);
-  std::vector<bool> varying;
-  bool is_regular = true;
-  for (const NodeId input : function.signature.inputs) {
-    const unsigned own = function.tape.op(input).dim().bd;
-    varying.push_back(own == batch);
-    is_regular = is_regular && (own == batch || own == 1);
-  }
-  std::vector<bool> per_example;
-  per_example.reserve(function.signature.outputs.size());
-  for (const NodeId output : function.signature.outputs)
-    per_example.push_back(function.tape.op(output).dim().bd == batch);
+  for (const NodeId input : inputs) batch = std::max(batch, minibatch_of(function, input));
+  const bool is_regular = std::ranges::all_of(inputs, [&](NodeId input) {
+    return minibatch_of(function, input) == batch || minibatch_of(function, input) == 1;
+  });
   std::optional<FrozenGraph> single;
   try {
     if (is_regular) single.emplace(function, batch);
@@ -138,11 +127,12 @@ std::string model_of(const Subgraph& function) {
   }
   try {
     if (single && keeps_examples_apart(function.tape, *single, batch))
-      return build_model(*single, varying, per_example);
+      return serialize_model([&](Graph& graph) { add_function(graph, function, *single, batch); });
   } catch (const NeedsFixedBatch&) {
     single.reset();
   }
-  return build_model(FrozenGraph(function), std::vector<bool>(varying.size()), per_example);
+  const FrozenGraph fixed(function);
+  return serialize_model([&](Graph& graph) { add_function(graph, function, fixed, 0); });
 }
 
 }  // namespace dynet::onnx_export

@@ -30,34 +30,22 @@ Value Converter::convert(const SelectOp& op) {
   const Value source = x(0, shape);
   if (!indices.varies && indices.size() == picked[2]) {
     const Value list = graph_.reshape(indices, {picked[2]});
-    return graph_.add("Gather", {source, list}, picked, {{"axis", int64_t{-2}}});
+    return graph_.add("Gather", {source, list}, picked, {{"axis", -2}});
   }
-  const bool varies = source.varies || indices.varies;
-  const Value all = graph_.expand(source, {picked[0], shape[1], shape[2], shape[3]}, varies);
-  return graph_.add("GatherElements", {all, graph_.expand(indices, picked, varies)}, picked,
-                    {{"axis", int64_t{-2}}});
-}
-
-Value Converter::scatter(const Value& terms, const Value& indices, const Ints& shape) {
-  const bool varies = terms.varies || indices.varies;
-  return graph_.add(
-      "ScatterElements",
-      {graph_.expand(graph_.number(0), shape, varies), graph_.expand(indices, terms.shape, varies),
-       graph_.expand(terms, terms.shape, varies)},
-      shape, {{"axis", int64_t{-2}}, {"reduction", std::string("add")}});
+  return graph_.gather(source, -2, indices, picked);
 }
 
 Value Converter::convert(const UnselectOp& op) {
   const auto [shape, picked, indices] = picks_of(op);
-  const Value sums = scatter(x(2, picked), indices, {picked[0], shape[1], shape[2], shape[3]});
+  const Value sums = graph_.scatter(x(2, picked), -2, indices, shape[2]);
   return picked[0] > shape[0] ? graph_.sum(sums, {0}) : sums;
 }
 
 Value Converter::convert(const OneHotOp& op) {
   const AroundAxis around(op.x_dim(1), op.axis());
   const Ints shape = {around.outer, around.extent, around.inner};
-  return scatter(graph_.expand(graph_.number(1), shape, false), x(1, shape),
-                 {around.outer, op.dim()[op.axis()], around.inner});
+  const Value ones = graph_.expand(graph_.number(1), shape, false);
+  return graph_.scatter(ones, -2, x(1, shape), op.dim()[op.axis()]);
 }
 
 Value Converter::convert(const TableRowsOp& op) {
@@ -70,9 +58,10 @@ Value Converter::convert(const RankOp& op) {
   const AroundAxis around(op.x_dim(0), op.axis());
   const int64_t k = op.size() / around.inner / around.outer;
   const Value scores = x(0, {around.outer, around.extent, around.inner});
-  const Value best = graph_.top_k(scores, -2, k, op.order() != RankOp::Order::kSmallestFirst);
-  return op.order() == RankOp::Order::kLargestByPosition ? graph_.top_k(best, -2, k, false, true)
-                                                         : best;
+  const Value best =
+      graph_.top_k(scores, -2, k, op.order() != RankOp::Order::kSmallestFirst).second;
+  if (op.order() != RankOp::Order::kLargestByPosition) return best;
+  return graph_.top_k(best, -2, k, false).first;
 }
 
 }  // namespace dynet::onnx_export
