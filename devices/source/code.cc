@@ -62,8 +62,8 @@ std::string literal(float x) {
 
 Real::Real(float x) : Real(make<Real>(std::signbit(x) ? join('(', literal(x), ')') : literal(x))) {}
 
-void Code::close(size_t blocks) {
-  for (; blocks > 0; --blocks) {
+void Code::close_to(size_t depth) {
+  while (depth_ > depth) {
     --depth_;
     line('}');
   }

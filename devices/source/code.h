@@ -35,7 +35,9 @@ class Code {
   void open_loop(const std::string& variable, size_t count) {
     open("for (int32_t ", variable, " = 0; ", variable, " < ", count, "; ++", variable, ')');
   }
-  void close(size_t blocks = 1);
+  void close() { close_to(depth_ - 1); }
+  /// Ends all but that many of the open blocks.
+  void close_to(size_t depth);
   size_t depth() const { return depth_; }
   /// Computes all the values, each common part once, before it stores any. A block may have one
   /// such call.

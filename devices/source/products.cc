@@ -119,11 +119,11 @@ void TraceWriter::for_each_chunk(size_t count,
   const size_t odd = (count - 1) % kTerms + 1;
   code_.open();
   write_chunk(0, odd, true);
-  code_.close(code_.depth() - depth);
+  code_.close_to(depth);
   if (count == odd) return;
   code_.open_loop("chunk", (count - odd) / kTerms);
   write_chunk(Index(odd).plus("chunk", kTerms), kTerms, false);
-  code_.close(code_.depth() - depth);
+  code_.close_to(depth);
 }
 
 }  // namespace dynet::source

@@ -99,21 +99,19 @@ std::vector<std::string> TraceWriter::open_nest(const std::vector<Loop>& loops) 
   return variables;
 }
 
-void TraceWriter::close_step(size_t depth) {
-  code_.close(code_.depth() - depth);
+void TraceWriter::close_step() {
+  code_.close_to(step_depth_);
   if (!is_alone_) synchronize();
 }
 
 void TraceWriter::write_steps() {
+  step_depth_ = code_.depth();
+  const auto write_any = [&](const auto& primitive) { write(primitive); };
   std::string_view last_function;
   for (const auto& [primitive, function] : trace_.steps) {
     if (std::exchange(last_function, function) != function) code_.line("/* ", function, " */");
-    const auto write_any = [&]<class Primitive>(const Primitive& step) {
-      const size_t depth = code_.depth();
-      write(step);
-      if constexpr (!std::is_base_of_v<detail::Loop, Primitive>) close_step(depth);
-    };
     in_op(function, [&, &step = primitive] { std::visit(write_any, step); });
+    if (!std::holds_alternative<Trace::EndLoop>(primitive)) close_step();
   }
 }
 
@@ -125,9 +123,8 @@ void TraceWriter::write(const Trace::Fill& fill) {
 void TraceWriter::write(const Runs& runs) {
   const bool sums = runs.to_stride == 0 && runs.count > 1;
   if (sums && !runs.to.accumulate) {
-    const size_t depth = code_.depth();
     write(Trace::Fill{runs.to.v, runs.length, 0.F});
-    close_step(depth);
+    close_step();
   }
   const auto i = open_nest({{runs.length}, {runs.count, sums}});
   const Index first = Index().plus(i[0]);
@@ -231,15 +228,13 @@ void TraceWriter::write(const Trace::Rank& rank) {
 }
 
 void TraceWriter::write(const Trace::BeginLoop& loop) {
-  const std::string step = join("step", loop_depth_++);
+  const std::string step = join("step", step_depth_++);
   if (is_alone_) synchronize();
   code_.open("for (uint32_t ", step, " = 0; ", step, " < ", loop.steps, "u; ++", step, ')');
-  const size_t depth = code_.depth();
   open_nest({});
   const bool is_forward = loop.order == detail::Loop::Order::kForward;
   code_.line(at(loop.counter), " = @float(", is_forward ? "" : join(loop.steps - 1, "u - "), step,
              ");");
-  close_step(depth);
 }
 
 void TraceWriter::write(const Trace::EndLoop& loop) {
@@ -252,8 +247,7 @@ void TraceWriter::write(const Trace::EndLoop& loop) {
     synchronize();
     code_.line("if (!goes_on) break;");
   }
-  code_.close();
-  --loop_depth_;
+  code_.close_to(--step_depth_);
 }
 
 }  // namespace dynet::source

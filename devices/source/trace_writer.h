@@ -50,8 +50,7 @@ class TraceWriter {
 
   /// Opens these loops, which are listed from the innermost, and returns their variables.
   std::vector<std::string> open_nest(const std::vector<Loop>& loops);
-  /// Ends a step, whose blocks began at that depth.
-  void close_step(size_t depth);
+  void close_step();
   /// Has every thread wait for the steps so far.
   void synchronize();
   std::string at(const void* first, const Index& index = {}, const std::string& row = {});
@@ -81,7 +80,8 @@ class TraceWriter {
   Code& code_;
   /// Whether thread 0 has run steps by itself since the last barrier.
   bool is_alone_ = false;
-  size_t loop_depth_ = 0;
+  /// The blocks that are open around each step.
+  size_t step_depth_ = 0;
 };
 
 }  // namespace dynet::source
