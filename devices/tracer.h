@@ -37,6 +37,7 @@ class Tracer final : public Device {
   void repeat(const Loop& loop, FunctionRef<void()> body) override;
   void fold_in(const float* draws, size_t count, const uint32_t* step, float* to) override;
 
+  // Only other passes use these.
   void fill_noise(float*, size_t, const Distribution&, const NoiseKey&, uint64_t, size_t) override {
     reject();
   }
