@@ -39,7 +39,8 @@ void add_product(Queue& queue, const Product& p) {
   }
   if (p.addend != nullptr && p.addend != p.c) {
     const size_t columns = p.addend_stride > 0 ? p.n : 1;
-    queue.add(Spread{p.c, p.addend, p.m * columns, p.n / columns, p.batch, p.batch});
+    queue.add(
+        Spread{p.c, p.addend, Divisor(p.m * columns), p.n / columns, p.batch, Divisor(p.batch)});
   }
   queue.add_product(*gemm);
 }
@@ -109,7 +110,8 @@ void CudaDevice::convolve(const Convolution& c, float* y) {
   auto* const patches = queue_.scratch<float>(s.at_once * s.positions * s.taps);
   const Factor filter{c.filter, s.taps};
   if (c.bias != nullptr) {
-    queue_.add(Spread{y, c.bias, 1, s.positions, c.features * c.window.images, c.features});
+    queue_.add(Spread{y, c.bias, Divisor(1), s.positions, c.features * c.window.images,
+                      Divisor(c.features)});
   }
   s.for_each_group(c.window, [&](size_t first, const Window& group) {
     float* const out = y + first * s.result;
@@ -155,7 +157,7 @@ void CudaDevice::max_pool_gradient(const Window& window, const float* x, const f
 }
 
 void CudaDevice::select(const Selection& selection, const float* source, float* picked) {
-  add(Select{selection, source, picked});
+  add(Select{{selection}, source, picked});
 }
 
 void CudaDevice::add_selected(const Selection& s, const float* picked, float* source) {
@@ -166,7 +168,7 @@ void CudaDevice::add_selected(const Selection& s, const float* picked, float* so
   for (size_t first = 0; first < s.picks; first += kPicksAtOnce) {
     const size_t count = smaller(kPicksAtOnce, s.picks - first);
     if (count > 1) queue_.add(FindRepeats{s.indices, inner, s.picks, lists, first, count, repeats});
-    queue_.add(AddSelected{s, first, count, repeats, picked, source});
+    queue_.add(AddSelected{{s, first, count}, repeats, picked, source});
   }
 }
 
@@ -218,7 +220,7 @@ void CudaDevice::update(Span<Update> updates) {
     for_each_piece(update.target, [&](const UpdateTarget& piece) {
       const ApplyUpdate kernel{update.step, with_staged_rows(queue_, piece)};
       queue_.add_beside(kernel, blocks > 0);
-      blocks += kernel.blocks();
+      blocks += blocks_of(kernel);
     });
   }
 }

@@ -92,7 +92,7 @@ class Queue {
   void record(const Kernel& kernel, bool independent, const Footprint& footprint) {
     static_assert(std::is_trivially_copyable_v<Kernel> &&
                   sizeof kernel <= sizeof Command::arguments);
-    record(AllKernels::kind_of<Kernel>(), kernel.blocks(), &kernel, sizeof kernel, independent,
+    record(AllKernels::kind_of<Kernel>(), blocks_of(kernel), &kernel, sizeof kernel, independent,
            footprint);
   }
   void record(uint32_t kind, size_t blocks, const void* kernel, size_t bytes, bool independent,

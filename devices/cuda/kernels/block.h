@@ -9,9 +9,13 @@
 //
 // What happens outside each_thread is the same for every thread and writes no memory. So a block
 // can be 256 threads of a GPU or a loop on the host, and the tests run these very bodies.
+//
+// A kernel of light, independent items has `items()` and `run_item(i)` in place of those two. An
+// item that makes one Store returns it, so that several can be loaded before any is stored.
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "dynet_lite/devices/cuda/kernels/divisor.h"
 #include "dynet_lite/devices/math/scalar.h"
@@ -83,23 +87,37 @@ inline constexpr size_t kItemsPerBlock = kAtOnce * kThreads;
 
 DYNET_FORMULA size_t blocks_for(size_t items) { return divide_up(items, kItemsPerBlock); }
 
-/// Calls visit(item) for the block's share of `count` items. Neighbouring threads take neighbours.
-template <class Block, class Visit>
-DYNET_FORMULA void each_item(Block& block, size_t count, const Visit& visit) {
-  const size_t begin = block.index * kItemsPerBlock;
-  const size_t end = smaller(begin + kItemsPerBlock, count);
-  block.each_thread([&](uint32_t thread) {
-    DYNET_UNROLL(1)
-    for (size_t item = begin + thread; item < end; item += kThreads) visit(item);
-  });
+template <class Kernel, class = void>
+inline constexpr bool kHasItems = false;
+template <class Kernel>
+inline constexpr bool kHasItems<Kernel, std::void_t<decltype(&Kernel::run_item)>> = true;
+
+template <class Kernel>
+size_t blocks_of(const Kernel& kernel) {
+  if constexpr (kHasItems<Kernel>) {
+    return blocks_for(kernel.items());
+  } else {
+    return kernel.blocks();
+  }
 }
 
-/// Goes through the block's share of `count` items, each of which makes one Store.
-template <class Block, class Compute>
-DYNET_FORMULA void store_items(Block& block, size_t count, const Compute& compute) {
-  const size_t begin = block.index * kItemsPerBlock;
-  const size_t end = smaller(begin + kItemsPerBlock, count);
-  block.each_thread([&](uint32_t thread) { store_each(begin + thread, kThreads, end, compute); });
+/// The work of one block. Neighbouring threads take neighbouring items.
+template <class Kernel, class Block>
+DYNET_FORMULA void run_block(const Kernel& kernel, Block& block) {
+  if constexpr (kHasItems<Kernel>) {
+    const size_t begin = block.index * kItemsPerBlock;
+    const size_t end = smaller(begin + kItemsPerBlock, kernel.items());
+    block.each_thread([&](uint32_t thread) {
+      if constexpr (std::is_void_v<decltype(kernel.run_item(0))>) {
+        DYNET_UNROLL(1)
+        for (size_t item = begin + thread; item < end; item += kThreads) kernel.run_item(item);
+      } else {
+        store_each(begin + thread, kThreads, end, [&](size_t i) { return kernel.run_item(i); });
+      }
+    });
+  } else {
+    kernel.run(block);
+  }
 }
 
 }  // namespace dynet::cuda

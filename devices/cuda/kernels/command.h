@@ -68,7 +68,7 @@ DYNET_FORMULA void run_together(const Command* commands, uint32_t count, Block& 
       (commands[middle].first_block <= index ? low : high) = middle;
     }
     block.index = index - commands[low].first_block;
-    commands[low].as<Kernel>().run(block);
+    run_block(commands[low].as<Kernel>(), block);
   }
 }
 
@@ -78,7 +78,7 @@ DYNET_FORMULA void run_in_order(const Command* commands, uint32_t count, Block& 
   for (const Command* command = commands; command < commands + count; ++command) {
     AllKernels::visit(command->kind, [&](const auto* type) {
       const auto kernel = command->as<std::decay_t<decltype(*type)>>();
-      for (block.index = 0; block.index < command->blocks; ++block.index) kernel.run(block);
+      for (block.index = 0; block.index < command->blocks; ++block.index) run_block(kernel, block);
     });
   }
 }

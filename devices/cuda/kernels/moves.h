@@ -5,11 +5,8 @@
 namespace dynet::cuda {
 
 struct Fill {
-  size_t blocks() const { return blocks_for(count); }
-  template <class Block>
-  DYNET_FORMULA void run(Block& block) const {
-    each_item(block, count, [&](size_t i) { to[i] = value; });
-  }
+  DYNET_FORMULA size_t items() const { return count; }
+  DYNET_FORMULA void run_item(size_t i) const { to[i] = value; }
 
   float* to;
   size_t count;
@@ -18,11 +15,8 @@ struct Fill {
 
 /// For the rare copy that is not whole, aligned words.
 struct CopyBytes {
-  size_t blocks() const { return blocks_for(count); }
-  template <class Block>
-  DYNET_FORMULA void run(Block& block) const {
-    each_item(block, count, [&](size_t i) { to[i] = from[i]; });
-  }
+  DYNET_FORMULA size_t items() const { return count; }
+  DYNET_FORMULA void run_item(size_t i) const { to[i] = from[i]; }
 
   std::byte* to;
   const std::byte* from;
@@ -31,13 +25,10 @@ struct CopyBytes {
 
 /// Runs whose targets do not overlap.
 struct MoveRuns {
-  size_t blocks() const { return blocks_for(runs.length * runs.count); }
-  template <class Block>
-  DYNET_FORMULA void run(Block& block) const {
-    store_items(block, runs.length * runs.count, [&](size_t item) {
-      const auto [run, i] = length.divide(item);
-      return store_of(runs.to, run * runs.to_stride + i, runs.from[run * runs.from_stride + i]);
-    });
+  DYNET_FORMULA size_t items() const { return runs.length * runs.count; }
+  DYNET_FORMULA Store run_item(size_t item) const {
+    const auto [run, i] = length.divide(item);
+    return store_of(runs.to, run * runs.to_stride + i, runs.from[run * runs.from_stride + i]);
   }
 
   Runs runs;
@@ -64,38 +55,25 @@ struct SumRuns {
 
 /// Fills {inner, repeats, outer} from {inner, period}, starting over after each period.
 struct Spread {
-  Spread(float* target, const float* source, size_t inner_size, size_t repeats, size_t outer,
-         size_t outer_period)
-      : to(target),
-        from(source),
-        count(inner_size * repeats * outer),
-        inner(inner_size),
-        repeated(inner_size * repeats),
-        period(outer_period) {}
-
-  size_t blocks() const { return blocks_for(count); }
-  template <class Block>
-  DYNET_FORMULA void run(Block& block) const {
-    store_items(block, count, [&](size_t i) {
-      const size_t column = period.divide(repeated.divide(i).quotient).remainder;
-      return Store{to + i, from[column * inner.value() + inner.divide(i).remainder]};
-    });
+  DYNET_FORMULA size_t items() const { return repeated.value() * outer; }
+  DYNET_FORMULA Store run_item(size_t i) const {
+    const size_t column = period.divide(repeated.divide(i).quotient).remainder;
+    return Store{to + i, from[column * inner.value() + inner.divide(i).remainder]};
   }
 
   float* to;
   const float* from;
-  size_t count;
-  Divisor inner, repeated, period;
+  Divisor inner;
+  size_t repeats, outer;
+  Divisor period;
+  Divisor repeated{inner.value() * repeats};
 };
 
 struct Gather {
-  size_t blocks() const { return blocks_for(count * length.value()); }
-  template <class Block>
-  DYNET_FORMULA void run(Block& block) const {
-    store_items(block, count * length.value(), [&](size_t item) {
-      const auto [source, i] = length.divide(item);
-      return Store{packed + item, sources[source][i]};
-    });
+  DYNET_FORMULA size_t items() const { return count * length.value(); }
+  DYNET_FORMULA Store run_item(size_t item) const {
+    const auto [source, i] = length.divide(item);
+    return Store{packed + item, sources[source][i]};
   }
 
   const float* const* sources;
@@ -128,16 +106,12 @@ struct Scatter {
 };
 
 struct AddOffsets {
-  DYNET_FORMULA size_t size() const { return of.groups * of.group_size * of.length; }
-  size_t blocks() const { return blocks_for(size()); }
-  template <class Block>
-  DYNET_FORMULA void run(Block& block) const {
-    store_items(block, size(), [&](size_t item) {
-      const auto [member, i] = length.divide(item);
-      const float offset = of.offsets[sharers.divide(member).quotient * of.length + i];
-      return Store{y + item,
-                   math::mul_add(offset, of.scales[member], of.base[member * of.base_stride + i])};
-    });
+  DYNET_FORMULA size_t items() const { return of.groups * of.group_size * of.length; }
+  DYNET_FORMULA Store run_item(size_t item) const {
+    const auto [member, i] = length.divide(item);
+    const float offset = of.offsets[sharers.divide(member).quotient * of.length + i];
+    return Store{y + item,
+                 math::mul_add(offset, of.scales[member], of.base[member * of.base_stride + i])};
   }
 
   Offsets of;

@@ -45,24 +45,21 @@ DYNET_FORMULA uint64_t counter_of(uint64_t element) {
 
 /// Elements `first` to `first + count` of a key's noise, with a thread for each counter.
 struct FillNoise {
-  size_t blocks() const { return blocks_for(copies * counters.value()); }
-  template <class Block>
-  DYNET_FORMULA void run(Block& block) const {
+  DYNET_FORMULA size_t items() const { return copies * counters.value(); }
+  DYNET_FORMULA void run_item(size_t item) const {
     using math::kNoiseCounters;
     using math::kNoiseGroup;
-    each_item(block, copies * counters.value(), [&](size_t item) {
-      const auto [copy, place] = counters.divide(item);
-      const uint64_t counter = first / kNoiseGroup * kNoiseCounters + place;
-      float samples[4] = {};
-      const Draw own = draws != nullptr ? draw_at(draws + copy * draw_stride)
-                                        : Draw{{key.seed, key.stream + copy}, distribution};
-      draw(own, counter, samples);
-      const uint64_t element = counter / kNoiseCounters * kNoiseGroup + counter % kNoiseCounters;
-      for (uint32_t word = 0; word < 4; ++word) {
-        const uint64_t i = element + word * kNoiseCounters - first;  // Huge if before `first`.
-        if (i < count) to[copy * count + i] = samples[word];
-      }
-    });
+    const auto [copy, place] = counters.divide(item);
+    const uint64_t counter = first / kNoiseGroup * kNoiseCounters + place;
+    float samples[4] = {};
+    const Draw own = draws != nullptr ? draw_at(draws + copy * draw_stride)
+                                      : Draw{{key.seed, key.stream + copy}, distribution};
+    draw(own, counter, samples);
+    const uint64_t element = counter / kNoiseCounters * kNoiseGroup + counter % kNoiseCounters;
+    for (uint32_t word = 0; word < 4; ++word) {
+      const uint64_t i = element + word * kNoiseCounters - first;  // Huge if before `first`.
+      if (i < count) to[copy * count + i] = samples[word];
+    }
   }
 
   float* to;

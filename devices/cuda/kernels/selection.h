@@ -5,44 +5,34 @@
 
 namespace dynet::cuda {
 
-/// An element of the picked array {inner, picks, outer}.
+/// The offsets of an element among the picked, among the indices, and in the source.
 struct Pick {
-  /// The elements whose pick is from `first` to `first + count`.
-  struct Grid {
-    Grid(const Selection& s, size_t first_pick, size_t count)
-        : inner(s.inner), picks(count), group(s.group), first(first_pick) {}
-
-    Divisor inner, picks, group;
-    size_t first;
-  };
-
-  DYNET_FORMULA Pick(const Selection& s, const Grid& grid, size_t item) {
-    const auto [line, i] = grid.inner.divide(item);
-    const auto [outer, place] = grid.picks.divide(line);
-    const size_t pick = grid.first + place;
-    picked = (outer * s.picks + pick) * s.inner + i;
-    entry = s.per_element ? picked : grid.group.divide(outer).quotient * s.picks + pick;
-    source = (outer * s.extent + s.indices[entry]) * s.inner + i;
-  }
-
-  /// Its offsets among the picked, among the indices, and in the source.
   size_t picked, entry, source;
 };
 
-struct Select {
-  DYNET_FORMULA size_t size() const { return of.inner * of.picks * of.outer; }
-  size_t blocks() const { return blocks_for(size()); }
-  template <class Block>
-  DYNET_FORMULA void run(Block& block) const {
-    store_items(block, size(), [&](size_t i) {
-      return Store{picked + i, source[Pick(of, grid, i).source]};
-    });
+/// The elements of the picked array {inner, picks, outer} whose pick is from `first` to
+/// `first + count`.
+struct Picks {
+  DYNET_FORMULA size_t items() const { return of.inner * count * of.outer; }
+  DYNET_FORMULA Pick pick_at(size_t item) const {
+    const auto [line, i] = inner.divide(item);
+    const auto [outer, place] = picks.divide(line);
+    const size_t pick = first + place;
+    const size_t picked = (outer * of.picks + pick) * of.inner + i;
+    const size_t entry = of.per_element ? picked : group.divide(outer).quotient * of.picks + pick;
+    return {picked, entry, (outer * of.extent + of.indices[entry]) * of.inner + i};
   }
 
   Selection of;
+  size_t first = 0, count = of.picks;
+  Divisor inner{of.inner}, picks{count}, group{of.group};
+};
+
+struct Select : Picks {
+  DYNET_FORMULA Store run_item(size_t i) const { return {picked + i, source[pick_at(i).source]}; }
+
   const float* source;
   float* picked;
-  Pick::Grid grid{of, 0, of.picks};
 };
 
 /// How a pick stands to others in its list with the same index.
@@ -80,32 +70,24 @@ struct FindRepeats {
 
 /// Adds picks `first` to `first + count`. The first pick of an index adds all its repeats, in
 /// order, where atomic additions would make the sum depend on timing.
-struct AddSelected {
-  DYNET_FORMULA size_t size() const { return of.inner * count * of.outer; }
-  size_t blocks() const { return blocks_for(size()); }
-  template <class Block>
-  DYNET_FORMULA void run(Block& block) const {
-    each_item(block, size(), [&](size_t item) {
-      Pick pick(of, grid, item);
-      Repeat repeat = count > 1 ? repeats[pick.entry] : Repeat{0, true};
-      if (!repeat.is_first) return;
-      float sum = source[pick.source] + picked[pick.picked];
-      while (repeat.next > 0) {
-        pick.picked += repeat.next * of.inner;
-        pick.entry += repeat.next * (of.per_element ? of.inner : 1);
-        sum += picked[pick.picked];
-        repeat = repeats[pick.entry];
-      }
-      source[pick.source] = sum;
-    });
+struct AddSelected : Picks {
+  DYNET_FORMULA void run_item(size_t item) const {
+    Pick pick = pick_at(item);
+    Repeat repeat = count > 1 ? repeats[pick.entry] : Repeat{0, true};
+    if (!repeat.is_first) return;
+    float sum = source[pick.source] + picked[pick.picked];
+    while (repeat.next > 0) {
+      pick.picked += repeat.next * of.inner;
+      pick.entry += repeat.next * (of.per_element ? of.inner : 1);
+      sum += picked[pick.picked];
+      repeat = repeats[pick.entry];
+    }
+    source[pick.source] = sum;
   }
 
-  Selection of;
-  size_t first, count;
   const Repeat* repeats;
   const float* picked;
   float* source;
-  Pick::Grid grid{of, first, count};
 };
 
 /// A team finds the best of its line, then the best of those behind that one, and so on.
@@ -151,17 +133,13 @@ struct Rank {
 
 /// Puts the winners of each line in rising order.
 struct SortWinners {
-  DYNET_FORMULA size_t size() const { return of.inner * of.k * of.outer; }
-  size_t blocks() const { return blocks_for(size()); }
-  template <class Block>
-  DYNET_FORMULA void run(Block& block) const {
-    each_item(block, size(), [&](size_t item) {
-      const size_t start = item - item / of.inner % of.k * of.inner;
-      size_t place = 0;
-      for (size_t i = 0; i < of.k; ++i)
-        place += winners[start + i * of.inner] < winners[item] ? 1 : 0;
-      sorted[start + place * of.inner] = winners[item];
-    });
+  DYNET_FORMULA size_t items() const { return of.inner * of.k * of.outer; }
+  DYNET_FORMULA void run_item(size_t item) const {
+    const size_t start = item - item / of.inner % of.k * of.inner;
+    size_t place = 0;
+    for (size_t i = 0; i < of.k; ++i)
+      place += winners[start + i * of.inner] < winners[item] ? 1 : 0;
+    sorted[start + place * of.inner] = winners[item];
   }
 
   Ranking of;

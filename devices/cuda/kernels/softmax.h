@@ -7,6 +7,8 @@ namespace dynet::cuda {
 
 /// The columns of a softmax, a team to each.
 struct Columns {
+  size_t blocks() const { return teams.blocks(); }
+
   /// The lane's share of the sum of term_at(offset) over its column.
   template <class TermAt>
   DYNET_FORMULA float share_of_sum(const Lane& lane, const TermAt& term_at) const {
@@ -66,77 +68,72 @@ struct Columns {
   Teams teams{of.columns, of.rows, true};
 };
 
-struct SoftmaxValue {
-  size_t blocks() const { return columns.teams.blocks(); }
+struct SoftmaxValue : Columns {
   template <class Block>
   DYNET_FORMULA void run(Block& block) const {
-    const SoftmaxKind kind = columns.of.kind;
-    const float* x = columns.of.x;
-    columns.normalise(block);
+    const SoftmaxKind kind = of.kind;
+    const float* x = of.x;
+    normalise(block);
     if (kind != SoftmaxKind::kProbabilities) {
-      columns.sum_beside_peak(block, [&](const Lane& lane, size_t i) {
-        return math::exp(x[i] - Columns::shift_of(block.shared, lane));
+      sum_beside_peak(block, [&](const Lane& lane, size_t i) {
+        return math::exp(x[i] - shift_of(block.shared, lane));
       });
     }
-    columns.teams.each_lane(block, [&](const Lane& lane) {
-      math::Normaliser norm = Columns::normaliser_of(block.shared, lane);
+    teams.each_lane(block, [&](const Lane& lane) {
+      math::Normaliser norm = normaliser_of(block.shared, lane);
       if (kind != SoftmaxKind::kProbabilities) norm.rest = block.shared.floats[3][lane.leader];
       if (kind == SoftmaxKind::kProbabilities) {
         const float scale = norm.reciprocal();
-        columns.put_share(lane, {y},
-                          [&](size_t i) { return math::exp(x[i] - norm.shift) * scale; });
+        put_share(lane, {y}, [&](size_t i) { return math::exp(x[i] - norm.shift) * scale; });
       } else if (kind == SoftmaxKind::kLogProbabilities) {
         const float offset = norm.offset();
-        columns.put_share(lane, {y}, [&](size_t i) { return x[i] - norm.shift - offset; });
+        put_share(lane, {y}, [&](size_t i) { return x[i] - norm.shift - offset; });
       } else if (lane.index == 0) {
-        y[lane.team] = kind == SoftmaxKind::kLogSumExp ? norm.log_sum()
-                                                       : norm.loss_of(x[columns.label_of(lane)]);
+        y[lane.team] =
+            kind == SoftmaxKind::kLogSumExp ? norm.log_sum() : norm.loss_of(x[label_of(lane)]);
       }
     });
   }
 
-  Columns columns;
   float* y;
 };
 
-struct SoftmaxGradient {
-  size_t blocks() const { return columns.teams.blocks(); }
+struct SoftmaxGradient : Columns {
   template <class Block>
   DYNET_FORMULA void run(Block& block) const {
-    const SoftmaxKind kind = columns.of.kind;
-    const float* x = columns.of.x;
+    const SoftmaxKind kind = of.kind;
+    const float* x = of.x;
     float* sums = block.shared.floats[2];
-    columns.normalise(block);
+    normalise(block);
     if (kind == SoftmaxKind::kProbabilities || kind == SoftmaxKind::kLogProbabilities) {
-      columns.teams.sum(block, sums, [&](const Lane& lane) {
-        const float shift = Columns::shift_of(block.shared, lane);
-        return columns.share_of_sum(lane, [&](size_t i) {
+      teams.sum(block, sums, [&](const Lane& lane) {
+        const float shift = shift_of(block.shared, lane);
+        return share_of_sum(lane, [&](size_t i) {
           return kind == SoftmaxKind::kProbabilities ? math::exp(x[i] - shift) * dy[i] : dy[i];
         });
       });
     }
     const auto gradient = [&](const Lane& lane, size_t i) {
-      const math::Normaliser norm = Columns::normaliser_of(block.shared, lane);
+      const math::Normaliser norm = normaliser_of(block.shared, lane);
       const float scale = norm.reciprocal();
       const float p = math::exp(x[i] - norm.shift) * scale;
       if (kind == SoftmaxKind::kProbabilities) return p * (dy[i] - sums[lane.leader] * scale);
       if (kind == SoftmaxKind::kLogProbabilities) return dy[i] - p * sums[lane.leader];
-      const bool is_label = kind == SoftmaxKind::kPickNegLog && i == columns.label_of(lane);
+      const bool is_label = kind == SoftmaxKind::kPickNegLog && i == label_of(lane);
       return (p - (is_label ? 1.F : 0.F)) * dy[lane.team];
     };
     // These gradients sum to 0 over a column, so that of a peak is what the others leave.
     const bool balanced = kind != SoftmaxKind::kLogSumExp;
-    if (balanced) columns.sum_beside_peak(block, gradient);
-    columns.teams.each_lane(block, [&](const Lane& lane) {
-      const math::Normaliser norm = Columns::normaliser_of(block.shared, lane);
-      columns.put_share(lane, dx, [&](size_t i) {
+    if (balanced) sum_beside_peak(block, gradient);
+    teams.each_lane(block, [&](const Lane& lane) {
+      const math::Normaliser norm = normaliser_of(block.shared, lane);
+      put_share(lane, dx, [&](size_t i) {
         const bool is_peak = balanced && norm.is_peaked() && x[i] == norm.shift;
         return is_peak ? -block.shared.floats[3][lane.leader] : gradient(lane, i);
       });
     });
   }
 
-  Columns columns;
   const float* dy;
   Output dx;
 };

@@ -41,12 +41,9 @@ struct SquaredNorm {
 };
 
 struct ApplyUpdate {
-  size_t blocks() const { return blocks_for(size_of(target)); }
-  template <class Block>
-  DYNET_FORMULA void run(Block& block) const {
-    each_item(block, size_of(target), [&](size_t item) {
-      math::visit_rule(step.rule, [&](auto rule) { apply(rule, offset_of(target, item)); });
-    });
+  DYNET_FORMULA size_t items() const { return size_of(target); }
+  DYNET_FORMULA void run_item(size_t item) const {
+    math::visit_rule(step.rule, [&](auto rule) { apply(rule, offset_of(target, item)); });
   }
 
   template <class Rule>

@@ -32,22 +32,18 @@ DYNET_FORMULA void each_window_over(const Window& w, size_t pixel, const Visit& 
 
 /// Lays each image out as a matrix {positions, taps}, with 0 for a tap in the padding.
 struct ExtractPatches {
-  DYNET_FORMULA size_t size() const { return output_plane(w) * taps_per_plane(w) * planes(w); }
-  size_t blocks() const { return blocks_for(size()); }
-  template <class Block>
-  DYNET_FORMULA void run(Block& block) const {
-    each_item(block, size(), [&](size_t item) {
-      const size_t position = item % output_plane(w);
-      const size_t tap = item / output_plane(w) % taps_per_plane(w);
-      const size_t plane = item / output_plane(w) / taps_per_plane(w);
-      // These are huge in the padding before the image.
-      const size_t row = position % w.rows.output * w.rows.stride +
-                         tap % w.rows.window * w.rows.dilation - w.rows.padding;
-      const size_t column = position / w.rows.output * w.columns.stride +
-                            tap / w.rows.window * w.columns.dilation - w.columns.padding;
-      const bool inside = row < w.rows.input && column < w.columns.input;
-      patches[item] = inside ? x[plane * input_plane(w) + column * w.rows.input + row] : 0.F;
-    });
+  DYNET_FORMULA size_t items() const { return output_plane(w) * taps_per_plane(w) * planes(w); }
+  DYNET_FORMULA void run_item(size_t item) const {
+    const size_t position = item % output_plane(w);
+    const size_t tap = item / output_plane(w) % taps_per_plane(w);
+    const size_t plane = item / output_plane(w) / taps_per_plane(w);
+    // These are huge in the padding before the image.
+    const size_t row = position % w.rows.output * w.rows.stride +
+                       tap % w.rows.window * w.rows.dilation - w.rows.padding;
+    const size_t column = position / w.rows.output * w.columns.stride +
+                          tap / w.rows.window * w.columns.dilation - w.columns.padding;
+    const bool inside = row < w.rows.input && column < w.columns.input;
+    patches[item] = inside ? x[plane * input_plane(w) + column * w.rows.input + row] : 0.F;
   }
 
   Window w;
@@ -57,17 +53,14 @@ struct ExtractPatches {
 
 /// Adds to each pixel all the places that ExtractPatches copies it to.
 struct AddPatches {
-  size_t blocks() const { return blocks_for(planes(w) * input_plane(w)); }
-  template <class Block>
-  DYNET_FORMULA void run(Block& block) const {
-    each_item(block, planes(w) * input_plane(w), [&](size_t item) {
-      const float* own = patches + item / input_plane(w) * taps_per_plane(w) * output_plane(w);
-      float sum = 0;
-      each_window_over(w, item % input_plane(w), [&](size_t i, size_t j, size_t tap) {
-        sum += own[tap * output_plane(w) + j * w.rows.output + i];
-      });
-      dx[item] += sum;
+  DYNET_FORMULA size_t items() const { return planes(w) * input_plane(w); }
+  DYNET_FORMULA void run_item(size_t item) const {
+    const float* own = patches + item / input_plane(w) * taps_per_plane(w) * output_plane(w);
+    float sum = 0;
+    each_window_over(w, item % input_plane(w), [&](size_t i, size_t j, size_t tap) {
+      sum += own[tap * output_plane(w) + j * w.rows.output + i];
     });
+    dx[item] += sum;
   }
 
   Window w;
@@ -76,14 +69,11 @@ struct AddPatches {
 };
 
 struct MaxPool {
-  size_t blocks() const { return blocks_for(planes(w) * output_plane(w)); }
-  template <class Block>
-  DYNET_FORMULA void run(Block& block) const {
-    each_item(block, planes(w) * output_plane(w), [&](size_t item) {
-      const float* plane = x + item / output_plane(w) * input_plane(w);
-      const size_t position = item % output_plane(w);
-      y[item] = plane[winner_of(w, plane, position % w.rows.output, position / w.rows.output)];
-    });
+  DYNET_FORMULA size_t items() const { return planes(w) * output_plane(w); }
+  DYNET_FORMULA void run_item(size_t item) const {
+    const float* plane = x + item / output_plane(w) * input_plane(w);
+    const size_t position = item % output_plane(w);
+    y[item] = plane[winner_of(w, plane, position % w.rows.output, position / w.rows.output)];
   }
 
   Window w;
@@ -93,19 +83,16 @@ struct MaxPool {
 
 /// Each pixel collects from the windows that it won, so no two threads write to one.
 struct MaxPoolGradient {
-  size_t blocks() const { return blocks_for(planes(w) * input_plane(w)); }
-  template <class Block>
-  DYNET_FORMULA void run(Block& block) const {
-    each_item(block, planes(w) * input_plane(w), [&](size_t item) {
-      const size_t plane = item / input_plane(w);
-      const size_t pixel = item % input_plane(w);
-      float sum = 0;
-      each_window_over(w, pixel, [&](size_t i, size_t j, size_t /*tap*/) {
-        if (winner_of(w, x + plane * input_plane(w), i, j) != pixel) return;
-        sum += dy[plane * output_plane(w) + j * w.rows.output + i];
-      });
-      put(dx, item, sum);
+  DYNET_FORMULA size_t items() const { return planes(w) * input_plane(w); }
+  DYNET_FORMULA void run_item(size_t item) const {
+    const size_t plane = item / input_plane(w);
+    const size_t pixel = item % input_plane(w);
+    float sum = 0;
+    each_window_over(w, pixel, [&](size_t i, size_t j, size_t /*tap*/) {
+      if (winner_of(w, x + plane * input_plane(w), i, j) != pixel) return;
+      sum += dy[plane * output_plane(w) + j * w.rows.output + i];
     });
+    put(dx, item, sum);
   }
 
   Window w;
