@@ -11,16 +11,14 @@ BlasLibrary load() {
     detail::fail<std::runtime_error>("GPU: cannot load cuBLAS: ", dlerror(), "; install ",
                                      library.name, ", or add its folder to LD_LIBRARY_PATH");
   }
-  BlasLibrary blas{};
-  library.find(blas.create, "cublasCreate_v2");
-  library.find(blas.destroy, "cublasDestroy_v2");
-  library.find(blas.set_stream, "cublasSetStream_v2");
-  library.find(blas.set_workspace, "cublasSetWorkspace_v2");
-  library.find(blas.set_math_mode, "cublasSetMathMode");
-  library.find(blas.multiply, "cublasSgemm_v2");
-  library.find(blas.multiply_batch, "cublasSgemmStridedBatched");
-  library.find(blas.describe, "cublasGetStatusString");
-  return blas;
+  return {.create = library.find("cublasCreate_v2"),
+          .destroy = library.find("cublasDestroy_v2"),
+          .set_stream = library.find("cublasSetStream_v2"),
+          .set_workspace = library.find("cublasSetWorkspace_v2"),
+          .set_math_mode = library.find("cublasSetMathMode"),
+          .multiply = library.find("cublasSgemm_v2"),
+          .multiply_batch = library.find("cublasSgemmStridedBatched"),
+          .describe = library.find("cublasGetStatusString")};
 }
 
 }  // namespace

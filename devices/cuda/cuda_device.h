@@ -45,12 +45,6 @@ class CudaDevice final : public Device {
  private:
   class GeneratedKernel;
 
-  /// A block of a scatter, and its place in the list.
-  struct OrderedBlock {
-    Block block;
-    size_t order;
-  };
-
   template <class Kernel>
   void add(const Kernel& kernel, const Footprint& footprint = Footprint::unknown()) {
     const std::lock_guard lock(mutex_);
@@ -63,7 +57,7 @@ class CudaDevice final : public Device {
   /// By their source.
   std::map<std::string, void*> generated_kernels_;
   // Kept between calls for their memory.
-  std::vector<OrderedBlock> ordered_blocks_;
+  std::vector<const Block*> block_order_;
   std::vector<Block> sorted_blocks_;
   std::vector<double> block_sums_;
 };

@@ -11,14 +11,6 @@ namespace {
 
 /// Before CUDA 12.8 only the driver's own API can load a cubin. It works in the runtime's context.
 struct Driver {
-  Driver() {
-    detail::require<std::runtime_error>(library.is_loaded(), "GPU: cannot load ", library.name);
-    library.find(load, "cuModuleLoadData");
-    library.find(find, "cuModuleGetFunction");
-    library.find(launch, "cuLaunchKernel");
-    library.find(describe, "cuGetErrorString");
-  }
-
   void check(CUresult status, int gpu, const char* action) const {
     if (status == CUDA_SUCCESS) return;
     const char* cause = nullptr;
@@ -26,15 +18,17 @@ struct Driver {
     detail::fail<std::runtime_error>("GPU:", gpu, ": cannot ", action, ": ", cause);
   }
 
-  SharedLibrary library{"libcuda.so.1"};
-  decltype(&cuModuleLoadData) load{};
-  decltype(&cuModuleGetFunction) find{};
-  decltype(&cuLaunchKernel) launch{};
-  decltype(&cuGetErrorString) describe{};
+  const SharedLibrary& library;
+  decltype(&cuModuleLoadData) load = library.find("cuModuleLoadData");
+  decltype(&cuModuleGetFunction) find = library.find("cuModuleGetFunction");
+  decltype(&cuLaunchKernel) launch = library.find("cuLaunchKernel");
+  decltype(&cuGetErrorString) describe = library.find("cuGetErrorString");
 };
 
 const Driver& driver() {
-  static const Driver loaded;
+  static const SharedLibrary library("libcuda.so.1");
+  detail::require<std::runtime_error>(library.is_loaded(), "GPU: cannot load ", library.name);
+  static const Driver loaded{library};
   return loaded;
 }
 

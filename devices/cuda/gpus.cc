@@ -10,21 +10,17 @@ namespace {
 
 struct Census {
   int count = 0;
-  cudaError_t status = cudaSuccess;
+  cudaError_t status = cudaGetDeviceCount(&count);
 };
 
 const Census& census() {
-  static const Census found = [] {
-    int count = 0;
-    const cudaError_t status = cudaGetDeviceCount(&count);
-    return Census{status == cudaSuccess ? count : 0, status};
-  }();
+  static const Census found;
   return found;
 }
 
 }  // namespace
 
-int gpu_count() { return census().count; }
+int gpu_count() { return census().status == cudaSuccess ? census().count : 0; }
 
 std::string why_no_gpu() {
   const cudaError_t status = census().status;

@@ -23,18 +23,6 @@ void add_copy(Queue& queue, void* to, const void* from, size_t bytes) {
       {static_cast<const float*>(from), 0, {static_cast<float*>(to)}, 0, bytes / sizeof(float), 1});
 }
 
-/// Stages a list in as few pieces as fit, and calls visit(staged piece, first item, count) on each.
-template <class T, class Visit>
-void for_each_staged(Queue& queue, Span<T> items, const Visit& visit) {
-  constexpr size_t kItemBytes = sizeof(T);  // NOLINT(bugprone-sizeof-expression)
-  constexpr size_t kMost = Queue::kMostStaged / kItemBytes;
-  for (size_t first = 0; first < items.size(); first += kMost) {
-    const size_t count = smaller(kMost, items.size() - first);
-    queue.make_room(count * kItemBytes);
-    visit(queue.stage<T>({items.data() + first, count}), first, count);
-  }
-}
-
 }  // namespace
 
 void add_move(Queue& queue, const Runs& runs) {
@@ -79,10 +67,10 @@ void CudaDevice::copy(void* to, const void* from, size_t bytes) {
     source->queue_.read(to, from, bytes);
   } else if (source == nullptr) {
     const std::lock_guard lock(target->mutex_);
-    for_each_staged<std::byte>(target->queue_, {from_bytes, bytes},
-                               [&](const std::byte* staged, size_t first, size_t count) {
-                                 add_copy(target->queue_, to_bytes + first, staged, count);
-                               });
+    target->queue_.stage_in_pieces<std::byte>(
+        {from_bytes, bytes}, [&](const std::byte* staged, size_t first, size_t count) {
+          add_copy(target->queue_, to_bytes + first, staged, count);
+        });
   } else if (source != target) {
     const std::scoped_lock lock(source->mutex_, target->mutex_);
     target->queue_.receive(to, source->queue_, from, bytes);
@@ -120,21 +108,21 @@ void CudaDevice::add_offsets(const Offsets& offsets, float* y) { add(AddOffsets{
 
 void CudaDevice::gather(Span<const float*> blocks, size_t length, float* packed) {
   const std::lock_guard lock(mutex_);
-  for_each_staged(queue_, blocks, [&](const float* const* sources, size_t first, size_t count) {
+  queue_.stage_in_pieces(blocks, [&](const float* const* sources, size_t first, size_t count) {
     queue_.add(Gather{sources, count, Divisor(length), packed + first * length});
   });
 }
 
 void CudaDevice::scatter(const float* packed, size_t length, Span<Block> blocks) {
   const std::lock_guard lock(mutex_);
-  ordered_blocks_.clear();
-  for (const Block& block : blocks) ordered_blocks_.push_back({block, ordered_blocks_.size()});
+  block_order_.clear();
+  for (const Block& block : blocks) block_order_.push_back(&block);
   // Not std::stable_sort, which allocates.
-  std::ranges::sort(ordered_blocks_, {}, [](const OrderedBlock& item) {
-    return std::tuple(reinterpret_cast<uintptr_t>(item.block.memory.v), item.order);
+  std::ranges::sort(block_order_, {}, [](const Block* block) {
+    return std::tuple(reinterpret_cast<uintptr_t>(block->memory.v), block);
   });
   sorted_blocks_.clear();
-  for (const OrderedBlock& item : ordered_blocks_) sorted_blocks_.push_back(item.block);
+  for (const Block* block : block_order_) sorted_blocks_.push_back(*block);
 
   const auto straddle = [&](const Block& a, const Block& b) {
     return a.memory.v != b.memory.v &&
@@ -146,7 +134,7 @@ void CudaDevice::scatter(const float* packed, size_t length, Span<Block> blocks)
     }
     return;
   }
-  for_each_staged<Block>(queue_, sorted_blocks_, [&](const Block* targets, size_t, size_t count) {
+  queue_.stage_in_pieces<Block>(sorted_blocks_, [&](const Block* targets, size_t, size_t count) {
     queue_.add(Scatter{targets, count, Divisor(length), packed});
   });
 }

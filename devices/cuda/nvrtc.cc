@@ -15,27 +15,12 @@ namespace {
 using detail::join;
 
 struct Nvrtc {
-  Nvrtc() {
-    if (!library.is_loaded()) return;
-    library.find(count_capabilities, "nvrtcGetNumSupportedArchs");
-    library.find(list_capabilities, "nvrtcGetSupportedArchs");
-    library.find(create, "nvrtcCreateProgram");
-    library.find(destroy, "nvrtcDestroyProgram");
-    library.find(compile, "nvrtcCompileProgram");
-    library.find(log_size, "nvrtcGetProgramLogSize");
-    library.find(read_log, "nvrtcGetProgramLog");
-    library.find(cubin_size, "nvrtcGetCUBINSize");
-    library.find(read_cubin, "nvrtcGetCUBIN");
-    library.find(describe, "nvrtcGetErrorString");
-  }
-
   void check(nvrtcResult status, const std::string& log = "") const {
     if (status != NVRTC_SUCCESS)
       detail::fail<std::runtime_error>("GPU: cannot compile a scan: ", describe(status), ' ', log);
   }
 
   bool knows(int capability) const {
-    if (!library.is_loaded()) return false;
     int count = 0;
     check(count_capabilities(&count));
     std::vector<int> known(count);
@@ -43,25 +28,28 @@ struct Nvrtc {
     return std::ranges::count(known, capability) > 0;
   }
 
-  // All of CUDA 11 from 11.2 on has that name.
-  SharedLibrary library{CUDART_VERSION < 12000 ? "libnvrtc.so.11.2"
-                                               : join("libnvrtc.so.", CUDART_VERSION / 1000)};
-  decltype(&nvrtcGetNumSupportedArchs) count_capabilities{};
-  decltype(&nvrtcGetSupportedArchs) list_capabilities{};
-  decltype(&nvrtcCreateProgram) create{};
-  decltype(&nvrtcDestroyProgram) destroy{};
-  decltype(&nvrtcCompileProgram) compile{};
-  decltype(&nvrtcGetProgramLogSize) log_size{};
-  decltype(&nvrtcGetProgramLog) read_log{};
-  decltype(&nvrtcGetCUBINSize) cubin_size{};
-  decltype(&nvrtcGetCUBIN) read_cubin{};
-  decltype(&nvrtcGetErrorString) describe{};
+  const SharedLibrary& library;
+  decltype(&nvrtcGetNumSupportedArchs) count_capabilities =
+      library.find("nvrtcGetNumSupportedArchs");
+  decltype(&nvrtcGetSupportedArchs) list_capabilities = library.find("nvrtcGetSupportedArchs");
+  decltype(&nvrtcCreateProgram) create = library.find("nvrtcCreateProgram");
+  decltype(&nvrtcDestroyProgram) destroy = library.find("nvrtcDestroyProgram");
+  decltype(&nvrtcCompileProgram) compile = library.find("nvrtcCompileProgram");
+  decltype(&nvrtcGetProgramLogSize) log_size = library.find("nvrtcGetProgramLogSize");
+  decltype(&nvrtcGetProgramLog) read_log = library.find("nvrtcGetProgramLog");
+  decltype(&nvrtcGetCUBINSize) cubin_size = library.find("nvrtcGetCUBINSize");
+  decltype(&nvrtcGetCUBIN) read_cubin = library.find("nvrtcGetCUBIN");
+  decltype(&nvrtcGetErrorString) describe = library.find("nvrtcGetErrorString");
 };
 
 }  // namespace
 
 std::optional<Cubin> compile_cubin(const std::string& source, int capability) {
-  static const Nvrtc nvrtc;
+  // All of CUDA 11 from 11.2 on has that name.
+  static const SharedLibrary library(
+      CUDART_VERSION < 12000 ? "libnvrtc.so.11.2" : join("libnvrtc.so.", CUDART_VERSION / 1000));
+  if (!library.is_loaded()) return std::nullopt;
+  static const Nvrtc nvrtc{library};
   if (!nvrtc.knows(capability)) return std::nullopt;
   nvrtcProgram program = nullptr;
   nvrtc.check(nvrtc.create(&program, source.c_str(), "member.cu", 0, nullptr, nullptr));

@@ -71,30 +71,21 @@ struct Patches {
 
 /// Calls visit(piece) for as few pieces of a target as have lists of rows that can be staged.
 template <class Visit>
-void for_each_piece(const UpdateTarget& target, const Visit& visit) {
+void for_each_piece(Queue& queue, const UpdateTarget& target, const Visit& visit) {
   if (target.rows == nullptr) return visit(target);
-  constexpr size_t kMostRows = Queue::kMostStaged / sizeof(unsigned);
-  for (size_t first = 0; first < target.row_count; first += kMostRows) {
+  const Span<unsigned> rows(target.rows, target.row_count);
+  queue.stage_in_pieces(rows, [&](const unsigned* staged, size_t /*first*/, size_t count) {
     UpdateTarget piece = target;
-    piece.rows += first;
-    piece.row_count = smaller(kMostRows, target.row_count - first);
+    piece.rows = staged;
+    piece.row_count = count;
     visit(piece);
-  }
-}
-
-UpdateTarget with_staged_rows(Queue& queue, UpdateTarget piece) {
-  if (piece.rows == nullptr) return piece;
-  queue.make_room(piece.row_count * sizeof(unsigned));
-  piece.rows = queue.stage<unsigned>({piece.rows, piece.row_count});
-  return piece;
-}
-
-size_t norm_blocks(const UpdateTarget& target) {
-  size_t blocks = 0;
-  for_each_piece(target, [&](const UpdateTarget& piece) {
-    blocks += SquaredNorm{piece, nullptr}.blocks();
   });
-  return blocks;
+}
+
+/// A target's pieces need no more blocks than the whole, as each but the last fills its blocks.
+size_t norm_blocks(const UpdateTarget& target) {
+  static_assert(Queue::kMostStaged / sizeof(unsigned) % SquaredNorm::kElementsPerBlock == 0);
+  return SquaredNorm{target, nullptr}.blocks();
 }
 
 }  // namespace
@@ -198,8 +189,8 @@ void CudaDevice::squared_gradient_norms(Span<UpdateTarget> targets, double* sums
   auto* const device_sums = queue_.scratch<double>(blocks);
   size_t done = 0;
   for (const UpdateTarget& target : targets) {
-    for_each_piece(target, [&](const UpdateTarget& piece) {
-      const SquaredNorm kernel{with_staged_rows(queue_, piece), device_sums + done};
+    for_each_piece(queue_, target, [&](const UpdateTarget& piece) {
+      const SquaredNorm kernel{piece, device_sums + done};
       queue_.add_beside(kernel, done > 0);
       done += kernel.blocks();
     });
@@ -217,8 +208,8 @@ void CudaDevice::update(Span<Update> updates) {
   const std::lock_guard lock(mutex_);
   size_t blocks = 0;
   for (const Update& update : updates) {
-    for_each_piece(update.target, [&](const UpdateTarget& piece) {
-      const ApplyUpdate kernel{update.step, with_staged_rows(queue_, piece)};
+    for_each_piece(queue_, update.target, [&](const UpdateTarget& piece) {
+      const ApplyUpdate kernel{update.step, piece};
       queue_.add_beside(kernel, blocks > 0);
       blocks += blocks_of(kernel);
     });

@@ -45,6 +45,17 @@ class Queue {
     const size_t bytes = items.size() * sizeof(T);  // NOLINT(bugprone-sizeof-expression)
     return static_cast<const T*>(stage_bytes(items.data(), bytes));
   }
+  /// Stages a list in as few pieces as fit, and calls visit(piece, first item, count) on each.
+  template <class T, class Visit>
+  void stage_in_pieces(Span<T> items, const Visit& visit) {
+    constexpr size_t kItemBytes = sizeof(T);  // NOLINT(bugprone-sizeof-expression)
+    constexpr size_t kMost = kMostStaged / kItemBytes;
+    for (size_t first = 0; first < items.size(); first += kMost) {
+      const size_t count = smaller(kMost, items.size() - first);
+      make_room(count * kItemBytes);
+      visit(stage<T>({items.data() + first, count}), first, count);
+    }
+  }
 
   /// Each array is staged below the one before.
   size_t staged_bytes() const { return staged_bytes_; }

@@ -11,6 +11,16 @@ namespace dynet::cuda {
 /// One of NVIDIA's libraries, loaded on demand so that a program that uses no GPU does not need it.
 class SharedLibrary {
  public:
+  /// Converts to a pointer to a function of any type.
+  struct Symbol {
+    template <class Function>
+    operator Function*() const {
+      return reinterpret_cast<Function*>(address);
+    }
+
+    void* address;
+  };
+
   /// It also looks in the toolkit with which this was built.
   explicit SharedLibrary(std::string file) : name(std::move(file)) {
     handle_ = dlopen(name.c_str(), RTLD_LAZY);
@@ -20,11 +30,12 @@ class SharedLibrary {
 
   bool is_loaded() const { return handle_ != nullptr; }
 
-  template <class Function>
-  void find(Function& function, const char* symbol) const {
-    function = reinterpret_cast<Function>(dlsym(handle_, symbol));
-    detail::require<std::runtime_error>(function != nullptr, "GPU: ", name, " lacks ", symbol,
+  /// The library must be loaded.
+  Symbol find(const char* symbol) const {
+    void* address = dlsym(handle_, symbol);
+    detail::require<std::runtime_error>(address != nullptr, "GPU: ", name, " lacks ", symbol,
                                         "; install a newer one");
+    return {address};
   }
 
   const std::string name;
