@@ -188,11 +188,19 @@ class Pool {
   std::vector<std::thread> workers_;
 };
 
+/// Not a mutex, as a nested loop tries it while it is held, and a forked child must free it.
+struct TryLock {
+  bool try_lock() { return !is_held.exchange(true, std::memory_order_acquire); }
+  void unlock() { is_held.store(false, std::memory_order_release); }
+
+  std::atomic<bool> is_held{false};
+};
+
 std::atomic<unsigned> requested_threads{0};
-std::atomic<bool> pool_busy{false};
+TryLock pool_lock;
 /// Whether `period` has begun.
 std::atomic<bool> has_period{false};
-// The rest is guarded by pool_busy.
+// The rest is guarded by pool_lock.
 /// Never destroyed at exit, when another thread may still be using it.
 Pool* pool = nullptr;
 cpu::ThreadPolicy policy;
@@ -200,25 +208,10 @@ cpu::ThreadPolicy policy;
 cpu::ThreadPolicy::Period period;
 Clock::time_point period_start;
 
-/// The use of the pool, unless another loop has it.
-class PoolClaim {
- public:
-  PoolClaim() : is_held_(!pool_busy.exchange(true, std::memory_order_acquire)) {}
-  PoolClaim(const PoolClaim&) = delete;
-  PoolClaim& operator=(const PoolClaim&) = delete;
-  ~PoolClaim() {
-    if (is_held_) pool_busy.store(false, std::memory_order_release);
-  }
-  explicit operator bool() const { return is_held_; }
-
- private:
-  const bool is_held_;
-};
-
 /// A forked child has none of the workers, so it abandons the pool and starts its own.
 void forget_pool() {
   pool = nullptr;
-  pool_busy = false;
+  pool_lock.unlock();
 }
 
 [[maybe_unused]] const int forgets_pool = pthread_atfork(nullptr, nullptr, forget_pool);
@@ -263,12 +256,12 @@ unsigned thread_count() {
 }
 
 unsigned free_thread_count() {
-  return pool_busy.load(std::memory_order_relaxed) ? 1 : thread_count();
+  return pool_lock.is_held.load(std::memory_order_relaxed) ? 1 : thread_count();
 }
 
 void mark_step() {
   if (!has_period.load(std::memory_order_relaxed) || free_thread_count() == 1) return;
-  const PoolClaim claim;
+  const std::unique_lock claim(pool_lock, std::try_to_lock);
   if (!claim || period.loops == 0) return;
   period.seconds = seconds_since(period_start);
   if (period.seconds < cpu::ThreadPolicy::Period::kLeastSeconds) return;
@@ -281,7 +274,8 @@ void run_tasks(size_t count, TaskFunction task, const void* context) {
   // The workers' mode, so that a result does not depend on which thread computes it.
   const FloatModeScope mode;
   if (free_thread_count() > 1) {
-    if (const PoolClaim claim; claim) return started_pool().run(count, task, context);
+    const std::unique_lock claim(pool_lock, std::try_to_lock);
+    if (claim) return started_pool().run(count, task, context);
   }
   for (size_t i = 0; i < count; ++i) task(context, i);
 }
@@ -289,7 +283,7 @@ void run_tasks(size_t count, TaskFunction task, const void* context) {
 void run_ranges(size_t count, size_t grains, RangeFunction task, const void* context) {
   if (free_thread_count() == 1) return task(context, 0, count);
   const FloatModeScope mode;
-  const PoolClaim claim;
+  const std::unique_lock claim(pool_lock, std::try_to_lock);
   if (!claim) return task(context, 0, count);
   // What a product packs grows with its share.
   reserve_thread_scratch(ScratchSlot::kPackedB);
