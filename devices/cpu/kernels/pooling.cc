@@ -9,15 +9,6 @@ DYNET_FORMULA Floats larger_or_nan(Floats a, Floats b) {
   return select(math::is_nan(b), b, max(a, b));
 }
 
-/// Calls visit(output, input) with the largest input of each window of one plane.
-template <class Visit>
-void for_each_winner(const Window& window, const float* plane, const Visit& visit) {
-  for (size_t j = 0; j < window.columns.output; ++j) {
-    for (size_t i = 0; i < window.rows.output; ++i)
-      visit(j * window.rows.output + i, winner_of(window, plane, i, j));
-  }
-}
-
 /// As many outputs down a column as have their windows within one vector of inputs. Each tap of
 /// the window is then a permutation of that vector. A tap in the padding repeats the edge.
 class Strip {
@@ -34,10 +25,6 @@ class Strip {
         first_input_(inputs_under(window.rows, first_output).begin),
         inputs_(inputs_under(window.rows, first_output + outputs_ - 1).end - first_input_) {
     for (size_t tap = 0; tap < window.rows.window; ++tap) {
-      for (size_t lane = 0; lane < kLanes; ++lane) {
-        reader_[tap][lane] = 0;
-        is_read_[tap][lane] = 0;
-      }
       for (size_t lane = 0; lane < kLanes; ++lane) {
         const size_t output = first_output + smaller(lane, outputs_ - 1);
         const Interval covered = inputs_under(window.rows, output);
@@ -116,8 +103,8 @@ class Strip {
   const size_t first_output_, outputs_, first_input_, inputs_;
   /// By tap: the input lane that each output lane reads, and the reverse where there is one.
   alignas(64) int32_t source_[kLanes][kLanes];
-  alignas(64) int32_t reader_[kLanes][kLanes];
-  alignas(64) float is_read_[kLanes][kLanes];
+  alignas(64) int32_t reader_[kLanes][kLanes] = {};
+  alignas(64) float is_read_[kLanes][kLanes] = {};
 };
 
 /// Windows of two by two that do not overlap, which most pooling has. Neighbouring lanes then share
@@ -179,37 +166,47 @@ class Halving {
   const size_t columns_;
 };
 
+/// Windows that are taller than a vector, which go one at a time.
+struct TallWindows {
+  void pool(const float* x, float* y) const {
+    for (size_t j = 0; j < window.columns.output; ++j) {
+      for (size_t i = 0; i < window.rows.output; ++i) *y++ = x[winner_of(window, x, i, j)];
+    }
+  }
+
+  /// It always adds to dx.
+  void pass_back(const float* x, const float* dy, Output dx) const {
+    for (size_t j = 0; j < window.columns.output; ++j) {
+      for (size_t i = 0; i < window.rows.output; ++i) dx.v[winner_of(window, x, i, j)] += *dy++;
+    }
+  }
+
+  const Window& window;
+};
+
 /// Whether the windows cover each input exactly once.
 bool tiles(const WindowAxis& axis) {
   return axis.window == axis.stride && axis.padding == 0 &&
          size_t{axis.output} * axis.stride >= axis.input;
 }
 
-/// Calls on_strip(strip, input offset, output offset) for each strip of each plane, or where the
-/// window is taller than a vector on_plane(input offset, output offset).
-template <class OnStrip, class OnPlane>
-void for_each_plane(const Window& window, const OnStrip& on_strip, const OnPlane& on_plane) {
+/// Calls visit(kernel, input offset, output offset) for each plane, or for each strip of it.
+template <class Visit>
+void for_each_plane(const Window& window, const Visit& visit) {
   const size_t in = input_plane(window);
   const size_t out = output_plane(window);
   parallel_ranges(planes(window), kElementsPerThread / in, [&](size_t begin, size_t end) {
-    if (!Strip::fits(window.rows)) {
-      for (size_t plane = begin; plane < end; ++plane) on_plane(plane * in, plane * out);
-      return;
-    }
-    if (Halving::fits(window.rows) && Halving::fits(window.columns)) {
-      const Halving halving(window);
-      for (size_t plane = begin; plane < end; ++plane) on_strip(halving, plane * in, plane * out);
-      return;
-    }
-    // Enough planes to pay for a strip's tables, and few enough to be in cache for the next
-    // strip.
+    const auto visit_planes = [&](const auto& kernel, size_t first, size_t last) {
+      for (size_t plane = first; plane < last; ++plane) visit(kernel, plane * in, plane * out);
+    };
+    if (!Strip::fits(window.rows)) return visit_planes(TallWindows{window}, begin, end);
+    if (Halving::fits(window.rows) && Halving::fits(window.columns))
+      return visit_planes(Halving(window), begin, end);
+    // Enough planes to pay for a strip's tables, and few enough to be in cache for the next strip.
     const size_t at_once = kElementsPerThread / in + 1;
     for (size_t first = begin; first < end; first += at_once) {
-      for (size_t row = 0; row < window.rows.output; row += Strip::most_outputs(window.rows)) {
-        const Strip strip(window, row);
-        for (size_t plane = first; plane < smaller(first + at_once, end); ++plane)
-          on_strip(strip, plane * in, plane * out);
-      }
+      for (size_t row = 0; row < window.rows.output; row += Strip::most_outputs(window.rows))
+        visit_planes(Strip(window, row), first, smaller(first + at_once, end));
     }
   });
 }
@@ -217,12 +214,8 @@ void for_each_plane(const Window& window, const OnStrip& on_strip, const OnPlane
 }  // namespace
 
 void SimdDevice::max_pool(const Window& window, const float* x, float* y) {
-  for_each_plane(
-      window, [&](const auto& strip, size_t in, size_t out) { strip.pool(x + in, y + out); },
-      [&](size_t in, size_t out) {
-        for_each_winner(window, x + in,
-                        [&](size_t to, size_t from) { y[out + to] = x[in + from]; });
-      });
+  for_each_plane(window,
+                 [&](const auto& kernel, size_t in, size_t out) { kernel.pool(x + in, y + out); });
 }
 
 void SimdDevice::max_pool_gradient(const Window& window, const float* x, const float* dy,
@@ -232,15 +225,9 @@ void SimdDevice::max_pool_gradient(const Window& window, const float* x, const f
     fill(dx.v, planes(window) * input_plane(window), 0.F);
     dx.accumulate = true;
   }
-  for_each_plane(
-      window,
-      [&](const auto& strip, size_t in, size_t out) {
-        strip.pass_back(x + in, dy + out, {dx.v + in, dx.accumulate});
-      },
-      [&](size_t in, size_t out) {
-        for_each_winner(window, x + in,
-                        [&](size_t from, size_t to) { dx.v[in + to] += dy[out + from]; });
-      });
+  for_each_plane(window, [&](const auto& kernel, size_t in, size_t out) {
+    kernel.pass_back(x + in, dy + out, {dx.v + in, dx.accumulate});
+  });
 }
 
 }  // namespace dynet::cpu::DYNET_ISA
