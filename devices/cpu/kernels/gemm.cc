@@ -31,9 +31,7 @@ void multiply_thin(const Product& p, Range rows, Range columns, Launch launch) {
   for (size_t k = 0; k < p.k; k += depth) {
     for (size_t i = rows.begin; i < rows.end; i += height) {
       for (size_t j = columns.begin; j < columns.end; j += width) {
-        TileProduct tile = tile_at(p, i, j, k);
-        tile.rows = smaller(height, rows.end - i);
-        tile.depth = smaller(depth, p.k - k);
+        const TileProduct tile = tile_at(p, rows.part(i, height), j, Range{0, p.k}.part(k, depth));
         launch(tile_kernel(tile.rows, smaller(width, columns.end - j)), tile);
       }
     }
@@ -56,9 +54,7 @@ void multiply_all_dots(const Product& p, Range rows, Range columns, Launch launc
       width == columns.size() ? rows.size() : round_up(kSmallFactor / 2 / p.k + 1, 4);
   for (size_t i = rows.begin; i < rows.end; i += height) {
     for (size_t j = columns.begin; j < columns.end; j += width) {
-      TileProduct tile = tile_at(p, i, j, 0);
-      tile.rows = smaller(height, rows.end - i);
-      tile.depth = p.k;
+      const TileProduct tile = tile_at(p, rows.part(i, height), j, {0, p.k});
       launch(multiply_by_dots, tile, smaller(width, columns.end - j));
     }
   }
@@ -70,14 +66,13 @@ bool is_row(const Product& p) {
 
 /// One row times B is B's transpose times a column, which uses every lane.
 void multiply_row(const Product& p, Range columns) {
-  TileProduct tile = tile_at(p, 0, columns.begin, 0);
+  TileProduct tile = tile_at(p, {0, 1}, columns.begin, {0, p.k});
   const bool adds_scalar = p.addend != nullptr && p.addend_stride == 0;
   if (adds_scalar) tile.addend = nullptr;
   tile.a = tile.b;
   tile.a_stride = p.b.column_stride;
   tile.b = p.a.v;
   tile.rows = columns.size();
-  tile.depth = p.k;
   multiply_by_dots(tile, 1);
   for (size_t j = 0; adds_scalar && j < columns.size(); ++j) tile.c[j] += *p.addend;
 }
@@ -186,9 +181,7 @@ auto outer_kernel(size_t rows) {
 template <class Launch = RunNow>
 void multiply_part(const Product& p, Range rows, Range columns, Epilogue* epilogue = nullptr,
                    Launch launch = {}) {
-  TileProduct corner = tile_at(p, rows.begin, columns.begin, 0);
-  corner.rows = rows.size();
-  corner.depth = p.k;
+  const TileProduct corner = tile_at(p, rows, columns.begin, {0, p.k});
   if (is_row(p) && p.n == 1) {
     launch(multiply_row_by_column, p);
   } else if (is_row(p)) {
@@ -212,12 +205,7 @@ bool is_one_tile(const Product& p) {
   return p.m > 1 && p.m <= kPanelRows && p.n <= kTileColumns && !p.a.transposed;
 }
 
-DYNET_FORMULA TileProduct whole_tile(const Product& p) {
-  TileProduct tile = tile_at(p, 0, 0, 0);
-  tile.rows = p.m;
-  tile.depth = p.k;
-  return tile;
-}
+DYNET_FORMULA TileProduct whole_tile(const Product& p) { return tile_at(p, {0, p.m}, 0, {0, p.k}); }
 
 template <class Launch>
 void multiply_whole(const Product& p, Launch launch) {
@@ -290,10 +278,10 @@ void SimdDevice::multiply(const Product& p) {
   if (p.k > kDeepest) {
     multiply_in_slabs(*this, p);
   } else if (p.batch > 1) {
-    parallel_ranges(p.batch, kMultiplyAddsPerThread / (p.m * p.n * p.k),
-                    [&](size_t begin, size_t end) {
-                      multiply_batch(p, {begin, end});
-                    });
+    const size_t grain = kMultiplyAddsPerThread / (p.m * p.n * p.k);
+    parallel_ranges(p.batch, grain, [&](size_t begin, size_t end) {
+      multiply_batch(p, {begin, end});
+    });
   } else if (!is_worth_threads(p)) {
     multiply_here(p);
   } else if (splits_by_rows(p)) {

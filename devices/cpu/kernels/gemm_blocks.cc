@@ -16,7 +16,7 @@ constexpr size_t kPackedColumns = 170 * kTileColumns;
 
 /// Lays a block of A out as panels of kPanelRows rows, each column-major.
 void pack_a(const Product& p, Range rows, Range depth, float* packed) {
-  const TileProduct corner = tile_at(p, rows.begin, 0, depth.begin);
+  const TileProduct corner = tile_at(p, rows, 0, depth);
   if (p.a.transposed) {
     for (size_t i = 0; i < rows.size(); i += kPanelRows) {
       transpose(corner.a + i * corner.a_stride, corner.a_stride,
@@ -70,7 +70,7 @@ bool needs_packing_b(const Factor& b, size_t depth, size_t rows) {
 }
 
 Upcoming block_of_a(const Product& p, Range rows, Range depth) {
-  const float* corner = tile_at(p, rows.begin, 0, depth.begin).a;
+  const float* corner = tile_at(p, rows, 0, depth).a;
   if (p.a.transposed) return {corner, depth.size(), rows.size(), p.a.column_stride};
   return {corner, rows.size(), depth.size(), p.a.column_stride};
 }
@@ -80,8 +80,7 @@ void multiply_block(const Product& p, Range rows, Range columns, Range depth, co
                     Upcoming next_a, Epilogue* epilogue) {
   const size_t widest = widest_tile(divide_up(smaller(rows.size(), kPanelRows), kLanes));
   const size_t width = packed_b != nullptr ? kTileColumns : even_part(columns.size(), widest, 1);
-  TileProduct top = tile_at(p, rows.begin, columns.begin, depth.begin);
-  top.depth = depth.size();
+  TileProduct top = tile_at(p, rows, columns.begin, depth);
   size_t a_step = kPanelRows;
   if (needs_packing_a(p.a, rows.size() * depth.size(), columns.size())) {
     float* packed =
@@ -146,21 +145,22 @@ void multiply_in_blocks(const Product& p, Range rows, Range columns, Epilogue* e
       packs_b ? even_part(columns.size(), kPackedColumns, kTileColumns) : columns.size();
   float* packed_b =
       packs_b ? thread_scratch(ScratchSlot::kPackedB, (width + kTileColumns) * depth) : nullptr;
-  const auto rows_from = [&](size_t i) { return Range{i, smaller(i + height, rows.end)}; };
-  const auto depth_from = [&](size_t k) { return Range{k, smaller(k + depth, p.k)}; };
+  const Range all_depth{0, p.k};
 
   for (size_t j = columns.begin; j < columns.end; j += width) {
-    const Range block_columns{j, smaller(j + width, columns.end)};
+    const Range block_columns = columns.part(j, width);
     for (size_t k = 0; k < p.k; k += depth) {
-      if (packs_b) pack_b(p, block_columns, depth_from(k), packed_b);
+      const Range block_depth = all_depth.part(k, depth);
+      if (packs_b) pack_b(p, block_columns, block_depth, packed_b);
       for (size_t i = rows.begin; i < rows.end; i += height) {
         Upcoming next_a;
         if (i + height < rows.end) {
-          next_a = block_of_a(p, rows_from(i + height), depth_from(k));
+          next_a = block_of_a(p, rows.part(i + height, height), block_depth);
         } else if (k + depth < p.k) {
-          next_a = block_of_a(p, rows_from(rows.begin), depth_from(k + depth));
+          next_a = block_of_a(p, rows.part(rows.begin, height), all_depth.part(k + depth, depth));
         }
-        multiply_block(p, rows_from(i), block_columns, depth_from(k), packed_b, next_a, epilogue);
+        multiply_block(p, rows.part(i, height), block_columns, block_depth, packed_b, next_a,
+                       epilogue);
       }
     }
   }

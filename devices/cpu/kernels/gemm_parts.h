@@ -13,6 +13,9 @@ inline constexpr size_t kSmallFactor = 6144;
 
 struct Range {
   size_t size() const { return end - begin; }
+  /// At most `most` of it, from `first` on.
+  Range part(size_t first, size_t most) const { return {first, smaller(first + most, end)}; }
+
   size_t begin, end;
 };
 
@@ -37,9 +40,13 @@ DYNET_FORMULA size_t even_part(size_t total, size_t most, size_t unit) {
   return total <= most ? total : round_up(divide_up(total, divide_up(total, most)), unit);
 }
 
-/// The product's own factors at row i, column j and depth k, with no extent yet.
-DYNET_FORMULA TileProduct tile_at(const detail::Product& p, size_t i, size_t j, size_t k) {
+/// Those rows and that part of the depth, from column j on, in the product's own factors.
+DYNET_FORMULA TileProduct tile_at(const detail::Product& p, Range rows, size_t j, Range depth) {
+  const size_t i = rows.begin;
+  const size_t k = depth.begin;
   TileProduct tile{};
+  tile.rows = rows.size();
+  tile.depth = depth.size();
   tile.a_stride = p.a.column_stride;
   tile.a = p.a.v + (p.a.transposed ? i * tile.a_stride + k : k * tile.a_stride + i);
   tile.b_row_stride = p.b.transposed ? p.b.column_stride : 1;

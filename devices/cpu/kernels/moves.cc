@@ -77,8 +77,7 @@ constexpr size_t kBlocksAhead = 3;
 constexpr size_t kGatheredPerThread = kElementsPerThread / 8;
 
 DYNET_FORMULA void prefetch_block(const float* block, size_t length) {
-  for (size_t i = 0; i < smaller(length, 256); i += 64 / sizeof(float))
-    __builtin_prefetch(block + i, 0, 2);
+  for (size_t i = 0; i < smaller(length, 256); i += kLine) __builtin_prefetch(block + i, 0, 2);
 }
 
 }  // namespace

@@ -270,7 +270,7 @@ void SimdDevice::run(const Program& program) {
 }
 
 bool SimdDevice::lower(const Program& program, Executable& executable) {
-  const size_t size = round_up(program.steps * program.copies, 64 / sizeof(float));
+  const size_t size = round_up(program.steps * program.copies, kLine);
   if (size > tile_size(program.instruction_count)) return false;
   float* registers = executable.registers(size * program.instruction_count);
   Program fused = program;

@@ -45,7 +45,7 @@ double squared_norm(const float* x, size_t count) {
 /// Rows of a table lie far apart, where the hardware cannot guess the next.
 template <size_t kStates>
 void prefetch(const UpdateTarget& target, size_t offset, size_t length) {
-  for (size_t i = offset; i < offset + length; i += 64 / sizeof(float)) {
+  for (size_t i = offset; i < offset + length; i += kLine) {
     __builtin_prefetch(target.weights + i, 1);
     for (size_t state = 0; state != kStates; ++state)
       __builtin_prefetch(target.states[state] + i, 1);
