@@ -249,7 +249,7 @@ void Backprop::run_plan(const Plan& plan, NodeId root, bool full) {
   lay_out(plan);
   start(root);
   sweep(plan);
-  add_to_parameters(plan);
+  add_to_parameters();
   check_loss(root);
 }
 
@@ -391,8 +391,9 @@ void Backprop::run_deferred(const Plan& plan) {
   }
 }
 
-void Backprop::add_to_parameters(const Plan& plan) {
-  for (const NodeId leaf : plan.leaves) {
+void Backprop::add_to_parameters() {
+  for (const NodeId leaf : values_.weight_reads.leaves()) {
+    if (leaf >= reached()) break;
     ParameterStorageBase* parameter = slots_[leaf].writer != 0 ? trained_by(leaf) : nullptr;
     if (parameter == nullptr) continue;
     const size_t size = tape_.op(leaf).size();

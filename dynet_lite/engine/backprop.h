@@ -96,7 +96,7 @@ class Backprop {
   void run_batch(const Batch& batch);
   void defer(const Batch& batch);
   void run_deferred(const Plan& plan);
-  void add_to_parameters(const Plan& plan);
+  void add_to_parameters();
   /// Has the update refuse the gradient if the loss is NaN.
   void check_loss(NodeId root);
   void check_arguments(const Batch& batch);

@@ -29,7 +29,7 @@ class WeightReads {
     while (!leaves_.empty() && leaves_.back() >= count) leaves_.pop_back();
   }
 
-  /// The parameters that have been loaded.
+  /// The parameters that have been loaded, in the order of the tape.
   const std::vector<NodeId>& leaves() const { return leaves_; }
 
   /// Whether any of them has been written since the first node was computed.

@@ -25,7 +25,7 @@ CompiledGraph::CompiledGraph(const Tape& source, const Signature& signature, boo
   kernel_scratch.reserve(kScratchFloats);
   thread_count();  // The first call reads files.
 
-  const Tape& tape = subgraph.tape;
+  Tape& tape = subgraph.tape;
   for (const NodeId node : subgraph.signature.inputs)
     inputs.push_back({*tape.op(node).shape, tape.node(node).source});
   for (const NodeId node : subgraph.signature.outputs)
@@ -36,22 +36,15 @@ CompiledGraph::CompiledGraph(const Tape& source, const Signature& signature, boo
 
   const FloatModeScope mode;
   const NoiseScope keeps_the_threads_keys(0);
-  make_plans();
-  mark_reads();
-  load_leaves();
-  if (is_on_host_) record();
-}
-
-void CompiledGraph::make_plans() {
-  Tape& tape = subgraph.tape;
   const NodeId first = subgraph.first_variable;
   Planner planner;
   const Plan constants = planner.plan_once(tape, 0, first, Schedule::kFusedAndBatched);
   values_.run(constants, first, Evaluator::Nodes::kAll);
-  forward_plan_ = planner.plan_once(tape, first, tape.size(), Schedule::kFusedAndBatched);
-  if (!trains_) return lifetimes_.find(tape, forward_plan_, tape.size());
-  backward_plan_ = forward_plan_;
-  backward_plan_.leaves = constants.leaves;
+  plan_ = planner.plan_once(tape, first, tape.size(), Schedule::kFusedAndBatched);
+  if (!trains_) lifetimes_.find(tape, plan_, tape.size());
+  mark_reads();
+  load_leaves();
+  if (is_on_host_) record();
 }
 
 void CompiledGraph::mark_reads() const {
@@ -74,7 +67,7 @@ void CompiledGraph::load_leaves() {
 
 void CompiledGraph::run_plan() {
   values_.revert(subgraph.first_variable);
-  values_.run(forward_plan_, root() + 1, Evaluator::Nodes::kAll, trains_ ? nullptr : &lifetimes_);
+  values_.run(plan_, root() + 1, Evaluator::Nodes::kAll, trains_ ? nullptr : &lifetimes_);
   for (size_t i = 0; i < outputs.size(); ++i)
     outputs[i].value = values_.value(subgraph.signature.outputs[i]);
 }
@@ -82,7 +75,7 @@ void CompiledGraph::run_plan() {
 void CompiledGraph::record() {
   is_recorded_ = false;
   values_.record(forward_, [&] { run_plan(); });
-  if (trains_) gradients_.record(backward_plan_, root(), backward_);
+  if (trains_) gradients_.record(plan_, root(), backward_);
   is_recorded_ = true;
 }
 
@@ -99,7 +92,7 @@ void CompiledGraph::forward() {
 
 void CompiledGraph::backward() {
   if (is_on_host_) return gradients_.replay(backward_);
-  gradients_.run(backward_plan_, root(), false);
+  gradients_.run(plan_, root(), false);
 }
 
 }  // namespace dynet::detail

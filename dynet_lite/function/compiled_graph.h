@@ -33,7 +33,6 @@ class CompiledGraph {
 
  private:
   NodeId root() const { return subgraph.tape.size() - 1; }
-  void make_plans();
   void mark_reads() const;
   void load_leaves();
   void run_plan();
@@ -44,8 +43,8 @@ class CompiledGraph {
   const Settings settings_{.compiled = true};
   Evaluator values_{subgraph.tape, settings_};
   Backprop gradients_{values_};
-  /// For the variable nodes. The second also lists the leaves, which take their gradients by it.
-  Plan forward_plan_, backward_plan_;
+  /// For the variable nodes.
+  Plan plan_;
   Lifetimes lifetimes_;
   /// The leaves that a call must load, and memory for their values.
   std::vector<NodeId> loaded_leaves_;
