@@ -40,21 +40,10 @@ std::unique_ptr<CompiledGraph> compile(const std::vector<Expression>& inputs,
 
 using Ports = std::vector<CompiledGraph::Port>;
 
-template <class Array>
-bool fits(const Array& array, const Shape& shape) {
-  return (array.size == shape.size || array.size == Array::kUnknownSize) &&
-         array.holds_indices != shape.holds_floats() && array.data != nullptr;
-}
-
-template <class Array>
-[[noreturn, gnu::cold]] void reject_array(const Array& array, const Shape& shape, const char* role,
-                                          size_t position) {
-  const std::string name = join("Function::run: ", role, ' ', position);
-  require(array.size == shape.size || array.size == Array::kUnknownSize, name, " has ", array.size,
-          " elements but ", shape.dim, " needs ", shape.size, "; resize it");
-  require(array.data != nullptr, name, " is null; pass memory for ", shape.dim);
-  fail(name, shape.holds_floats() ? " holds floats; pass an array of float"
-                                  : " holds indices; pass an array of unsigned");
+template <class... Parts>
+[[noreturn, gnu::cold]] void reject_array(const char* role, size_t position,
+                                          const Parts&... cause) {
+  fail("Function::run: ", role, ' ', position, cause...);
 }
 
 template <class Array>
@@ -64,7 +53,18 @@ void check_arrays(Span<Array> arrays, const Ports& ports, const char* role) {
          ports.size(), "; pass one array for each");
   }
   for (size_t i = 0; i < arrays.size(); ++i) {
-    if (!fits(arrays[i], ports[i].shape)) reject_array(arrays[i], ports[i].shape, role, i);
+    const Array& array = arrays[i];
+    const Shape& shape = ports[i].shape;
+    if (array.size != shape.size && array.size != Array::kUnknownSize) {
+      reject_array(role, i, " has ", array.size, " elements but ", shape.dim, " needs ", shape.size,
+                   "; resize it");
+    }
+    if (array.data == nullptr) reject_array(role, i, " is null; pass memory for ", shape.dim);
+    if (array.holds_indices == shape.holds_floats()) {
+      reject_array(role, i,
+                   shape.holds_floats() ? " holds floats; pass an array of float"
+                                        : " holds indices; pass an array of unsigned");
+    }
   }
 }
 

@@ -58,35 +58,8 @@ std::vector<WeightRead> find_reads(const Tape& source, const Signature& signatur
   return {reads.begin(), reads.end()};
 }
 
-}  // namespace
-
-Subgraph::Subgraph(const Tape& source, const Signature& wanted) {
-  const std::vector<Role> roles = find_roles(source, wanted);
-  tape.share_owners(source);
-  signature.reads = find_reads(source, wanted);
-  std::vector<NodeId> copies(source.size());
-  for (NodeId node = 0; node < source.size(); ++node) {
-    if (roles[node] == Role::kDead) continue;
-    if (is_leaf(source.op(node))) {
-      copies[node] = roles[node] == Role::kInput ? add_input(source, node)
-                                                 : tape.append_copy(source, node, {});
-      if (roles[node] != Role::kConstant) variable_leaves.push_back(copies[node]);
-    } else if (roles[node] == Role::kConstant) {
-      copies[node] = add_node(source, node, copies);
-    }
-  }
-  first_variable = tape.size();
-  for (NodeId node = 0; node < source.size(); ++node) {
-    if (roles[node] == Role::kVariable && !is_leaf(source.op(node)))
-      copies[node] = add_node(source, node, copies);
-  }
-  for (const NodeId input : wanted.inputs) signature.inputs.push_back(copies[input]);
-  for (const NodeId output : wanted.outputs) signature.outputs.push_back(copies[output]);
-  for (size_t i = signature.outputs.size(); i-- > 0;)
-    tape.append_view(signature.outputs[i], "Function");
-}
-
-NodeId Subgraph::add_input(const Tape& source, NodeId node) {
+/// Adds a leaf like that input of the source, on memory for a call to fill.
+NodeId append_input(Tape& tape, const Tape& source, NodeId node) {
   const Shape& shape = *source.op(node).shape;
   const Op& op = shape.holds_floats()
                      ? tape.table.find_leaf<StoredOp>(shape.dim, shape.device)
@@ -97,10 +70,35 @@ NodeId Subgraph::add_input(const Tape& source, NodeId node) {
   return tape.append(op, memory, source.node(node).function);
 }
 
-NodeId Subgraph::add_node(const Tape& source, NodeId node, const std::vector<NodeId>& copies) {
-  std::vector<NodeId> arguments;
-  for (const NodeId argument : source.arguments(node)) arguments.push_back(copies[argument]);
-  return tape.append_copy(source, node, arguments);
+}  // namespace
+
+Subgraph::Subgraph(const Tape& source, const Signature& wanted) {
+  const std::vector<Role> roles = find_roles(source, wanted);
+  tape.share_owners(source);
+  signature.reads = find_reads(source, wanted);
+  std::vector<NodeId> copies(source.size());
+  const auto copy = [&](NodeId node) {
+    std::vector<NodeId> arguments;
+    for (const NodeId argument : source.arguments(node)) arguments.push_back(copies[argument]);
+    copies[node] = roles[node] == Role::kInput ? append_input(tape, source, node)
+                                               : tape.append_copy(source, node, arguments);
+  };
+  for (NodeId node = 0; node < source.size(); ++node) {
+    if (roles[node] == Role::kConstant) {
+      copy(node);
+    } else if (roles[node] != Role::kDead && is_leaf(source.op(node))) {
+      copy(node);
+      variable_leaves.push_back(copies[node]);
+    }
+  }
+  first_variable = tape.size();
+  for (NodeId node = 0; node < source.size(); ++node) {
+    if (roles[node] == Role::kVariable && !is_leaf(source.op(node))) copy(node);
+  }
+  for (const NodeId input : wanted.inputs) signature.inputs.push_back(copies[input]);
+  for (const NodeId output : wanted.outputs) signature.outputs.push_back(copies[output]);
+  for (size_t i = signature.outputs.size(); i-- > 0;)
+    tape.append_view(signature.outputs[i], "Function");
 }
 
 }  // namespace dynet::detail

@@ -32,10 +32,6 @@ class Subgraph {
   NodeId first_variable = 0;
   /// The leaves that must be loaded for each call, in order, inputs included.
   std::vector<NodeId> variable_leaves;
-
- private:
-  NodeId add_input(const Tape& source, NodeId node);
-  NodeId add_node(const Tape& source, NodeId node, const std::vector<NodeId>& copies);
 };
 
 }  // namespace dynet::detail
