@@ -24,8 +24,7 @@ bool is_among(Evaluator::Nodes which, const Op& op) {
 
 }  // namespace
 
-Evaluator::Evaluator(const Tape& graph, const Settings& how)
-    : tape(graph), settings(how), weight_reads(graph) {}
+Evaluator::Evaluator(const Tape& graph, const Settings& how) : tape(graph), settings(how) {}
 
 Evaluator::~Evaluator() = default;
 
@@ -250,11 +249,6 @@ bool Evaluator::owns_value(NodeId node) {
   return memory.planned.memory.owns(value(node)) || memory.on_demand.memory.owns(value(node));
 }
 
-void Evaluator::move_value(NodeId node, float* to) {
-  tape.op(node).shape->device->copy(to, value(node), size_of(node) * sizeof(float));
-  values_[node] = to;
-}
-
 // Masks are minus infinity. They come in as data or constants, and may reach anything but a loss.
 void Evaluator::check_value(NodeId node) {
   const auto is_finite = [&](NodeId other) {
@@ -293,12 +287,11 @@ void Evaluator::retire() {
 }
 
 void Evaluator::reset() {
-  values_.clear();
-  weight_reads.revert(0);
+  retire();
   blocks_.clear();
   memory_.for_each([](Memory& memory) {
-    memory.planned.reset();
-    memory.on_demand.reset();
+    memory.planned.memory.reset();
+    memory.on_demand.memory.reset();
     memory.scratch.reset();
     memory.has_members = false;
   });

@@ -123,10 +123,8 @@ class Evaluator {
   }
   /// Whether a node's value lies in this evaluator's memory, rather than being read in place.
   bool owns_value(NodeId node);
-  /// Reads a leaf's value there from now on.
-  void rebind(NodeId leaf, const float* value) { values_[leaf] = value; }
-  /// Copies a node's value to `to`, and reads it there from now on.
-  void move_value(NodeId node, float* to);
+  /// Reads a node's value there from now on.
+  void rebind(NodeId node, const float* value) { values_[node] = value; }
 
   /// Forgets the values of the nodes from `count` on.
   void revert(NodeId count);
@@ -160,7 +158,7 @@ class Evaluator {
 
   const Tape& tape;
   const Settings& settings;
-  WeightReads weight_reads;
+  WeightReads weight_reads{tape};
 
  private:
   struct Memory {

@@ -18,12 +18,13 @@ const float* HeldValues::move_to_pin(NodeId node) {
   // A parameter or an input that is read in place does not move.
   if (value == pin.v || !values_.owns_value(node)) return value;
   const size_t size = values_.size_of(node);
+  Device& device = *values_.tape.op(node).shape->device;
   if (pin.capacity < size) {
     const size_t capacity = std::max(size, 2 * pin.capacity);
-    ValuePool& pool = memory_.on(*values_.tape.op(node).shape->device);
-    pin = {pool.open(node).floats(capacity), capacity, true};
+    pin = {memory_.on(device).open(node).floats(capacity), capacity, true};
   }
-  values_.move_value(node, pin.v);
+  device.copy(pin.v, value, size * sizeof(float));
+  values_.rebind(node, pin.v);
   return pin.v;
 }
 

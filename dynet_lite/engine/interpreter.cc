@@ -28,14 +28,6 @@ const Tensor& point(Tensor& view, const Dim& dim, const float* v, Device* device
 
 }  // namespace
 
-Interpreter::Interpreter(Tape& tape, const Settings& settings)
-    : tape_(tape),
-      settings_(settings),
-      values_(tape, settings),
-      gradients_(values_),
-      replayer_(values_, gradients_),
-      held_(values_) {}
-
 void Interpreter::reset() {
   if (tape_.table.is_full()) {
     tape_.table.rewind({});

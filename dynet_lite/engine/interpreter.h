@@ -17,7 +17,7 @@ namespace dynet::detail {
 /// runs that plan.
 class Interpreter {
  public:
-  Interpreter(Tape& tape, const Settings& settings);
+  Interpreter(Tape& tape, const Settings& settings) : tape_(tape), settings_(settings) {}
 
   /// Starts on an empty tape, with the population that the settings now name.
   void reset();
@@ -96,11 +96,11 @@ class Interpreter {
   const Settings& settings_;
   Planner planner_;
   Lifetimes lifetimes_;
-  Evaluator values_;
+  Evaluator values_{tape_, settings_};
   Slices slices_;
-  Backprop gradients_;
-  Replayer replayer_;
-  HeldValues held_;
+  Backprop gradients_{values_};
+  Replayer replayer_{values_, gradients_};
+  HeldValues held_{values_};
   /// Large forward passes since the last backward pass.
   size_t forward_only_runs_ = 0;
   std::vector<Checkpoint> checkpoints_;

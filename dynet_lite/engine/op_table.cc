@@ -3,12 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "dynet_lite/devices/device_manager.h"
-
 namespace dynet::detail {
 namespace {
-
-constexpr size_t kFirstSlots = 1024;
 
 /// Where the result of an op goes. Throws if its arguments lie apart.
 Device& result_device(const Op& op) {
@@ -33,8 +29,6 @@ void check_types(const Op& op) {
 }
 
 }  // namespace
-
-OpTable::OpTable() : memory_(host_device()), slots_(kFirstSlots) {}
 
 void OpTable::rewind(const Mark& mark) {
   for (; entries_.size() > mark.entries; entries_.pop_back())

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "dynet_lite/devices/arena.h"
+#include "dynet_lite/devices/device_manager.h"
 #include "dynet_lite/nodes/op.h"
 
 namespace dynet::detail {
@@ -60,8 +61,6 @@ class OpTable {
     Arena::Mark memory;
   };
 
-  OpTable();
-
   /// The op of that recipe on arguments of those shapes. Throws if they do not fit it.
   /// Inlined, so that its loops have a length that the compiler knows.
   [[gnu::always_inline]] const Op& find(Span<uint64_t> recipe, Span<const Shape*> arguments) {
@@ -73,10 +72,6 @@ class OpTable {
   template <class OpType, class... Settings>
   [[gnu::always_inline]] const Op& find_leaf(Settings... settings) {
     return find(Recipe<OpType, Settings...>(settings...).words(), {});
-  }
-  /// The op made as `op` was, on other arguments.
-  const Op& remake(const Op& op, Span<const Shape*> arguments) {
-    return find(recipe_of(op), arguments);
   }
   Span<uint64_t> recipe_of(const Op& op) const { return recipes_[op.id]; }
 
@@ -92,6 +87,7 @@ class OpTable {
 
  private:
   static constexpr size_t kFullBytes = size_t{4} << 20;
+  static constexpr size_t kFirstSlots = 1024;
 
   /// An op, or a shape under the recipe of its fields.
   struct Entry {
@@ -142,9 +138,9 @@ class OpTable {
   const Op& make(uint64_t hash, Span<uint64_t> recipe, Span<const Shape*> arguments);
   const Shape* find_shape(const Shape& shape);
 
-  Arena memory_;
+  Arena memory_{host_device()};
   /// Open addressing; at most half full.
-  std::vector<Slot> slots_;
+  std::vector<Slot> slots_ = std::vector<Slot>(kFirstSlots);
   /// In the order in which they were placed, so that taking out the last breaks no other's chain.
   std::vector<Slot> entries_;
   /// By Op::id.

@@ -7,11 +7,6 @@
 namespace dynet::detail {
 namespace {
 
-template <class T>
-bool same(const std::vector<T>& kept, Span<T> now) {
-  return std::equal(kept.begin(), kept.end(), now.begin(), now.end());
-}
-
 /// The distinct operands of a fused op, and where each use of one is wired.
 struct FusedOperands {
   void add(const Tape& tape, NodeId operand) {
@@ -52,7 +47,8 @@ const Plan& Planner::plan(Tape& tape, NodeId begin, NodeId end, bool scheduled) 
   const Span<const Op*> ops = tape.structure_ops(end);
   const Span<NodeId> arguments = tape.structure_arguments(end);
   for (const CachedPlan& cached : cache_) {
-    if (same(cached.ops, ops) && same(cached.arguments, arguments)) return cached.plan;
+    if (std::ranges::equal(cached.ops, ops) && std::ranges::equal(cached.arguments, arguments))
+      return cached.plan;
   }
   CachedPlan& cached = cache_[++last_id_ % kKeptPlans];
   cached.ops.clear();

@@ -65,28 +65,23 @@ Profile& profile() {
 
 }  // namespace
 
-void ProfileScope::start(const Evaluator& values, const Batch& batch, Pass pass) {
-  op_ = batch.op;
-  function_ = values.tape.node(batch.tasks[0].node).function;
-  pass_ = pass;
-  copies_ = batch.tasks.size() * values.members_of(*op_->shape);
-  start_ = std::chrono::steady_clock::now();
-}
-
 void ProfileScope::record() const {
   static constexpr const char* kPassNames[] = {"", ", backward", ", weight gradient"};
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start_;
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - *start_;
+  const Op& op = *batch_.op;
+  const char* function = values_.tape.node(batch_.tasks[0].node).function;
+  const size_t copies = batch_.tasks.size() * values_.members_of(*op.shape);
   const std::lock_guard lock(profile().mutex);
   Totals& totals =
-      profile().rows[{function_, pass_, op_->dim().batch_size(), op_->x_dim(0).batch_size()}];
+      profile().rows[{function, pass_, op.dim().batch_size(), op.x_dim(0).batch_size()}];
   if (totals.batches++ == 0) {
-    totals.label = join(function_, ' ', op_->x_dim(0).single_batch(), " to ",
-                        op_->dim().single_batch(), kPassNames[static_cast<size_t>(pass_)]);
+    totals.label = join(function, ' ', op.x_dim(0).single_batch(), " to ", op.dim().single_batch(),
+                        kPassNames[static_cast<size_t>(pass_)]);
   }
   totals.seconds += elapsed.count();
-  totals.copies += copies_;
+  totals.copies += copies;
   // A backward step makes one product or two, depending on what is wanted and what is put off.
-  if (pass_ != Pass::kBackward) totals.flops += op_->flops() * static_cast<double>(copies_);
+  if (pass_ != Pass::kBackward) totals.flops += op.flops() * static_cast<double>(copies);
 }
 
 void print_profile(std::ostream& out) {

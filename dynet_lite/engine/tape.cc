@@ -2,13 +2,10 @@
 
 #include <algorithm>
 
-#include "dynet_lite/devices/device_manager.h"
 #include "dynet_lite/nodes/leaves.h"
 #include "dynet_lite/nodes/rearrange.h"
 
 namespace dynet::detail {
-
-Tape::Tape() : data(host_device()) {}
 
 bool Tape::is_on_host(NodeId end) const {
   return std::ranges::all_of(structure_ops(end),
@@ -118,7 +115,7 @@ void Tape::update_shapes(NodeId begin, NodeId end) {
     const Span<NodeId> inputs = arguments(node);
     for (size_t i = 0; i < inputs.size(); ++i) shapes_[i] = updated_ops_[inputs[i]]->shape;
     updated_ops_[node] = in_op(nodes_[node].function, [&] {
-      return &table.remake(*updated_ops_[node], {shapes_.data(), inputs.size()});
+      return &table.find(table.recipe_of(*updated_ops_[node]), {shapes_.data(), inputs.size()});
     });
   }
   std::ranges::copy(updated_ops_, ops_.begin());

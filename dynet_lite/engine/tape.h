@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "dynet_lite/devices/device_manager.h"
 #include "dynet_lite/devices/util/function_ref.h"
 #include "dynet_lite/engine/op_table.h"
 
@@ -38,8 +39,6 @@ class Tape {
     NodeId nodes = 0;
     Arena::Mark data;
   };
-
-  Tape();
 
   NodeId size() const { return size_; }
   const Op& op(NodeId node) const { return *ops_[node]; }
@@ -114,7 +113,7 @@ class Tape {
 
   OpTable table;
   /// Host memory for what nodes take by value.
-  Arena data;
+  Arena data{host_device()};
 
  private:
   struct Watched {

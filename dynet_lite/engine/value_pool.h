@@ -21,12 +21,8 @@ class ValuePool {
     for (; !segments_.empty() && segments_.back().first_node >= count; segments_.pop_back())
       memory.rewind(segments_.back().mark);
   }
-  /// Keeps all that was handed out so far until `reset`.
+  /// Keeps all that was handed out so far until the arena is reset.
   void retire() { segments_.clear(); }
-  void reset() {
-    segments_.clear();
-    memory.reset();
-  }
 
   Arena memory;
 
