@@ -52,7 +52,7 @@ class Backprop::BackwardCall final : public ForwardCall {
     ++owner_.calls_;
     owner_.scatters_.clear();
     if (Executable* executable = evaluator.recording(); executable != nullptr && op.is_opaque()) {
-      BoundCall::record_backward(*this, op, *executable);
+      record_backward(*this, op, *executable);
     } else {
       op.backward(*this);
     }

@@ -304,7 +304,7 @@ void ForwardCall::forward(float* to) {
   if (evaluator.is_capturing()) {
     Executable* executable = evaluator.recording();
     if (executable == nullptr) return trace(function);
-    if (op.is_opaque()) return BoundCall::record_forward(*this, op, function, *executable);
+    if (op.is_opaque()) return record_forward(*this, op, function, *executable);
   }
   in_op(function, [&] { op.forward(*this); });
   if (out != to) copy_between(*op.shape->device, to, device, out, copies * op.size());
