@@ -130,8 +130,7 @@ bool check_grad(ParameterCollection& model, const Expression& loss, int verbosit
   require(workspace.settings.perturbation == nullptr,
           "check_grad: the graph has a population; use a graph without one");
   interpreter.evaluate(loss.i);
-  require(loss.dim().batch_size() == 1, "check_grad: the loss ", loss.dim(),
-          " is not a scalar; apply sum_elems to it");
+  in_op("check_grad", [&] { interpreter.check_scalar(loss.i, "loss"); });
   const NodeId last = interpreter.evaluator().evaluated() - 1;
   const std::vector<DrawOp::Source*> draws = fresh_draws(workspace.tape, last + 1);
   for (DrawOp::Source* source : draws) source->keeps_key = true;

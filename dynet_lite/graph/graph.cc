@@ -3,7 +3,6 @@
 #include "dynet_lite/engine/workspace_pool.h"
 #include "dynet_lite/graph/building.h"
 #include "dynet_lite/graph/flags.h"
-#include "dynet_lite/graph/user_op.h"
 
 namespace dynet {
 namespace {
@@ -87,10 +86,5 @@ void ComputationGraph::set_immediate_compute(bool immediate) {
 void ComputationGraph::set_check_validity(bool check) { workspace_.settings.checked = check; }
 
 unsigned ComputationGraph::get_id() const { return workspace_.graph_id(); }
-
-VariableIndex ComputationGraph::adopt(std::unique_ptr<Node> node, Device* device) {
-  if (device != nullptr) node->device = device;
-  return detail::add_user_node(*this, std::move(node)).i;
-}
 
 }  // namespace dynet

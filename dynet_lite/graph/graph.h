@@ -161,6 +161,7 @@ struct ComputationGraph {
   ParameterNodeList parameter_nodes{*this};
 
  private:
+  /// Adds a user's node, and keeps it for as long as it is in the graph.
   VariableIndex adopt(std::unique_ptr<Node> node, Device* device = nullptr);
   VariableIndex moved(VariableIndex node, Device* device);
   /// Throws, naming the function, unless `x` is a live node of this graph.

@@ -55,12 +55,16 @@ bool LoopScope::is_state(const Expression& x) const {
   return std::ranges::binary_search(states_, workspace_.tape.viewed(x.i));
 }
 
-std::vector<bool> LoopScope::find_inside() const {
-  const Tape& tape = workspace_.tape;
-  std::vector<bool> inside(tape.size() - first_);
-  inside[0] = true;
-  for (const NodeId state : states_) inside[state - first_] = true;
+Expression LoopScope::close(const Recurrence& recurrence, Span<Expression> initial,
+                            Span<Expression> results) {
+  Tape& tape = workspace_.tape;
+  std::vector<NodeId> arguments = {first_};
+  arguments.insert(arguments.end(), states_.begin(), states_.end());
+
+  // For each node of the scope, and the ScanOp after them, whether it may differ from step to step.
+  std::vector<bool> inside(tape.size() + 1 - first_);
   const auto is_inside = [&](NodeId node) { return node >= first_ && inside[node - first_]; };
+  for (const NodeId stand_in : arguments) inside[stand_in - first_] = true;
   for (NodeId node = first_; node < tape.size(); ++node) {
     const Op& op = tape.op(node);
     if (!op.has_state && std::ranges::none_of(tape.arguments(node), is_inside)) continue;
@@ -69,18 +73,7 @@ std::vector<bool> LoopScope::find_inside() const {
           " would change its running statistics at each step; call set_training(false), or use a "
           "layer norm");
   }
-  return inside;
-}
 
-Expression LoopScope::close(const Recurrence& recurrence, Span<Expression> initial,
-                            Span<Expression> results) {
-  Tape& tape = workspace_.tape;
-  const std::vector<bool> inside = find_inside();
-  const auto is_inside = [&](NodeId node) {
-    return node >= first_ && node - first_ < inside.size() && inside[node - first_];
-  };
-  std::vector<NodeId> arguments = {first_};
-  arguments.insert(arguments.end(), states_.begin(), states_.end());
   std::vector<NodeId> result_nodes;
   for (const Expression& result : results) result_nodes.push_back(result.i);
   const auto routine =

@@ -29,9 +29,6 @@ class LoopScope {
                    Span<Expression> results);
 
  private:
-  /// For each node of the scope, whether it may differ from step to step.
-  std::vector<bool> find_inside() const;
-
   ComputationGraph& graph_;
   Workspace& workspace_;
   const NodeId first_;

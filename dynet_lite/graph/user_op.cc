@@ -2,27 +2,25 @@
 
 #include <atomic>
 #include <cstddef>
+#include <memory>
 
 #include "dynet_lite/devices/util/mutex.h"
 #include "dynet_lite/graph/building.h"
 
-namespace dynet::detail {
+namespace dynet {
+namespace detail {
 namespace {
-
-struct SharedNode {
-  std::unique_ptr<Node> node;
-  /// Whether a Function or a loop has it too, so that several threads may run it.
-  std::atomic<bool> is_shared{false};
-};
 
 /// A user's node, and the memory that one tape's calls of it need.
 struct UserNode {
-  explicit UserNode(std::shared_ptr<SharedNode> own)
-      : shared(std::move(own)), arrays(shared->node->arity()), tensors(arrays.size()) {
+  explicit UserNode(std::shared_ptr<Node> own)
+      : node(std::move(own)), arrays(node->arity()), tensors(arrays.size()) {
     for (const Tensor& tensor : tensors) xs.push_back(&tensor);
   }
 
-  std::shared_ptr<SharedNode> shared;
+  std::shared_ptr<Node> node;
+  /// Whether a Function or a loop has it too, so that several threads may run it.
+  std::atomic<bool> is_shared{false};
   std::vector<std::max_align_t> aux;
   std::vector<const float*> arrays;
   std::vector<Tensor> tensors;
@@ -65,12 +63,12 @@ class UserOp final : public OwningOp {
     if (node().args.empty()) argument_types[0] = DType::kShape;
   }
 
-  Node& node() const { return *user_.shared->node; }
+  Node& node() const { return *user_.node; }
 
   /// The twin runs the same node, with memory of its own that is enough for every call.
   NodeId append_twin(Tape& tape, Span<const Shape*> shapes, const char* function) const override {
-    user_.shared->is_shared = true;
-    const auto twin = std::make_shared<UserNode>(user_.shared);
+    const auto twin = std::make_shared<UserNode>(user_.node);
+    user_.is_shared = twin->is_shared = true;
     const Turn turn(true);
     twin->aux.resize(aux_items() * calls_);
     const Recipe<UserOp, UserNode*, uint64_t> recipe(twin.get(), next_user_node_id++);
@@ -133,7 +131,7 @@ class UserOp final : public OwningOp {
   /// Calls visit(n) with the node's arguments and `aux_mem` set for its n-th call.
   template <class Visit>
   void for_each_call(Call& call, const Visit& visit) const {
-    const Turn turn(call.population != nullptr || user_.shared->is_shared);
+    const Turn turn(call.population != nullptr || user_.is_shared);
     const size_t items = aux_items();
     user_.aux.resize(items * calls_);
     for (size_t i = 0; i < node().arity(); ++i) user_.arrays[i] = call.x(i);
@@ -152,31 +150,33 @@ class UserOp final : public OwningOp {
 
 }  // namespace
 
-Expression add_user_node(ComputationGraph& graph, std::unique_ptr<Node> node) {
-  Node& own = *node;
-  own.set_cg(&graph);
-  const auto shared = std::make_shared<SharedNode>();
-  shared->node = std::move(node);
-  const auto user = std::make_shared<UserNode>(shared);
-  const auto build = [&] {
-    std::vector<Expression> arguments;
-    arguments.reserve(own.args.size());
-    for (const VariableIndex argument : own.args) arguments.emplace_back(&graph, argument);
-    // Only a leaf has no arguments, and a leaf is loaded rather than computed.
-    if (arguments.empty())
-      arguments.push_back(add_leaf<ShapeOp>(graph, nullptr, Dim({1}), &device_or_default(nullptr)));
-    const Expression added = add<UserOp>(arguments, user.get(), next_user_node_id++);
-    graph.workspace().tape.remember(added.i, user);
-    own.dim = added.dim();
-    own.device = added.device();
-    return added;
-  };
-  return compose(graph, build, "add_function");
-}
-
 Node* user_node_of(const Op& op) {
   const auto* user = dynamic_cast<const UserOp*>(&op);
   return user != nullptr ? &user->node() : nullptr;
 }
 
-}  // namespace dynet::detail
+}  // namespace detail
+
+VariableIndex ComputationGraph::adopt(std::unique_ptr<Node> node, Device* device) {
+  using namespace detail;
+  Node& own = *node;
+  own.set_cg(this);
+  if (device != nullptr) own.device = device;
+  const auto user = std::make_shared<UserNode>(std::move(node));
+  const auto build = [&] {
+    std::vector<Expression> arguments;
+    arguments.reserve(own.args.size());
+    for (const VariableIndex argument : own.args) arguments.emplace_back(this, argument);
+    // Only a leaf has no arguments, and a leaf is loaded rather than computed.
+    if (arguments.empty())
+      arguments.push_back(add_leaf<ShapeOp>(*this, nullptr, Dim({1}), &device_or_default(nullptr)));
+    const Expression added = add<UserOp>(arguments, user.get(), next_user_node_id++);
+    workspace_.tape.remember(added.i, user);
+    own.dim = added.dim();
+    own.device = added.device();
+    return added;
+  };
+  return compose(*this, build, "add_function").i;
+}
+
+}  // namespace dynet
