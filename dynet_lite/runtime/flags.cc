@@ -1,12 +1,13 @@
 // Reads the --dynet- flags into a DynetParams.
 
 #include <algorithm>
-#include <charconv>
 #include <limits>
+#include <optional>
 #include <string_view>
 
 #include "dynet_lite/devices/threads.h"
 #include "dynet_lite/devices/util/error.h"
+#include "dynet_lite/params/files/fields.h"
 #include "dynet_lite/runtime/init.h"
 
 namespace dynet {
@@ -21,13 +22,10 @@ struct Flag {
 
   template <class Number>
   Number number(std::string_view text, Number most = std::numeric_limits<Number>::max()) const {
-    Number parsed{};
-    const char* end = text.data() + text.size();
-    const auto [stop, error] = std::from_chars(text.data(), end, parsed);
-    require(error == std::errc() && stop == end && parsed >= Number{} && parsed <= most, name,
-            ": \"", text, "\" is not a ", std::is_integral_v<Number> ? "whole " : "",
-            "number from 0 to ", most);
-    return parsed;
+    const std::optional<Number> parsed = detail::parse_exact<Number>(text);
+    require(parsed && *parsed >= Number{} && *parsed <= most, name, ": \"", text, "\" is not a ",
+            std::is_integral_v<Number> ? "whole " : "", "number from 0 to ", most);
+    return *parsed;
   }
 
   /// The parts of the value between commas; there is always one.
