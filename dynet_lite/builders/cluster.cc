@@ -49,7 +49,7 @@ Expression Cluster::get_bias(ComputationGraph& cg) const {
 
 Expression Cluster::logits(const Expression& rep, ComputationGraph& cg,
                            std::optional<bool> update) const {
-  if (num_choices() == 1) return detail::broadcast_batch(zeros(cg, {1}, rep.device()), rep);
+  if (num_choices() == 1) return detail::with_batch(zeros(cg, {1}, rep.device()), rep);
   const bool trains = update.value_or(update_);
   const Expression weights = detail::load(cg, weights_, trains);
   const Expression scores =

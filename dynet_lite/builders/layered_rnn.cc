@@ -165,7 +165,7 @@ Expression LayeredRNNBuilder::add_input_impl(int prev, const Expression& x) {
 Expression LayeredRNNBuilder::or_zeros(const Expression& x, const Expression& like) const {
   if (present(x) || !has_cells_) return x;
   const Expression one = zeros(graph("RNNBuilder"), like.dim().single_batch(), like.device());
-  return broadcast_batch(one, like);
+  return with_batch(one, like);
 }
 
 Expression LayeredRNNBuilder::set_h_impl(int prev, const std::vector<Expression>& h_new) {

@@ -14,11 +14,6 @@ namespace dynet::detail {
 /// An empty Expression stands for a state of zeros, whose terms are left out of the graph.
 inline bool present(const Expression& x) { return x.pg != nullptr; }
 
-/// `x`, repeated if its minibatch is 1 and that of `like` is not. `like` may be absent.
-inline Expression broadcast_batch(const Expression& x, const Expression& like) {
-  return present(like) ? with_batch(x, like) : x;
-}
-
 inline float checked_dropout_rate(float rate) {
   require(rate >= 0 && rate <= 1, "set_dropout: the rate is ", rate, "; give one from 0 to 1");
   return rate;
@@ -26,7 +21,8 @@ inline float checked_dropout_rate(float rate) {
 
 /// Dropout with a new mask for each example of `x` or, if it is present, of `state`.
 inline Expression step_dropout(const Expression& x, float rate, const Expression& state = {}) {
-  return rate == 0 ? x : dropout(broadcast_batch(x, state), rate);
+  if (rate == 0) return x;
+  return dropout(present(state) ? with_batch(x, state) : x, rate);
 }
 
 inline Parameter add_bias(ParameterCollection& model, unsigned rows) {
