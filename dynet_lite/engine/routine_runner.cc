@@ -1,5 +1,7 @@
 #include "dynet_lite/engine/routine_runner.h"
 
+#include <utility>
+
 #include "dynet_lite/devices/trace.h"
 
 namespace dynet::detail {
@@ -23,23 +25,40 @@ MemberKernel* RoutineRunner::member_kernel(Device& device) {
   return kernel_.get();
 }
 
-void RoutineRunner::run_members(Evaluator& outer, Device& device, Span<NodeId> nodes, float* out,
-                                bool resumes) {
-  const Trace& trace = *routine_.member_trace;
-  memory_.reset();
-  arguments.clear();
+template <class IsRead>
+void RoutineRunner::list_arguments(Evaluator& outer, Span<NodeId> nodes, const IsRead& is_read) {
+  // A value that is computed on demand may come from an earlier loop, which lists its own here.
+  std::vector<Argument> listed = std::move(arguments_);
+  listed.clear();
   for (size_t i = 0; i < nodes.size(); ++i) {
     const Op& op = outer.tape.op(nodes[i]);
-    const bool is_weight = op.kind == Op::Kind::kOnDemand || op.is_parameter();
-    Argument& argument = arguments.emplace_back(Argument{nullptr, op.shape->varies});
-    if ((resumes && is_weight) || !trace.reads_input(i)) continue;
-    argument.values = outer.value(nodes[i]);
-    if (op.shape->device == &device) continue;
-    float* copy = floats(outer.size_of(nodes[i]));
-    copy_between(device, copy, *op.shape->device, argument.values, outer.size_of(nodes[i]));
-    argument.values = copy;
+    listed.push_back({is_read(i, op) ? outer.value(nodes[i]) : nullptr, op.shape->varies});
   }
-  kernel_->run(outer.members().count, arguments, out);
+  arguments_ = std::move(listed);
+}
+
+Span<RoutineRunner::Argument> RoutineRunner::arguments_of(Evaluator& outer, Span<NodeId> nodes) {
+  list_arguments(outer, nodes, [&](size_t i, const Op& op) {
+    return op.type != DType::kShape && (i < recurrence_.states || body_.tape.node(1 + i).uses > 0);
+  });
+  return arguments_;
+}
+
+void RoutineRunner::run_members(Evaluator& outer, Device& device, Span<NodeId> nodes, float* out,
+                                bool resumes) {
+  list_arguments(outer, nodes, [&](size_t i, const Op& op) {
+    const bool is_weight = op.kind == Op::Kind::kOnDemand || op.is_parameter();
+    return !(resumes && is_weight) && routine_.member_trace->reads_input(i);
+  });
+  memory_.reset();
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    Device& home = *outer.tape.op(nodes[i]).shape->device;
+    if (arguments_[i].values == nullptr || &home == &device) continue;
+    float* copy = floats(outer.size_of(nodes[i]));
+    copy_between(device, copy, home, arguments_[i].values, outer.size_of(nodes[i]));
+    arguments_[i].values = copy;
+  }
+  kernel_->run(outer.members().count, arguments_, out);
 }
 
 void RoutineRunner::run_pass(Evaluator& outer, Span<Argument> given, FunctionRef<void()> pass) {

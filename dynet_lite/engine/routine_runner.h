@@ -23,6 +23,9 @@ class RoutineRunner {
   /// `resumes` its last run.
   void run_members(Evaluator& outer, Device& device, Span<NodeId> nodes, float* out, bool resumes);
 
+  /// The values of a loop's arguments as they are, where Call::x would repeat them for each member.
+  /// The list is good until the next is made.
+  Span<Argument> arguments_of(Evaluator& outer, Span<NodeId> nodes);
   /// Runs the body, one op after another.
   void forward(Evaluator& outer, Span<Argument> given, float* out);
   /// Adds to each gradient of an argument that is not null. It runs the loop again and keeps each
@@ -31,11 +34,13 @@ class RoutineRunner {
 
   void for_each_arena(FunctionRef<void(Arena&)> visit);
 
-  /// For a caller's lists, so that a steady step allocates none.
-  std::vector<Argument> arguments;
+  /// For a caller's list, so that a steady step allocates none.
   std::vector<float*> gradients;
 
  private:
+  /// Makes `arguments_` the values of these nodes, or null unless is_read(i, op of node i).
+  template <class IsRead>
+  void list_arguments(Evaluator& outer, Span<NodeId> nodes, const IsRead& is_read);
   /// Calls pass() with the body's evaluator ready for it.
   void run_pass(Evaluator& outer, Span<Argument> given, FunctionRef<void()> pass);
   /// Gives the states their first values.
@@ -69,6 +74,7 @@ class RoutineRunner {
   uint32_t counter_ = 0;
   /// The counter, in the memory of the device.
   uint32_t* device_counter_ = nullptr;
+  std::vector<Argument> arguments_;
   std::vector<float*> states_, stacks_;
   std::vector<Backprop::Terminal> seeds_, sinks_;
 

@@ -4,22 +4,6 @@
 #include "dynet_lite/nodes/rearrange.h"
 
 namespace dynet::detail {
-namespace {
-
-/// Lists the values of a node's arguments as they are, where Call::x would repeat them for each
-/// member.
-void list_arguments(Evaluator& values, Span<NodeId> nodes, const Routine& routine,
-                    std::vector<RoutineRunner::Argument>& arguments) {
-  arguments.clear();
-  for (NodeId i = 0; i < nodes.size(); ++i) {
-    const bool is_read = i < routine.recurrence.states || routine.body.tape.node(1 + i).uses > 0;
-    const Shape& shape = *values.tape.op(nodes[i]).shape;
-    const bool has_value = is_read && shape.type != DType::kShape;
-    arguments.push_back({has_value ? values.value(nodes[i]) : nullptr, shape.varies});
-  }
-}
-
-}  // namespace
 
 ScanOp::ScanOp(const Routine* loop, uint64_t /*id*/, NodeId /*node*/) : routine(*loop) {
   std::ranges::fill(argument_types, DType::kAny);
@@ -52,18 +36,17 @@ void ScanOp::forward(Call& call) const {
   RoutineRunner& runner = values.runner_of(routine);
   if (runner.member_kernel(call.device) != nullptr)
     return runner.run_members(values, call.device, own.operands(), call.out, false);
-  list_arguments(values, own.operands(), routine, runner.arguments);
-  runner.forward(values, runner.arguments, call.out);
+  runner.forward(values, runner.arguments_of(values, own.operands()), call.out);
 }
 
 void ScanOp::backward(Call& call) const {
   auto& own = dynamic_cast<ForwardCall&>(call);
   RoutineRunner& runner = own.evaluator.runner_of(routine);
-  list_arguments(own.evaluator, own.operands(), routine, runner.arguments);
+  const Span<RoutineRunner::Argument> given = runner.arguments_of(own.evaluator, own.operands());
   runner.gradients.clear();
   for (size_t i = 0; i < arity(); ++i)
     runner.gradients.push_back(call.wants(i) ? call.dx_to_add_to(i, x_size(i)) : nullptr);
-  runner.backward(own.evaluator, runner.arguments, call.dy(), runner.gradients);
+  runner.backward(own.evaluator, given, call.dy(), runner.gradients);
 }
 
 }  // namespace dynet::detail

@@ -7,9 +7,11 @@
 
 #include "dynet_lite/devices/device_manager.h"
 #include "dynet_lite/engine/workspace.h"
+#include "dynet_lite/es.h"
 #include "dynet_lite/expr.h"
 #include "dynet_lite/params/collection.h"
 #include "dynet_lite/params/init.h"
+#include "dynet_lite/scan.h"
 #include "support/errors.h"
 
 namespace dynet {
@@ -135,6 +137,33 @@ TEST(Batching, NeverCopiesALargeOperandForEachTaskThatPicksFromIt) {
   ASSERT_EQ(plan.steps.front().task_count, terms.size());
   EXPECT_TRUE(runs_apart(plan.batch(plan.steps.front())));
   EXPECT_THAT(as_vector(total.value()), Each(100));
+}
+
+/// x + 9, by two loops that have one routine and differ in what they add.
+Expression plus_nine(Expression x) {
+  for (const float amount : {1.F, 2.F}) {
+    const Expression added = constant(*x.pg, {1}, amount);
+    x = scan(3, {x}, [&](const State& state) -> State { return {state[0] + added}; })[0];
+  }
+  return x;
+}
+
+TEST(FreedLoops, AreComputedAgainOneFromAnother) {
+  ComputationGraph cg(true);
+  const Expression sum = plus_nine(ones(cg, {100000}));
+  const Expression largest = max_dim(sum);
+  for (int pass = 0; pass < 5; ++pass) EXPECT_EQ(as_scalar(cg.forward(largest)), 10);
+  EXPECT_EQ(as_vector(sum.value()).back(), 10);
+}
+
+TEST(LoopsUnderACompiledStep, AreComputedOneFromAnother) {
+  ParameterCollection model;
+  const Parameter w = model.add_parameters({1}, ParameterInitConst(1));
+  const auto play = [&](Rollout& rollout) {
+    const Expression y = 2 * plus_nine(parameter(rollout.graph(), w));
+    for (int step = 0; step < 4; ++step) EXPECT_NEAR(rollout.forward(y)[3][0], 20, 1e-3) << step;
+  };
+  ESTrainer(model, {.population = 4, .sigma = 1e-5F}).simulate(play, Step::kAccumulate);
 }
 
 TEST(ImmediateCompute, LeavesNoNodeBehindThatThrew) {
