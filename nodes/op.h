@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <string>
-#include <vector>
 
 #include "dynet_lite/devices/dim.h"
 #include "dynet_lite/devices/util/error.h"
@@ -104,6 +103,12 @@ class Op {
   const Subclass& as() const {
     require<std::logic_error>(kind == Subclass::kKind, "Op::as: the op is of another kind");
     return static_cast<const Subclass&>(*this);
+  }
+
+  /// Whether this op is of that class, or of one that derives from it.
+  template <class Subclass>
+  bool is() const {
+    return dynamic_cast<const Subclass*>(this) != nullptr;
   }
 
   uint32_t arity() const { return static_cast<uint32_t>(arguments.size()); }

@@ -56,6 +56,8 @@ struct ParameterStorageBase {
   double squared_weight_norm() const;
   /// Whether trainers change the weights.
   bool is_updated() const { return updated; }
+  /// Whether it is updated and has any weights, so that training has something to change.
+  bool is_trainable() const { return updated && size() > 0; }
   /// Whether anything was added to the gradient since it was last cleared.
   bool has_grad() const { return nonzero_grad; }
   /// The number of weights.

@@ -13,8 +13,8 @@
 #include <thread>
 #include <utility>
 
+#include "dynet_lite/devices/noise/user_engine.h"
 #include "dynet_lite/devices/system/system.h"
-#include "dynet_lite/devices/tensor_tools.h"
 #include "dynet_lite/devices/threads.h"
 #include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/devices/util/flush_output.h"

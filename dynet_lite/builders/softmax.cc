@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "dynet_lite/builders/support.h"
-#include "dynet_lite/devices/tensor_tools.h"
+#include "dynet_lite/devices/noise/user_engine.h"
 
 namespace dynet {
 

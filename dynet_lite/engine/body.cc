@@ -30,7 +30,7 @@ Original original_of(const Tape& source, NodeId node, Body::For use) {
 }  // namespace
 
 Span<NodeId> unperturbed_arguments(const Tape& tape, NodeId node) {
-  if (dynamic_cast<const PerturbedProductOp*>(&tape.op(node)) == nullptr) return {};
+  if (!tape.op(node).is<PerturbedProductOp>()) return {};
   const NodeId product = tape.arguments(node)[0];
   return tape.op(product).kind == Op::Kind::kAffine ? tape.arguments(product) : Span<NodeId>();
 }

@@ -99,7 +99,7 @@ bool Routines::add_member_weights(const Tape& tape) {
     const Op& op = tape.op(node);
     floats += op.size();
     varies |= op.shape->varies;
-    if (dynamic_cast<const SequenceStepOp*>(&op) != nullptr) streamed += op.x_size(0);
+    if (op.is<SequenceStepOp>()) streamed += op.x_size(0);
   }
   if (!varies || floats > kSmallMember + std::min(streamed, kMostStreamed)) return false;
 

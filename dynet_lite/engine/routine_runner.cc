@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "dynet_lite/devices/trace.h"
-
 namespace dynet::detail {
 
 RoutineRunner::RoutineRunner(const Routine& routine, const Body& body)

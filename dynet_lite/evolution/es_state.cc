@@ -25,11 +25,6 @@ struct Progress {
   ObservationNormalizer normalizer;
 };
 
-void transfer_episodes(StateArchive& archive, std::vector<detail::CarriedEpisodes>& episodes) {
-  archive.transfer_size(episodes, ESOptions::kMaxPopulation);
-  for (detail::CarriedEpisodes& slice : episodes) archive(slice);
-}
-
 }  // namespace
 
 void ESTrainer::save(std::ostream& out) const {
@@ -46,7 +41,7 @@ void ESTrainer::save(std::ostream& out) const {
   archive(magic, version, progress, search.strategy(), search.usage());
   if (search.bounded() != nullptr) archive(*search.bounded());
   auto episodes = fresh ? decltype(episodes_)() : episodes_;
-  if (options_.windows > 1) transfer_episodes(archive, episodes);
+  if (options_.windows > 1) archive.list(episodes, ESOptions::kMaxPopulation);
 }
 
 void ESTrainer::populate(std::istream& in) {
@@ -81,7 +76,7 @@ void ESTrainer::populate(std::istream& in) {
   if (version > 1) archive(search->usage());
   if (search->bounded() != nullptr) archive(*search->bounded());
   std::vector<detail::CarriedEpisodes> episodes;
-  if (options_.windows > 1) transfer_episodes(archive, episodes);
+  if (options_.windows > 1) archive.list(episodes, ESOptions::kMaxPopulation);
 
   const std::scoped_lock lock(population_mutex_, results_mutex_);
   drawn_ = version > 1 ? saved.drawn : saved.generation * search->directions();

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <stdexcept>
 #include <utility>
 
 #include "dynet_lite/devices/util/error.h"
@@ -87,21 +86,9 @@ void ObservationNormalizer::transfer_state(StateArchive& archive) {
 
 void ObservationNormalizer::transfer_in_place(StateArchive& archive) {
   uint64_t size = mean_.size();
-  uint64_t means = size;
-  archive(size, count_, means);
-  detail::require<std::runtime_error>(size <= kMaxSize && means == size,
-                                      "ObservationNormalizer: the saved state has ", means,
-                                      " means for ", size, " numbers, where at most ", kMaxSize,
-                                      " fit; it is damaged, or of another model");
-  // The means take memory only as they arrive, so a damaged size ends with the stream.
-  constexpr size_t kPiece = 4096;
-  if (archive.reads()) mean_.clear();
-  for (size_t done = 0; done < size; done += kPiece) {
-    const size_t piece = std::min<size_t>(kPiece, size - done);
-    if (archive.reads()) mean_.resize(done + piece);
-    archive.raw(&mean_[done], piece);
-  }
-  squares_.resize(size);
+  archive(size, count_);
+  archive.list(mean_, std::min<uint64_t>(size, kMaxSize));
+  squares_.resize(mean_.size());
   archive(squares_);
 }
 

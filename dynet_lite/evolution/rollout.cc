@@ -16,8 +16,7 @@ constexpr size_t kMostCarriedBytes = size_t{1} << 30;
 
 void detail::CarriedEpisodes::transfer_state(StateArchive& archive) {
   archive(members);
-  archive.transfer_size(bytes, kMostCarriedBytes);
-  archive.raw(bytes.data(), bytes.size());
+  archive.list(bytes, kMostCarriedBytes);
 }
 
 void Rollout::begin(const Context& context, ComputationGraph& graph, size_t first, size_t size,

@@ -133,8 +133,7 @@ ESStats ESTrainer::simulate(FunctionRef<void(Rollout&)> simulation, Step step) {
   const auto transfer_slices = [&](unsigned rank, StateArchive& archive) {
     if (archive.reads() && rank == communicator_->rank()) return;
     std::vector<uint32_t>& indices = simulator_->indices;
-    archive.transfer_size(indices, slices.size());
-    archive.raw(indices.data(), indices.size());
+    archive.list(indices, slices.size());
     for (const uint32_t i : indices) slices.at(i).transfer_state(archive, options_.windows > 1);
   };
 

@@ -32,7 +32,7 @@ Expression multiply_add(const Expression& w, const Expression& x, const Expressi
 /// Whether x is an input for each pair, or the rows of a table that such an input names.
 bool is_by_pair(const Expression& x) {
   const Tape& tape = x.workspace->tape;
-  const bool is_rows = dynamic_cast<const LookupOp*>(&tape.op(x.i)) != nullptr;
+  const bool is_rows = tape.op(x.i).is<LookupOp>();
   const auto* input =
       dynamic_cast<const MemberInputOp*>(&tape.op(is_rows ? tape.arguments(x.i)[0] : x.i));
   return input != nullptr && input->is_by_pair();

@@ -26,8 +26,7 @@ std::vector<Source> find_sources(const Routine& routine, const Pullback& at) {
     const size_t first = sources.size();
     for (NodeId node = routine.body.first_computed; node < tape.size(); ++node) {
       const Span<NodeId> arguments = tape.arguments(node);
-      if (arguments[0] == leaf && dynamic_cast<const SequenceStepOp*>(&tape.op(node)) != nullptr &&
-          arguments[1] == 0)
+      if (arguments[0] == leaf && tape.op(node).is<SequenceStepOp>() && arguments[1] == 0)
         sources.push_back({leaf - 1U, node, true});
     }
     if (sources.size() - first == tape.node(leaf).uses) continue;

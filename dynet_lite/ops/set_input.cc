@@ -11,9 +11,7 @@ using namespace detail;
 
 namespace {
 
-bool is_stored(const Op& op, DType type) {
-  return op.type == type && dynamic_cast<const StoredOp*>(&op) != nullptr;
-}
+bool is_stored(const Op& op, DType type) { return op.type == type && op.is<StoredOp>(); }
 
 template <class T>
 void overwrite(const Expression& leaf, const std::vector<T>& items) {

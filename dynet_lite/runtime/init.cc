@@ -4,7 +4,7 @@
 
 #include "dynet_lite/devices/gpus.h"
 #include "dynet_lite/devices/noise/streams.h"
-#include "dynet_lite/devices/tensor_tools.h"
+#include "dynet_lite/devices/noise/user_engine.h"
 #include "dynet_lite/devices/threads.h"
 #include "dynet_lite/devices/util/error.h"
 #include "dynet_lite/engine/workspace_pool.h"

@@ -10,7 +10,7 @@
 #include <boost/archive/basic_archive.hpp>
 
 #include "dynet_lite/devices/noise/random_state.h"
-#include "dynet_lite/devices/tensor_tools.h"
+#include "dynet_lite/devices/noise/user_engine.h"
 #include "dynet_lite/params/files/input_file.h"
 #include "dynet_lite/params/formats/weights.h"
 #include "dynet_lite/train/checkpoint_file.h"

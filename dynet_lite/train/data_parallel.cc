@@ -67,8 +67,7 @@ class GradientAllReduce final : public UpdateHook {
     if (!archive.reads() && !whole)
       rows_.assign(table.non_zero_grads.begin(), table.non_zero_grads.end());
     archive(whole);
-    archive.transfer_size(rows_, table.values.size());
-    archive.raw(rows_.data(), rows_.size());
+    archive.list(rows_, table.values.size());
     if (!archive.reads()) return;
     // Listed anew, so that all ranks have the rows in one order: the gradient's norm depends on it.
     if (rank == 0) table.non_zero_grads.clear();

@@ -1,6 +1,5 @@
 #include "dynet_lite/train/state_archive.h"
 
-#include <algorithm>
 #include <bit>
 #include <istream>
 #include <optional>
@@ -63,18 +62,6 @@ void StateArchive::transfer(bool& flag) {
   uint8_t byte = flag ? 1 : 0;  // A damaged byte would be neither true nor false.
   raw(&byte, 1);
   flag = byte != 0;
-}
-
-void StateArchive::transfer(std::string& text) {
-  constexpr size_t kPiece = 4096;
-  const size_t size = bounded_count(text.size(), SIZE_MAX);
-  if (reads_) text.clear();
-  // The string grows as its bytes arrive, so a damaged size ends with the stream.
-  for (size_t done = 0; done < size; done += kPiece) {
-    const size_t piece = std::min(kPiece, size - done);
-    if (reads_) text.resize(done + piece);
-    raw(&text[done], piece);
-  }
 }
 
 void StateArchive::expect_count(size_t count) {

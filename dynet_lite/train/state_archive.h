@@ -1,7 +1,7 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
-#include <cstdint>
 #include <iosfwd>
 #include <memory>
 #include <string>
@@ -29,7 +29,7 @@ class StateArchive {
   bool reads() const { return reads_; }
 
   /// Transfers numbers, enums, strings, objects that have a transfer_state, and vectors of any of
-  /// those. A vector must have its right size before it is read; see transfer_size.
+  /// those. A vector must have its right size before it is read; see `list`.
   template <class... Items>
   void operator()(Items&... items) {
     (transfer(items), ...);
@@ -41,6 +41,20 @@ class StateArchive {
     static_assert(std::is_arithmetic_v<Number>);
     expect_count(count);
     raw(numbers, count);
+  }
+
+  /// Transfers a vector or a string of any size up to `limit`. One that is read grows as its items
+  /// arrive, so a damaged size takes no more memory than the stream holds.
+  template <class List>
+  void list(List& items, size_t limit) {
+    constexpr size_t kPiece = 4096;
+    const size_t size = bounded_count(items.size(), limit);
+    if (reads_) items.clear();
+    for (size_t done = 0; done < size; done += kPiece) {
+      const size_t end = std::min(done + kPiece, size);
+      if (reads_) items.resize(end);
+      transfer_each(&items[done], end - done);
+    }
   }
 
   /// Transfers the size of a vector, to which reading resizes it. A saved size above `limit` is
@@ -72,15 +86,19 @@ class StateArchive {
   }
   template <class Item>
   void transfer(std::vector<Item>& items) {
+    expect_count(items.size());
+    transfer_each(items.data(), items.size());
+  }
+  template <class Item>
+  void transfer_each(Item* items, size_t count) {
     if constexpr (std::is_arithmetic_v<Item>) {
-      array(items.data(), items.size());
+      raw(items, count);
     } else {
-      expect_count(items.size());
-      for (Item& item : items) transfer(item);
+      for (size_t i = 0; i < count; ++i) transfer(items[i]);
     }
   }
   void transfer(bool& flag);
-  void transfer(std::string& text);
+  void transfer(std::string& text) { list(text, text.max_size()); }
   void expect_count(size_t count);
   size_t bounded_count(size_t count, size_t limit);
   void transfer_bytes(void* memory, size_t count);

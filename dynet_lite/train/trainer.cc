@@ -1,6 +1,5 @@
 #include "dynet_lite/train/trainer.h"
 
-#include <algorithm>
 #include <cmath>
 #include <iostream>
 #include <limits>
@@ -53,7 +52,7 @@ void Trainer::list_parameters(Trainables& list, bool with_frozen) {
   for (size_t i = 0, tables = 0; i < count; ++i) {
     ParameterStorageBase* parameter = storage.all_params[i].get();
     const size_t index = parameter->table != nullptr ? tables++ : i - tables;
-    if (with_frozen || (parameter->updated && parameter->size() > 0))
+    if (with_frozen || parameter->is_trainable())
       list.push_back({parameter, parameter->table, index, &states_[i]});
   }
 }

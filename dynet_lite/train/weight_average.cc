@@ -62,7 +62,7 @@ void WeightAverage::allocate(const ParameterCollection& model) {
   const auto& parameters = model.get_storage().all_params;
   entries.resize(parameters.size());
   for (size_t i = 0; i < entries.size(); ++i) {
-    if (entries[i].mean.v == nullptr && parameters[i]->updated)
+    if (entries[i].mean.v == nullptr && parameters[i]->is_trainable())
       entries[i].mean = zeros_like(*parameters[i], *parameters[i]->device);
   }
 }
@@ -73,7 +73,7 @@ void WeightAverage::observe(const ParameterCollection& model) {
   for (size_t i = 0; due && i < entries.size(); ++i) {
     const ParameterStorageBase& parameter = *model.get_storage().all_params[i];
     Entry& entry = entries[i];
-    if ((entry.samples == 0 && !parameter.updated) || parameter.size() == 0) continue;
+    if (entry.samples == 0 && !parameter.is_trainable()) continue;
     ++entry.samples;
     const double share = kind == MovingAverage::Exponential
                              ? (1.0 - beta) / weight_of(entry.samples)

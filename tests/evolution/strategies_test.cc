@@ -275,7 +275,7 @@ TEST(SavedState, ANormalizerTakesMemoryOnlyForNumbersThatArrive) {
     EXPECT_LT(target.mean().capacity(), 1 << 16);
   };
   load(1 << 24, 1 << 24, "cut short");
-  load(1 << 24, 2, "damaged");
+  load(2, 1 << 24, "damaged");
   load(1 << 25, 1 << 25, "damaged");
 }
 

@@ -58,5 +58,23 @@ TEST(StateArchives, RefuseDamagedSizes) {
   EXPECT_ERROR(StateArchive{in}.transfer_size(numbers, 10), "11 items", "at most 10");
 }
 
+TEST(StateArchives, GrowAListOnlyAsItsItemsArrive) {
+  std::vector<std::string> words(10000);
+  for (size_t i = 0; i < words.size(); ++i) words[i] = std::to_string(i);
+  std::ostringstream out;
+  StateArchive{out}.list(words, words.size());
+
+  std::vector<std::string> loaded(3, "old");
+  std::istringstream whole(out.str());
+  StateArchive{whole}.list(loaded, words.size());
+  EXPECT_EQ(loaded, words);
+
+  std::string bytes = out.str();
+  bytes[3] = 1;  // It now claims over 2^24 words.
+  std::istringstream damaged(bytes);
+  EXPECT_ERROR(StateArchive{damaged}.list(loaded, SIZE_MAX), "cut short");
+  EXPECT_LT(loaded.capacity(), 4 * words.size());
+}
+
 }  // namespace
 }  // namespace dynet

@@ -24,8 +24,7 @@ void ParameterUsage::all_gather(Communicator& communicator) {
     if (flags_[flag]) message_.push_back(flag);
   }
   const auto transfer = [&](unsigned /*rank*/, StateArchive& archive) {
-    archive.transfer_size(message_, flags_.size());
-    archive.raw(message_.data(), message_.size());
+    archive.list(message_, flags_.size());
     for (const uint64_t flag : message_) set(flag);
   };
   communicator.all_gather("a generation", transfer, describe_nothing);

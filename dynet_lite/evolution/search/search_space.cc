@@ -20,10 +20,10 @@ constexpr size_t kNoiseGroup = 64;
 template <class Visit>
 void for_each_updated(const ParameterCollection& model, const Visit& visit) {
   for (const auto& storage : model.parameters_list()) {
-    if (storage->updated && storage->size() > 0) visit(storage);
+    if (storage->is_trainable()) visit(storage);
   }
   for (const auto& storage : model.lookup_parameters_list()) {
-    if (storage->updated && storage->size() > 0) visit(storage);
+    if (storage->is_trainable()) visit(storage);
   }
 }
 

@@ -16,16 +16,12 @@ namespace {
 uint32_t tightest_limit(const Tape& tape, NodeId input) {
   uint32_t limit = tape.op(input).index_limit;
   for (NodeId node = input + 1; node < tape.size(); ++node) {
-    if (dynamic_cast<const CheckedIndicesOp*>(&tape.op(node)) != nullptr)
-      limit = std::min(limit, tape.op(node).index_limit);
+    if (tape.op(node).is<CheckedIndicesOp>()) limit = std::min(limit, tape.op(node).index_limit);
   }
   return limit;
 }
 
-bool only_checks(const Op& op) {
-  return dynamic_cast<const ChoiceOp*>(&op) != nullptr ||
-         dynamic_cast<const CheckedIndicesOp*>(&op) != nullptr;
-}
+bool only_checks(const Op& op) { return op.is<ChoiceOp>() || op.is<CheckedIndicesOp>(); }
 
 /// Throws for the first op that has no source, whose name fusion and loops would otherwise hide.
 void check_ops(const Tape& tape) {

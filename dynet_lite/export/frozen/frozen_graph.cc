@@ -70,7 +70,7 @@ NodeId FrozenGraph::add_leaf(const Tape& source, NodeId node, const Dim& dim) {
   if (op.type == DType::kScalar) return tape.append_copy(source, node, {});
   Arena memory(*op.device);
   Shape shape = *op.shape;
-  if (dynamic_cast<const ConstantOp*>(&op) != nullptr) shape.dim = dim;
+  if (op.is<ConstantOp>()) shape.dim = dim;
   return add_stored(shape, op.load({source.node(node).source, *op.device, memory, nullptr}),
                     function);
 }
@@ -81,16 +81,15 @@ NodeId FrozenGraph::add_node(const Tape& source, NodeId node) {
   std::vector<NodeId> arguments;
   for (const NodeId argument : source.arguments(node)) arguments.push_back(copies[argument]);
   check(
-      dynamic_cast<const RunningMeanOp*>(&op) == nullptr,
+      !op.is<RunningMeanOp>(),
       "it updates its running statistics; call set_training(false) before you build the function");
-  if (dynamic_cast<const ReadStatisticOp*>(&op) != nullptr) return add_parameter(*op.parameter);
-  if (dynamic_cast<const LookupOp*>(&op) != nullptr) {
+  if (op.is<ReadStatisticOp>()) return add_parameter(*op.parameter);
+  if (op.is<LookupOp>()) {
     const NodeId table = add_parameter(*op.parameter);
     return add<TableRowsOp>({table, arguments[0]}, function, NodeIdentity{table});
   }
-  if (dynamic_cast<const TransferOp*>(&op) != nullptr) return arguments[0];
-  if (dynamic_cast<const ToFloatOp*>(&op) != nullptr)
-    return add<ToFloatOp>(arguments, function, &host_device());
+  if (op.is<TransferOp>()) return arguments[0];
+  if (op.is<ToFloatOp>()) return add<ToFloatOp>(arguments, function, &host_device());
   const auto* loop = dynamic_cast<const ScanOp*>(&op);
   check(loop == nullptr || loop->routine.body.tape.is_on_host(loop->routine.body.tape.size()),
         "its body is for a GPU; load the model on the CPU to export it");

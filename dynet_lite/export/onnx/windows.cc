@@ -1,5 +1,5 @@
 // Convolution and pooling. In reverse, an image is [channels, columns, rows] and a filter is
-// [features, channels, columns, rows], which are ONNX's layouts for a picture on its side.
+// [features, channels, columns, rows], which are ONNX's layouts for an image on its side.
 
 #include "dynet_lite/export/onnx/converter.h"
 
