@@ -2,6 +2,8 @@
 
 #include <cstddef>
 
+#include "dynet_lite/devices/util/function_ref.h"
+
 namespace dynet::detail {
 
 inline constexpr unsigned kMaxThreads = 1024;
@@ -18,10 +20,11 @@ unsigned free_thread_count();
 /// short loops gain from threads.
 void mark_step();
 
-void run_tasks(size_t count, void (*task)(const void* context, size_t index), const void* context);
+using IndexTask = FunctionRef<void(size_t index)>;
+using RangeTask = FunctionRef<void(size_t begin, size_t end)>;
 
-void run_ranges(size_t count, size_t grains,
-                void (*task)(const void* context, size_t begin, size_t end), const void* context);
+void run_tasks(size_t count, IndexTask task);
+void run_ranges(size_t count, size_t grains, RangeTask task);
 
 /// Calls task(i) for each i below `count`, on the pool's threads, and rethrows an exception if one
 /// throws. Each thread starts on its own range of indices, the same from call to call, so that it
@@ -29,8 +32,7 @@ void run_ranges(size_t count, size_t grains,
 template <class Task>
 void parallel_for(size_t count, const Task& task) {
   if (count == 1) return task(size_t{0});
-  const auto call = [](const void* context, size_t i) { (*static_cast<const Task*>(context))(i); };
-  run_tasks(count, call, &task);
+  run_tasks(count, task);
 }
 
 /// Calls task(begin, end) on ranges that cover `count` items: one a thread, as long as each gets
@@ -39,10 +41,7 @@ void parallel_for(size_t count, const Task& task) {
 template <class Task>
 void parallel_ranges(size_t count, size_t grain, const Task& task) {
   if (count < 2 * grain || count <= 1) return task(size_t{0}, count);
-  const auto call = [](const void* context, size_t begin, size_t end) {
-    (*static_cast<const Task*>(context))(begin, end);
-  };
-  run_ranges(count, grain > 1 ? count / grain : count, call, &task);
+  run_ranges(count, grain > 1 ? count / grain : count, task);
 }
 
 }  // namespace dynet::detail

@@ -6,6 +6,7 @@
 #include <condition_variable>
 #include <exception>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -21,8 +22,6 @@
 namespace dynet::detail {
 namespace {
 
-using TaskFunction = void (*)(const void*, size_t);
-using RangeFunction = void (*)(const void*, size_t, size_t);
 using Clock = std::chrono::steady_clock;
 
 void relax() {
@@ -59,9 +58,8 @@ class Pool {
   /// Whether short loops will come, which a worker should stay awake for.
   void expect_short_loops(bool expected) { spins_.store(expected, std::memory_order_relaxed); }
 
-  void run(size_t count, TaskFunction task, const void* context) {
+  void run(size_t count, IndexTask task) {
     task_ = task;
-    context_ = context;
     unfinished_.store(count, std::memory_order_relaxed);
     for (size_t lane = 0; lane < threads(); ++lane) {
       const uint64_t begin = (count * lane + threads() - 1) / threads();
@@ -80,19 +78,12 @@ class Pool {
     if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
   }
 
-  template <class Task>
-  void run(size_t count, const Task& task) {
-    run(
-        count, [](const void* context, size_t i) { (*static_cast<const Task*>(context))(i); },
-        &task);
-  }
-
   /// One range for each thread, as long as suits its speed.
-  void run_shares(size_t count, RangeFunction task, const void* context) {
+  void run_shares(size_t count, RangeTask task) {
     const auto own_share = [=, this](size_t lane) {
       const size_t begin = shares_.begin(lane, count);
       const size_t end = shares_.begin(lane + 1, count);
-      if (begin < end) task(context, begin, end);
+      if (begin < end) task(begin, end);
     };
     const Clock::time_point start = Clock::now();
     run(threads(), own_share);
@@ -138,7 +129,7 @@ class Pool {
 
   void perform(size_t index) {
     try {
-      task_(context_, index);
+      (*task_)(index);
     } catch (...) {
       const std::lock_guard lock(mutex_);
       if (!error_) error_ = std::current_exception();
@@ -175,8 +166,7 @@ class Pool {
   cpu::WorkShares shares_;
   std::vector<double> seconds_;
   alignas(64) std::atomic<uint64_t> loops_{0};
-  TaskFunction task_ = nullptr;
-  const void* context_ = nullptr;
+  std::optional<IndexTask> task_;
   std::atomic<size_t> started_{0};
   std::atomic<bool> stopping_{false};
   std::atomic<bool> spins_{true};
@@ -229,14 +219,14 @@ double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-void share_ranges(size_t count, size_t grains, RangeFunction task, const void* context) {
+void share_ranges(size_t count, size_t grains, RangeTask task) {
   Pool& workers = started_pool();
   const size_t parts = std::min(workers.threads(), grains);
   // A few large items say more about their own number than about the threads.
   constexpr size_t kFewestItems = 8;
   if (parts == workers.threads() && count >= kFewestItems * parts)
-    return workers.run_shares(count, task, context);
-  workers.run(parts, [=](size_t i) { task(context, count * i / parts, count * (i + 1) / parts); });
+    return workers.run_shares(count, task);
+  workers.run(parts, [=](size_t i) { task(count * i / parts, count * (i + 1) / parts); });
 }
 
 }  // namespace
@@ -270,32 +260,32 @@ void mark_step() {
   if (pool != nullptr) pool->expect_short_loops(policy.shares_loops());
 }
 
-void run_tasks(size_t count, TaskFunction task, const void* context) {
+void run_tasks(size_t count, IndexTask task) {
   // The workers' mode, so that a result does not depend on which thread computes it.
   const FloatModeScope mode;
   if (free_thread_count() > 1) {
     const std::unique_lock claim(pool_lock, std::try_to_lock);
-    if (claim) return started_pool().run(count, task, context);
+    if (claim) return started_pool().run(count, task);
   }
-  for (size_t i = 0; i < count; ++i) task(context, i);
+  for (size_t i = 0; i < count; ++i) task(i);
 }
 
-void run_ranges(size_t count, size_t grains, RangeFunction task, const void* context) {
-  if (free_thread_count() == 1) return task(context, 0, count);
+void run_ranges(size_t count, size_t grains, RangeTask task) {
+  if (free_thread_count() == 1) return task(0, count);
   const FloatModeScope mode;
   const std::unique_lock claim(pool_lock, std::try_to_lock);
-  if (!claim) return task(context, 0, count);
+  if (!claim) return task(0, count);
   // What a product packs grows with its share.
   reserve_thread_scratch(ScratchSlot::kPackedB);
   // So much work outweighs waking a thread and moving the data on any machine.
   constexpr size_t kLongLoop = 64;
-  if (grains >= kLongLoop) return share_ranges(count, grains, task, context);
+  if (grains >= kLongLoop) return share_ranges(count, grains, task);
 
   const Clock::time_point start = Clock::now();
   if (period.loops++ == 0) period_start = start;
   period.work += grains;
   has_period.store(true, std::memory_order_relaxed);
-  policy.shares_loops() ? share_ranges(count, grains, task, context) : task(context, 0, count);
+  policy.shares_loops() ? share_ranges(count, grains, task) : task(0, count);
   period.loop_seconds += seconds_since(start);
 }
 
