@@ -69,6 +69,14 @@ TYPED_TEST(EveryRnn, BranchesAndRewinds) {
   EXPECT_THAT(values(rnn.add_input(this->y)), near(second));
 }
 
+TYPED_TEST(EveryRnn, GivesItsLastStateAndItsCollection) {
+  RNNBuilder& rnn = this->rnn;
+  rnn.add_input(this->x);
+  rnn.add_input(this->y);
+  EXPECT_THAT(values(concatenate(rnn.final_h())), near(concatenate(rnn.get_h(1))));
+  EXPECT_EQ(rnn.get_parameter_collection().parameters_list(), this->model.parameters_list());
+}
+
 TYPED_TEST(EveryRnn, SetsAStateAndKeepsTheRestOfPrev) {
   RNNBuilder& rnn = this->rnn;
   rnn.add_input(this->x);
@@ -284,6 +292,7 @@ struct RunningSum : RNNBuilder {
 
   ParameterCollection model;
   std::vector<Expression> sums;
+  using RNNBuilder::dropout_rate;
 };
 
 TEST_F(Lstm, ASubclassGetsTheBookkeeping) {
@@ -293,6 +302,9 @@ TEST_F(Lstm, ASubclassGetsTheBookkeeping) {
   running.add_input(x);
   running.add_input(0, y);
   EXPECT_THAT(values(running.back()), near(x + y));
+  running.set_dropout(0.5F);
+  running.disable_dropout();
+  EXPECT_EQ(running.dropout_rate, 0);
 }
 
 template <class Builder, class... Sizes>
@@ -301,6 +313,7 @@ void check_tree(Sizes... sizes) {
   Builder tree(sizes..., model);
   Builder twin(sizes..., model);
   twin.copy(tree);
+  EXPECT_EQ(2 * tree.get_parameter_collection().size(), model.size());
   ComputationGraph cg;
   const Expression x = input(cg, {2}, {0.5F, -1.F});
   for (Builder* builder : {&tree, &twin}) {

@@ -94,6 +94,61 @@ TEST_P(EverySoftmax, OutlivesItsGraph) {
   EXPECT_ERROR(builder->neg_log_softmax(old, 0), "stale");
 }
 
+/// Matches an expression's values.
+auto holds(const std::vector<float>& wanted) {
+  return testing::ResultOf([](const Expression& x) { return as_vector(x.value()); },
+                           testing::Pointwise(testing::FloatNear(1e-5), wanted));
+}
+
+TEST(StandardSoftmax, TakesGivenWeights) {
+  ParameterCollection model;
+  const Parameter w = model.add_parameters({2, 1}, ParameterInitFromVector({1, 2}));
+  StandardSoftmaxBuilder builder(w, model.add_parameters({2}, ParameterInitConst(10)));
+  EXPECT_EQ(builder.get_parameter_collection().parameters_list(), model.parameters_list());
+  ComputationGraph cg;
+  builder.new_graph(cg);
+  EXPECT_THAT(builder.full_logits(input(cg, 3.F)), holds({13, 16}));
+}
+
+TEST(FactoredSoftmax, AWordsProbabilityIsThatOfItsClassTimesThatWithinIt) {
+  ParameterCollection model;
+  Dict words;
+  ClassFactoredSoftmaxBuilder builder(2, TEST_DATA_DIR "/word_classes.txt", words, model);
+  ComputationGraph cg;
+  builder.new_graph(cg);
+  const Expression rep = input(cg, {2}, {0.5F, -1.F});
+  std::vector<Expression> classes;
+  for (unsigned i = 0; i < 3; ++i)
+    classes.push_back(pick(builder.class_log_distribution(rep), i) +
+                      builder.subclass_log_distribution(rep, i));
+  EXPECT_THAT(concatenate(classes), holds(as_vector(builder.full_log_distribution(rep).value())));
+  EXPECT_ERROR(builder.subclass_logits(rep, 3), "class 3", "3 classes");
+}
+
+TEST(Cluster, ChoosesBetweenTwoByALogisticUnit) {
+  Cluster root;
+  Cluster& leaf = *root.add_child(4)->add_child(7);
+  for (const unsigned word : {8, 9}) leaf.add_word(word);
+  EXPECT_EQ(leaf.toString(), "4 7");
+  ParameterCollection model;
+  root.initialize(1, model);
+  ASSERT_EQ(model.size(), 2U);
+  TensorTools::set_elements(model.parameters_list()[0]->values, {2});
+  TensorTools::set_elements(model.parameters_list()[1]->values, {-1});
+
+  ComputationGraph cg;
+  EXPECT_THAT(concatenate({leaf.get_weights(cg), leaf.get_bias(cg)}), holds({2, -1}));
+  EXPECT_EQ(leaf.sample(input(cg, 50.F), cg), 0U);
+  EXPECT_EQ(leaf.sample(input(cg, -50.F), cg), 1U);
+  for (const bool update : {false, true}) {
+    root.new_graph(cg, update);
+    const Expression loss = leaf.neg_log_softmax(input(cg, 2.F), 1, cg);
+    EXPECT_THAT(loss, holds({std::log1p(std::exp(3.F))}));
+    cg.backward(loss);
+    EXPECT_EQ(model.gradient_l2_norm() > 0, update);
+  }
+}
+
 struct ClusterFile : testing::Test {
   HierarchicalSoftmaxBuilder read(const std::string& text) {
     return {2, scratch.write("clusters", text), words, model};

@@ -73,6 +73,17 @@ TEST(Gemm, MatchesEigenAcrossCacheBlocksAndThreads) {
   set_thread_count(0);
 }
 
+// On one thread, as a share of these rows would be too few to repay the packing.
+TEST(Gemm, MatchesEigenWhereATransposedBIsPacked) {
+  set_thread_count(1);
+  for (const unsigned variant : {2, 11}) {
+    expect_product(259, 31, 531, variant);   // Two blocks of depth, and part of a tile.
+    expect_product(259, 1031, 13, variant);  // Two blocks of columns.
+    expect_product(67, 512, 101, variant);   // Rows of B that share cache sets.
+  }
+  set_thread_count(0);
+}
+
 void expect_batch(size_t m, size_t n, bool adds_matrix, size_t k = 37) {
   const size_t batch = 7;
   const size_t addend_columns = adds_matrix ? n : 1;

@@ -30,6 +30,10 @@ namespace {
 
 TEST(Dim, PrintsAndParses) {
   EXPECT_EQ(join(Dim({3, 4}, 2), Dim({5}), Dim()), "{3,4X2}{5}{}");
+  std::ostringstream out;
+  out << std::vector<Dim>{Dim({3, 4}, 2), Dim({5})};
+  Dim({3, 4}, 2).print_profile(out);
+  EXPECT_EQ(out.str(), "[{3,4X2} {5}]{3,4}");
   Dim dim;
   EXPECT_TRUE(std::istringstream(" {3,4X2}") >> dim);
   EXPECT_EQ(dim, Dim({3, 4}, 2));
@@ -48,6 +52,15 @@ TEST(Dim, EditsItsAxes) {
   dim.delete_dims({0, 1}, false);
   EXPECT_EQ(dim, Dim({1}));
   EXPECT_ERROR(dim.resize(8), "8 axes", "at most 7");
+}
+
+TEST(Dim, ComesFromAVectorAndTransposes) {
+  using Axes = std::vector<long>;
+  EXPECT_EQ(Dim(Axes{2, 3}, 5).transpose(), Dim({3, 2}, 5));
+  EXPECT_EQ(Dim(Axes{4}).transpose(), Dim({1, 4}));
+  EXPECT_ERROR(Dim(Axes{2, 3, 4}).transpose(), "{2,3,4}", "more than two axes");
+  EXPECT_ERROR(Dim(Axes{2, -3}), "extent -3");
+  EXPECT_ERROR(Dim(Axes(8, 1)), "at most 7");
 }
 
 TEST(Dim, RefusesASizeThatOverflows) {

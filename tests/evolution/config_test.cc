@@ -48,6 +48,13 @@ TEST(Config, NamesEveryStrategyAndKeepsTheDefaults) {
   }
 }
 
+TEST(Config, ReadsALinearDecay) {
+  const ESOptions options =
+      parse_es_options(R"({"schedule": {"name": "linear_decay", "generations": 4, "last": 0.5}})");
+  EXPECT_EQ(options.schedule(1, 1), 0.875F);
+  EXPECT_EQ(options.schedule(1, 9), 0.5F);
+}
+
 TEST(Config, AnErrorNamesTheKeyAndWhatIsAllowed) {
   const auto parse = [](const std::string& text) { parse_es_options(text); };
   EXPECT_ERROR(parse(R"({"popsize": 4})"), "\"popsize\" is unknown", "population, sigma");
@@ -60,6 +67,7 @@ TEST(Config, AnErrorNamesTheKeyAndWhatIsAllowed) {
   EXPECT_ERROR(parse(R"({"columns": "all"})"), "columns is \"all\"", "object");
   EXPECT_ERROR(parse(R"({"sigma": "0.1"})"), "sigma is \"0.1\"", "a number");
   EXPECT_ERROR(parse(R"({"sigma": 1e60})"), "sigma is 1e+60");
+  EXPECT_ERROR(parse(R"({"sigma": null})"), "sigma is null");
   EXPECT_ERROR(parse(R"({"sigma": -1})"), "sigma is -1", "above 0");
   EXPECT_ERROR(parse(R"({"population": -2})"), "population is -2", "whole number");
   EXPECT_ERROR(parse(R"({"population": 2.5})"), "population is 2.5", "whole number");

@@ -1,5 +1,8 @@
 // What a simulation hands from one generation to the next: statistics, noise and episodes.
 
+#include <sys/resource.h>
+
+#include <cstring>
 #include <sstream>
 
 #include <gmock/gmock.h>
@@ -136,6 +139,30 @@ TEST(NoiseReuse, ResumesInTheMiddleOfItsEpisodes) {
   EXPECT_ERROR(
       walk.es.simulate([](Rollout& rollout) { rollout.carried<char>(); }, Step::kAccumulate),
       "keep to one type");
+}
+
+TEST(NoiseReuse, ADamagedEpisodeSizeIsRefusedBeforeItsMemoryIsTaken) {
+  const auto peak_kilobytes = [] {
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss;
+  };
+  Walk walk(2);
+  walk.run_window();
+  std::ostringstream out;
+  walk.es.save(out);
+  // The state ends with the size of the pair's episodes, and then their bytes.
+  std::string bytes = out.str();
+  uint64_t size = 2 * sizeof(Walk::Walker);
+  char* field = &bytes[bytes.size() - size - sizeof size];
+  ASSERT_EQ(std::memcmp(field, &size, sizeof size), 0);
+  size = 1 << 30;
+  std::memcpy(field, &size, sizeof size);
+
+  std::istringstream damaged(bytes);
+  const auto before = peak_kilobytes();
+  EXPECT_ERROR(walk.es.populate(damaged), "ESTrainer", "cut short");
+  EXPECT_LT(peak_kilobytes() - before, 100'000);
 }
 
 }  // namespace

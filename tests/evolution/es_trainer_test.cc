@@ -534,6 +534,47 @@ TEST(Simulation, LooksUpARowForEachMemberOrPair) {
   EXPECT_ERROR(es.simulate(of_searched, Step::kAccumulate), "is being searched");
 }
 
+TEST(Simulation, EachMemberMultipliesWhatItsPairSharesByItsOwnWeights) {
+  constexpr unsigned kRows = 5, kColumns = 3, kBias = kRows * kColumns;
+  const Point numbers = {1, -2, 3, 0.5F, 4, -1, -3, 2, 0.25F};
+  const unsigned rows[] = {2, 0, 1, 0, 2};
+  ParameterCollection data;
+  const LookupParameter table =
+      data.add_lookup_parameters(3, {kColumns}, ParameterInitFromVector(numbers));
+  ParameterCollection model;
+  const Parameter w = model.add_parameters({kRows, kColumns});
+  const Parameter b = model.add_parameters({kRows});
+  for (const unsigned rank : {0, 1}) {
+    ESTrainer es(model, {.population = 10, .sigma = 1, .rank = rank, .slice = 8});
+    std::vector<Point> members;
+    for (const Candidate& candidate : es.ask()) members.push_back(es.weights_of(candidate));
+
+    const auto simulation = [&](Rollout& rollout) {
+      const unsigned* own = rows + rollout.first() / 2;
+      const MemberInput given = rollout.pair_input({kColumns});
+      for (size_t pair = 0; pair < rollout.size() / 2; ++pair)
+        std::copy_n(&numbers[own[pair] * kColumns], kColumns, given[pair]);
+      const Expression weights = parameter(rollout.graph(), w);
+      const Expression bias = parameter(rollout.graph(), b);
+      std::vector<Expression> products;
+      for (const Expression& x : {given.expression, rollout.pair_lookup(table, own)})
+        products.insert(products.end(), {weights * x, affine_transform({bias, weights, x})});
+
+      const MemberValues values = rollout.forward(concatenate(products));
+      for (size_t i = 0; i < rollout.size(); ++i) {
+        const Point& member = members[rollout.first() + i];
+        for (unsigned j = 0; j < 4 * kRows; ++j) {
+          float wanted = j / kRows % 2 == 1 ? member[kBias + j % kRows] : 0;
+          for (unsigned k = 0; k < kColumns; ++k)
+            wanted += member[k * kRows + j % kRows] * numbers[own[i / 2] * kColumns + k];
+          EXPECT_NEAR(values[i][j], wanted, 1e-4) << rank << ' ' << i << ' ' << j;
+        }
+      }
+    };
+    EXPECT_EQ(es.simulate(simulation, Step::kAccumulate).error, "");
+  }
+}
+
 TEST(ESTrainer, AThrowLeavesNoGenerationOpen) {
   Network network;
   AdamTrainer adam(network.model);

@@ -105,6 +105,9 @@ TEST_F(Checkpoints, TheModelLoadsAlone) {
   EXPECT_ERROR(Checkpoint().add("net", alone.model).load(path_), "run.ckpt", "\"net\"",
                "\"model\"");
   EXPECT_ERROR(job.checkpoint.add("adam", alone.model), "taken");
+  ParameterCollection smaller;
+  smaller.add_parameters({5, 7}, "w");
+  EXPECT_ERROR(Checkpoint().add("model", smaller).load(path_), "no place", "e\"");
 }
 
 using Key = std::pair<uint64_t, uint64_t>;

@@ -108,6 +108,14 @@ TEST(Safetensors, KeepsATableOfScalars) {
   EXPECT_THAT(as_vector(table.get_storage().all_values), ElementsAre(1, 2, 3));
 }
 
+TEST(Safetensors, RefusesToWriteANameThatIsNotUtf8) {
+  const test::ScratchFolder folder;
+  ParameterCollection model;
+  model.add_parameters({1}, "caf\xE9");
+  EXPECT_ERROR(save_safetensors(folder.path("out"), model), "/out", "not UTF-8");
+  EXPECT_EQ(folder.file_count(), 0U);
+}
+
 TEST(Safetensors, ABadFileChangesNothing) {
   const test::ScratchFolder folder;
   test::SmallModel target;
@@ -127,11 +135,12 @@ TEST(Safetensors, ABadFileChangesNothing) {
   EXPECT_ERROR(load(edited("[4,3]", "[3,4]")), "/e", "[3,4]", "[4,3]");
   EXPECT_ERROR(load(edited("[4,3]", "[9,9]")), "/e", "48 bytes");
   EXPECT_ERROR(load(edited("[4,3]", "[0,3]")), "/e", "48 bytes for 0 numbers");
-  for (const char* shape : {"[-12]", "[4.5]", "[1e9]", "12345"}) {
+  for (const char* shape : {"[-12]", "[4.5]", "[1e9]", "12345", "false", "null "}) {
     EXPECT_ERROR(load(edited("[4,3]", shape)), "shape of \"/e\"", "whole numbers");
   }
   EXPECT_ERROR(load(edited("[4,3]", "[4;3]")), "header is damaged");
   EXPECT_ERROR(load(edited("[0,140]", "[0,144]")), "overlap");
+  EXPECT_ERROR(load(edited("[0,140]", "[140,0]")), "data_offsets of \"/w\"", "damaged");
   EXPECT_ERROR(load(std::string(8, '\x7F') + "{}"), "too long");
   EXPECT_EQ(target.weights(), before);
 }

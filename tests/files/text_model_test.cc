@@ -1,5 +1,8 @@
+#include <unistd.h>
+
 #include <cmath>
 #include <limits>
+#include <thread>
 
 #include <gmock/gmock.h>
 
@@ -88,6 +91,25 @@ TEST_F(TextModel, LoadsAFileOfManyBlocks) {
     TextFileLoader(folder_.write("in.model", variant)).populate(model);
     EXPECT_TRUE(text_of(model) == text);
   }
+}
+
+TEST_F(TextModel, GoesThroughAPipe) {
+  ParameterCollection large;
+  large.add_parameters({10'000});  // More than a pipe holds.
+  int ends[2];
+  ASSERT_EQ(pipe(ends), 0);
+  std::thread writer([&] {
+    {
+      TextFileSaver saver("/dev/fd/" + std::to_string(ends[1]));
+      saver.save(large, "/large");
+      saver.save(source_.model, "/small");
+    }
+    close(ends[1]);
+  });
+  TextFileLoader("/dev/fd/" + std::to_string(ends[0])).populate(target_.model, "/small");
+  writer.join();
+  EXPECT_EQ(target_.weights(), source_.weights());
+  close(ends[0]);
 }
 
 TEST_F(TextModel, KeysSelectParts) {

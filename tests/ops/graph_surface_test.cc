@@ -66,6 +66,27 @@ TEST_F(GraphSurface, TheGraphOwnsAUsersNodeUntilItIsRemoved) {
   EXPECT_EQ(token.use_count(), 1);
 }
 
+TEST_F(GraphSurface, AddsAScalarByPointerAndATableAsAConstant) {
+  const Expression gain(&g, g.add_input(token.get()));
+  const Expression y = sum_elems(Expression(&g, g.add_const_parameters(table))) * gain;
+  TensorTools::constant(table.get_storage().all_values, 1);
+  *token = 5;
+  EXPECT_EQ(as_scalar(g.forward(y)), 4 * 3 * 5);
+  g.backward(y);
+  EXPECT_EQ(model.gradient_l2_norm(), 0);
+}
+
+TEST_F(GraphSurface, AUsersNodeWithoutAForwardSaysSo) {
+  struct Unfinished : Node {
+    explicit Unfinished(const std::initializer_list<VariableIndex>& arguments) : Node(arguments) {}
+    Dim dim_forward(const std::vector<Dim>& /*xs*/) const override { return {1}; }
+    std::string as_string(const std::vector<std::string>& /*names*/) const override {
+      return "unfinished";
+    }
+  };
+  EXPECT_ERROR(g.forward(g.add_function<Unfinished>({})), "unfinished", "override forward");
+}
+
 TEST_F(GraphSurface, AUsersNodeThatThrowsLeavesTheGraphUsable) {
   const VariableIndex x = g.add_parameters(w);
   EXPECT_ERROR(g.add_function<ScaledProduct>({x, g.add_input(1.F)}, 1.F), "the shapes differ");

@@ -24,6 +24,8 @@ TEST(Collection, NamesAreUniqueAndNested) {
   EXPECT_EQ(model.size(), 3U);
   EXPECT_EQ(model.parameter_count(), 7U);
   EXPECT_ERROR(model.get_parameter_storage("/w_1"), "/w_1");
+  EXPECT_EQ(model.get_lookup_parameter_storage("/w_1"), model.lookup_parameters_list()[0]);
+  EXPECT_ERROR(model.get_lookup_parameter_storage("/w"), "/w");
 }
 
 TEST(Collection, AutomaticNamesAndAUsersNeverCollide) {
@@ -47,6 +49,26 @@ TEST(Collection, AFailedAddLeavesNoTrace) {
   EXPECT_ERROR(model.add_parameters({2}, ParameterInitNormal(0, -1), "w"), "variance");
   EXPECT_EQ(model.parameter_count(), 0U);
   EXPECT_EQ(model.add_parameters({2}, "w").get_fullname(), "/w");
+}
+
+TEST(Collection, AddsAllOrNone) {
+  SmallModel small;
+  Parameter w;
+  const auto add = [&](const Dim& last) {
+    small.head.add_all_or_none([&] {
+      w = small.head.add_subcollection("layer").add_parameters({1}, "w");
+      small.head.add_lookup_parameters(2, {1});
+      small.head.add_parameters(last);
+    });
+  };
+  EXPECT_ERROR(add(Dim({2}, 3)), "minibatch");
+  EXPECT_EQ(w.get_storage().owner, nullptr);
+  EXPECT_EQ(small.head.get_storage().all_params.size(), 1U);
+  EXPECT_EQ(small.model.parameters_list().size(), 2U);
+  EXPECT_THAT(small.model.lookup_parameters_list(), ElementsAre(small.table.p));
+  add({2});
+  EXPECT_EQ(w.get_fullname(), "/head/layer/w");
+  EXPECT_EQ(small.model.get_storage().all_params.size(), 6U);
 }
 
 TEST(Collection, HandlesKeepWhatTheyNeedAlive) {
@@ -116,6 +138,27 @@ TEST(Collection, NormsAndProjection) {
   model.project_weights(2.5F);
   EXPECT_EQ(as_scalar(*w.values()), 1.5F);
   EXPECT_EQ(as_scalar(e.values()->front()), 2);
+}
+
+TEST(Parameter, ATablesNormsAreOfItsTrueWeightsAndItsGradient) {
+  ParameterCollection model;
+  const LookupParameter e = model.add_lookup_parameters(2, {1}, ParameterInitFromVector({6, 8}));
+  LookupParameterStorage& table = e.get_storage();
+  table.accumulate_grad(1, table.values[0]);
+  table.decay(0.5F);
+  float square = 0;
+  table.squared_l2norm(&square);
+  EXPECT_EQ(square, 25);
+  table.g_squared_l2norm(&square);
+  EXPECT_EQ(square, 36);
+}
+
+TEST(Parameter, AssignedRowsViewTheOtherTable) {
+  const SmallModel small;
+  RowViews rows = small.table.get_storage().values;
+  EXPECT_THAT(as_vector(rows[3]), Each(testing::Ge(0.5F)));
+  rows = small.table.get_storage().grads;
+  EXPECT_THAT(as_vector(rows[3]), ElementsAre(0, 0, 0));
 }
 
 TEST(Parameter, SettersCheckTheirArguments) {

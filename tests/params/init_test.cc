@@ -132,6 +132,34 @@ TEST_F(Tools, Elements) {
   EXPECT_ERROR(TensorTools::set_elements(x_, {1}), "1 numbers", "holds 6");
 }
 
+TEST_F(Tools, AMinibatchSplitsIntoViewsOfItsExamples) {
+  x_.d = Dim({2}, 3);
+  const std::vector<Tensor> examples = x_.batch_elems();
+  ASSERT_EQ(examples.size(), 3U);
+  EXPECT_EQ(examples[2].d, Dim({2}));
+  TensorTools::set_elements(examples[1], {7, 8});
+  EXPECT_THAT(numbers_, ElementsAre(1, 5, 7, 8, 2, 4));
+}
+
+// The tolerances are five standard errors.
+TEST_F(Tools, NoiseHasItsRangeAndItsMoments) {
+  numbers_.resize(10'000);
+  x_ = {{10'000}, numbers_.data(), nullptr, DeviceMempool::NONE};
+  TensorTools::randomize_bernoulli(x_, 0.25F, 2);
+  EXPECT_THAT(numbers_, testing::Each(testing::AnyOf(0, 2)));
+  EXPECT_NEAR(mean_square(numbers_), 1, 0.087);
+  TensorTools::randomize_uniform(x_, -1, 2);
+  EXPECT_THAT(numbers_, testing::Each(testing::AllOf(testing::Ge(-1), testing::Lt(2))));
+  EXPECT_NEAR(mean_square(numbers_), 1, 0.055);
+  reset_rng(1);
+  std::generate(numbers_.begin(), numbers_.end(), rand_normal);
+  EXPECT_NEAR(mean_square(numbers_), 1, 0.071);
+  EXPECT_NEAR(std::reduce(numbers_.begin(), numbers_.end()) / 10'000, 0, 0.05);
+
+  numbers_ = as_vector(*ParameterCollection().add_parameters({10'000}, 3.F).values());
+  EXPECT_NEAR(mean_square(numbers_), 3, 0.135);
+}
+
 TEST_F(Tools, Ranking) {
   EXPECT_THAT(as_vector(TensorTools::argmax(x_)), ElementsAre(1, 0));
   EXPECT_THAT(as_vector(TensorTools::argmax(x_, 1)), ElementsAre(1, 0, 1));

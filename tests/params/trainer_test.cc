@@ -5,6 +5,7 @@
 
 #include <gmock/gmock.h>
 
+#include "dynet_lite/train/clip_up.h"
 #include "dynet_lite/train/trainers.h"
 #include "support/errors.h"
 #include "support/small_model.h"
@@ -145,9 +146,14 @@ TEST(Rule, ExponentiatedGradientAsInDyNet) {
 TEST(Rule, CyclicalRateAsInDyNet) {
   Pair pair;
   CyclicalSGDTrainer trainer(pair.model, 0.01F, 0.1F, 2, 0.9F);
+  Pair other;
+  EGTrainer exponentiated(other.model, 0.01F);
+  exponentiated.enableCyclicalLR(0.01F, 0.1F, 2, 0.9F);
   for (const float rate : {0.01F, 0.01F, 0.0505F, 0.0829F, 0.042805F, 0.01F, 0.036572F}) {
     EXPECT_NEAR(trainer.learning_rate, rate, 1e-6);
+    EXPECT_NEAR(exponentiated.learning_rate, rate, 1e-6);
     pair.step(trainer);
+    other.step(exponentiated);
   }
 }
 
@@ -163,6 +169,46 @@ TEST(Trainer, MomentumCarriesOnWithoutAGradientUntilARestart) {
   trainer.update();
   pair.expect(0.06F, 0.845F);
   EXPECT_EQ(trainer.learning_rate, 0.5F);
+}
+
+TEST(Trainer, ARestartStopsClipUp) {
+  Pair pair;
+  ClipUpTrainer trainer(pair.model);
+  pair.step(trainer);
+  trainer.restart();
+  trainer.update();
+  const float step = 0.075F / std::hypot(1.F, 0.5F);
+  pair.expect(0.25F - step, 0.75F + step / 2);
+}
+
+TEST(Trainer, GivesItsClippingFactorAndFoldsInTheDecay) {
+  SmallModel small;
+  SimpleSGDTrainer trainer(small.model);
+  EXPECT_EQ(trainer.clip_gradients(), 1);
+  small.bias.set_value({12, 16});
+  small.bias.get_storage().accumulate_grad(*small.bias.values());
+  EXPECT_FLOAT_EQ(trainer.clip_gradients(), 5.F / 20);
+  EXPECT_EQ(trainer.clips, 1);
+  EXPECT_THAT(as_vector(*small.bias.gradients()), testing::ElementsAre(12, 16));
+
+  small.table.get_storage().decay(0.5F);
+  const std::vector<float> before = small.weights();
+  trainer.rescale_and_reset_weight_decay();
+  EXPECT_EQ(small.table.current_weight_decay(), 1);
+  EXPECT_EQ(small.weights(), before);
+}
+
+TEST(Trainer, KindsOfAveragePrintAndParse) {
+  std::stringstream text;
+  text << MovingAverage::Exponential << ' ' << MovingAverage::None << " Cumulative Mean";
+  EXPECT_EQ(text.str(), "Exponential None Cumulative Mean");
+  MovingAverage kind{};
+  for (const auto wanted :
+       {MovingAverage::Exponential, MovingAverage::None, MovingAverage::Cumulative}) {
+    EXPECT_TRUE(text >> kind);
+    EXPECT_EQ(kind, wanted);
+  }
+  EXPECT_FALSE(text >> kind);
 }
 
 TEST(Trainer, ExponentialAverage) {
@@ -188,6 +234,8 @@ TEST(Trainer, CumulativeAverage) {
   for (int i = 0; i < 3; ++i) pair.step(trainer);
   EXPECT_ERROR(trainer.cumulative_moving_average(), "before the first update");
   trainer.swap_params_to_moving_average(false);
+  pair.expect(0.05F, 0.85F);
+  trainer.swap_params_to_moving_average();
   pair.expect(0.05F, 0.85F);
   EXPECT_ERROR(trainer.update(), "not saved");
 }
@@ -275,6 +323,20 @@ TEST(Trainer, CanBeSubclassed) {
   pair.step(trainer);
   pair.expect(0.0625F, 0.4375F);
   EXPECT_THAT(as_vector(*pair.w.gradients()), Each(0));
+}
+
+TEST(Trainer, OneWithoutARuleSaysSoAndLeavesADecayedTableAsItWas) {
+  struct Ruleless : Trainer {
+    using Trainer::Trainer;
+    void restart() override {}
+  };
+  ParameterCollection model;
+  const LookupParameter e = model.add_lookup_parameters(2, {1}, ParameterInitConst(6));
+  LookupParameterStorage& table = e.get_storage();
+  table.accumulate_grad(1, table.values[0]);
+  table.decay(0.5F);
+  EXPECT_ERROR(Ruleless(model, 1).update(), "override update_rule");
+  EXPECT_THAT(as_scale_vector(table.all_values, table.pending_decay), Each(3));
 }
 
 /// Uses DyNet's hooks and members: it doubles the rate for dense parameters, and notes the velocity
@@ -383,6 +445,18 @@ TEST(TrainerState, HoldsAMomentThatTablesLack) {
   EXPECT_EQ(as_vector(resumed.sums[0].h), as_vector(trained.sums[0].h));
   resumed.restart();
   EXPECT_NE(as_vector(resumed.sums[0].h), as_vector(trained.sums[0].h));
+}
+
+TEST(TrainerState, LoadsUnderANewRate) {
+  Pair pair;
+  MomentumSGDTrainer first(pair.model, 0.1F);
+  pair.step(first);
+  std::stringstream state;
+  first.save(state);
+  MomentumSGDTrainer second(pair.model);
+  second.populate(state, 0.5F);
+  EXPECT_EQ(second.learning_rate, 0.5F);
+  EXPECT_EQ(second.updates, 1);
 }
 
 TEST(TrainerState, AFailedPopulateChangesNothing) {
