@@ -120,12 +120,22 @@ struct ParameterCollection::State : ParameterCollectionStorage,
     return storage;
   }
 
+  /// Removes the parameters that have no owner.
+  void drop_disowned() {
+    const auto is_disowned = [](const auto& storage) { return storage->owner == nullptr; };
+    std::erase_if(all_params, is_disowned);
+    std::erase_if(params, is_disowned);
+    std::erase_if(lookup_params, is_disowned);
+  }
+
   std::string name;
   std::shared_ptr<State> parent;
   std::shared_ptr<L2WeightDecay> decay;
   /// A root keeps those of all its collections, since a key from a file may name any place.
   Names parameter_names;
   Names collection_names;
+  /// A root lists all the collections below it.
+  std::vector<std::weak_ptr<State>> descendants;
   /// What `owner` points to. It has no share in this state, which would be a cycle; its copies do.
   ParameterCollection handle{
       std::shared_ptr<ParameterCollectionStorage>(std::shared_ptr<void>(), this)};
@@ -230,28 +240,23 @@ ParameterCollection ParameterCollection::add_subcollection(const std::string& na
   const Names::Choice choice = names.choose(self.full_name_of("add_subcollection", name));
   auto child =
       std::make_shared<State>(choice.name + '/', self.shared_from_this(), std::move(decay));
+  self.root().descendants.push_back(child);
   names.take(choice);
   return ParameterCollection(std::move(child));
 }
 
 void ParameterCollection::add_all_or_none(FunctionRef<void()> add) {
-  State& self = state();
-  State& root = self.root();
-  const size_t count = self.all_params.size();
+  State& root = state().root();
+  const size_t count = root.all_params.size();
   const std::pair names(root.parameter_names, root.collection_names);
   try {
     add();
   } catch (...) {
-    const std::vector added(self.all_params.begin() + count, self.all_params.end());
-    const auto is_added = [&](const auto& storage) {
-      return std::ranges::binary_search(added, storage->id, {}, &ParameterStorageBase::id);
-    };
-    for (State* level = &self; level != nullptr; level = level->parent.get()) {
-      std::erase_if(level->all_params, is_added);
-      std::erase_if(level->params, is_added);
-      std::erase_if(level->lookup_params, is_added);
+    for (size_t i = count; i < root.all_params.size(); ++i) root.all_params[i]->owner = nullptr;
+    root.drop_disowned();
+    for (const std::weak_ptr<State>& weak : root.descendants) {
+      if (const std::shared_ptr<State> living = weak.lock()) living->drop_disowned();
     }
-    for (const auto& parameter : added) parameter->owner = nullptr;
     std::tie(root.parameter_names, root.collection_names) = names;
     throw;
   }

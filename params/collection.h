@@ -70,8 +70,8 @@ class ParameterCollection {
   /// Adds a collection whose parameters belong to this one too. A negative λ follows this one's.
   ParameterCollection add_subcollection(const std::string& name = "",
                                         float weight_decay_lambda = -1);
-  /// Calls `add`. If that throws, the parameters that it added to this collection are taken back,
-  /// and their names are free again.
+  /// Calls `add`. If that throws, the parameters that it added to any collection under the same
+  /// root are taken back, and their names are free again.
   void add_all_or_none(FunctionRef<void()> add);
   /// The path of the collection: "/" for a root, "/encoder/" for its subcollection.
   std::string get_fullname() const;

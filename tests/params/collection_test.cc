@@ -71,6 +71,22 @@ TEST(Collection, AddsAllOrNone) {
   EXPECT_EQ(small.model.get_storage().all_params.size(), 6U);
 }
 
+TEST(Collection, TakesBackWhatWasAddedAboveOrBelowIt) {
+  ParameterCollection model;
+  ParameterCollection part = model.add_subcollection("part");
+  const auto add_and_fail = [](ParameterCollection& asked, ParameterCollection& used) {
+    asked.add_all_or_none([&] {
+      used.add_parameters({1}, "w");
+      throw std::runtime_error("stopped");
+    });
+  };
+  EXPECT_ERROR(add_and_fail(model, part), "stopped");
+  EXPECT_ERROR(add_and_fail(part, model), "stopped");
+  EXPECT_EQ(model.size() + part.size(), 0U);
+  EXPECT_EQ(part.add_parameters({1}, "w").get_fullname(), "/part/w");
+  EXPECT_EQ(model.add_parameters({1}, "w").get_fullname(), "/w");
+}
+
 TEST(Collection, HandlesKeepWhatTheyNeedAlive) {
   ParameterCollection child;
   Parameter first;
