@@ -400,6 +400,8 @@ void Backprop::add_to_parameters() {
     const Runs sum{slots_[leaf].v, size, {parameter->whole_gradient().v, true}, size, size, 1};
     add_to_gradient(*parameter, Part::kWhole,
                     [&] { values_.executor(*parameter->device).move(sum); });
+    // The slot lacks what went straight to the parameter, unless that is the loss itself.
+    if (leaf + 1 < reached()) slots_[leaf].writer = 0;
   }
 }
 
@@ -420,7 +422,6 @@ void Backprop::compute_missing(bool full) {
   missing_.assign(reached(), false);
   complete_ = true;
   for (NodeId node = 0; node + 1 < reached(); ++node) {
-    if (trained_by(node) != nullptr) slots_[node].writer = 0;
     missing_[node] = slots_[node].writer == 0;
     slots_[node].needed |= full && tape_.op(node).shape->holds_floats();
   }
@@ -433,7 +434,7 @@ void Backprop::compute_missing(bool full) {
 
 const float* Backprop::gradient(NodeId node) {
   Slot& slot = slots_[node];
-  const bool is_missing = node + 1 < reached() && (slot.writer == 0 || trained_by(node) != nullptr);
+  const bool is_missing = node + 1 < reached() && slot.writer == 0;
   const bool full = !slot.needed && tape_.op(node).shape->holds_floats();
   if (is_missing && (!complete_ || full)) {
     require_same_weights("gradient", full);

@@ -26,6 +26,16 @@ const Tensor& point(Tensor& view, const Dim& dim, const float* v, Device* device
   return view;
 }
 
+/// Whether the varying nodes before `end` may be left to be computed on demand. That recurses
+/// through them, and skips those that nothing asks for.
+bool can_put_off_members(const Tape& tape, NodeId end) {
+  constexpr size_t kMostNodes = 512;
+  size_t count = 0;
+  return std::ranges::none_of(tape.structure_ops(end), [&](const Op* op) {
+    return op->shape->varies && (op->has_state || ++count > kMostNodes);
+  });
+}
+
 }  // namespace
 
 void Interpreter::reset() {
@@ -171,7 +181,7 @@ void Interpreter::step_members(NodeId node) {
     return op.shape->varies && op.parameter == nullptr;
   };
   if (step_.calls == 2 && is_inside(node) && !tape_.watches_any() && tape_.is_on_host(node + 1) &&
-      !settings_.checked && !settings_.profiled) {
+      !settings_.checked && !settings_.profiled && can_put_off_members(tape_, node + 1)) {
     step_.arguments.clear();
     step_.routine = routines.find(tape_, {}, {node}, is_inside, step_.arguments);
   }

@@ -14,11 +14,12 @@ inline constexpr size_t kWorthReusing = size_t{128} << 10;
 /// Computing a value again recurses through the transient ones under it.
 inline constexpr uint8_t kLongestTransientChain = 8;
 
-/// Not a product, which costs too much; nor a user's node, which may have a state.
+/// Not a product, which costs too much; nor a user's node or a loop with one, which may have a
+/// state.
 inline bool is_cheap_to_repeat(const Op& op) {
   const bool is_computed = op.kind == Op::Kind::kComputed || op.kind == Op::Kind::kElementwise;
   return is_computed && op.parameter == nullptr && op.shared_arguments == 0 && !op.makes_members &&
-         !op.needs_host;
+         !op.needs_host && !op.has_state;
 }
 
 /// For a run that no backward pass is expected to follow: the steps whose memory may go to later

@@ -16,8 +16,6 @@ namespace {
 constexpr size_t kSmallMember = size_t{16} << 10;
 /// The floats of sequences and stacked outputs, of which a step touches only a part.
 constexpr size_t kMostStreamed = size_t{1} << 20;
-/// The nodes of a step that may be computed on demand, which recurses.
-constexpr size_t kMostSimulatedNodes = 512;
 
 std::atomic<uint64_t> next_routine_id{0};
 
@@ -155,7 +153,7 @@ std::shared_ptr<const Routine> Routines::find(const Tape& tape, const Recurrence
   find_region(tape, is_inside);
   const bool repeats = recurrence.steps > 0;
   const bool for_members = add_member_weights(tape);
-  if (!repeats && (!for_members || region_.nodes.size() > kMostSimulatedNodes)) return nullptr;
+  if (!repeats && !for_members) return nullptr;
   arguments = region_.arguments;
 
   make_key(tape, recurrence);

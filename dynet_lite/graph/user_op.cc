@@ -19,7 +19,7 @@ struct UserNode {
   }
 
   std::shared_ptr<Node> node;
-  /// Whether a Function or a loop has it too, so that several threads may run it.
+  /// Whether a population, a Function or a loop has it, which several threads may run.
   std::atomic<bool> is_shared{false};
   std::vector<std::max_align_t> aux;
   std::vector<const float*> arrays;
@@ -131,7 +131,7 @@ class UserOp final : public OwningOp {
   /// Calls visit(n) with the node's arguments and `aux_mem` set for its n-th call.
   template <class Visit>
   void for_each_call(Call& call, const Visit& visit) const {
-    const Turn turn(call.population != nullptr || user_.is_shared);
+    const Turn turn(user_.is_shared);
     const size_t items = aux_items();
     user_.aux.resize(items * calls_);
     for (size_t i = 0; i < node().arity(); ++i) user_.arrays[i] = call.x(i);
@@ -163,6 +163,7 @@ VariableIndex ComputationGraph::adopt(std::unique_ptr<Node> node, Device* device
   own.set_cg(this);
   if (device != nullptr) own.device = device;
   const auto user = std::make_shared<UserNode>(std::move(node));
+  user->is_shared = workspace_.settings.perturbation != nullptr;
   const auto build = [&] {
     std::vector<Expression> arguments;
     arguments.reserve(own.args.size());

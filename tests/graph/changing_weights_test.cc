@@ -68,6 +68,13 @@ TEST_F(ChangingWeights, AGradientThatWouldBeComputedNowIsRefused) {
   EXPECT_EQ(as_scalar(product.gradient()), 4);
 }
 
+TEST_F(ChangingWeights, FreezingAfterBackwardLeavesTheGradientWhole) {
+  const Expression w = parameter(cg, a);
+  cg.backward(w * input(cg, 5.F) + square(w));
+  a.set_updated(false);
+  EXPECT_EQ(as_scalar(w.gradient()), 9);
+}
+
 TEST_F(ChangingWeights, ALossThatDoesNotPassThroughOldValuesIsNotRefused) {
   const Expression old_value = square(parameter(cg, a));
   const Expression of_b = square(parameter(cg, b));

@@ -1,11 +1,16 @@
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <cstdint>
+#include <functional>
 #include <set>
+#include <thread>
 #include <vector>
 
 #include <gmock/gmock.h>
 
 #include "dynet_lite/devices/device_manager.h"
+#include "dynet_lite/devices/threads.h"
 #include "dynet_lite/engine/workspace.h"
 #include "dynet_lite/es.h"
 #include "dynet_lite/expr.h"
@@ -156,14 +161,81 @@ TEST(FreedLoops, AreComputedAgainOneFromAnother) {
   EXPECT_EQ(as_vector(sum.value()).back(), 10);
 }
 
-TEST(LoopsUnderACompiledStep, AreComputedOneFromAnother) {
+/// Runs play(rollout, w) on each slice of a population whose one weight, w, is close to 1.
+void simulate(unsigned population, const std::function<void(Rollout&, const Expression&)>& play) {
   ParameterCollection model;
   const Parameter w = model.add_parameters({1}, ParameterInitConst(1));
-  const auto play = [&](Rollout& rollout) {
-    const Expression y = 2 * plus_nine(parameter(rollout.graph(), w));
-    for (int step = 0; step < 4; ++step) EXPECT_NEAR(rollout.forward(y)[3][0], 20, 1e-3) << step;
+  ESTrainer(model, {.population = population, .sigma = 1e-5F, .slice = 2})
+      .simulate([&](Rollout& rollout) { play(rollout, parameter(rollout.graph(), w)); },
+                Step::kAccumulate);
+}
+
+TEST(LoopsUnderACompiledStep, AreComputedOneFromAnother) {
+  simulate(2, [](Rollout& rollout, const Expression& w) {
+    const Expression y = 2 * plus_nine(w);
+    for (int step = 0; step < 4; ++step) EXPECT_NEAR(rollout.forward(y)[1][0], 20, 1e-3) << step;
+  });
+}
+
+/// Fills the shape of its argument with what a function returns.
+struct Asking : Node {
+  Asking(const std::initializer_list<VariableIndex>& x, std::function<float()> function)
+      : Node(x), ask(std::move(function)) {}
+  Dim dim_forward(const std::vector<Dim>& xs) const override { return xs[0]; }
+  std::string as_string(const std::vector<std::string>& /*xs*/) const override { return "ask"; }
+  void forward(const std::vector<const Tensor*>& /*xs*/, Tensor& fx) const override {
+    std::fill_n(fx.v, fx.d.size(), ask());
+  }
+
+  std::function<float()> ask;
+};
+
+Expression asking(const Expression& x, std::function<float()> ask) {
+  return {x.pg, x.pg->add_function<Asking>({x.i}, std::move(ask))};
+}
+
+TEST(FreedLoops, AreNotThoseWithAUsersNode) {
+  ComputationGraph cg(true);
+  float calls = 0;
+  const Expression last = scan(2, {ones(cg, {200000})}, [&](const State& state) -> State {
+    return {asking(state[0], [&] { return ++calls; })};
+  })[0];
+  const Expression largest = max_dim(last);
+  for (int pass = 0; pass < 5; ++pass) cg.forward(largest);
+  EXPECT_EQ(as_vector(last.value()).back(), 10);
+}
+
+TEST(SimulatedSteps, MayLieOnALongChainOfNodes) {
+  simulate(2, [](Rollout& rollout, const Expression& w) {
+    Expression y = w;
+    for (int i = 0; i < 50000; ++i) y = -y;
+    y = 2 * plus_nine(y);
+    for (int step = 0; step < 3; ++step) EXPECT_NEAR(rollout.forward(y)[1][0], 20, 1e-3);
+  });
+}
+
+TEST(SimulatedSteps, RunAUsersNodeThatTheOutputDoesNotRead) {
+  simulate(2, [](Rollout& rollout, const Expression& w) {
+    float calls = 0;
+    asking(w, [&] { return ++calls; });
+    const Expression y = tanh(w);
+    for (int step = 0; step < 5; ++step) rollout.forward(y);
+    EXPECT_EQ(calls, 10);
+  });
+}
+
+TEST(SimulatedSteps, TakeTurnsInAUsersNodeThatIsTheSameForAllMembers) {
+  std::atomic<int> inside = 0;
+  const auto count_inside = [&] {
+    ++inside;
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    return static_cast<float>(inside--);
   };
-  ESTrainer(model, {.population = 4, .sigma = 1e-5F}).simulate(play, Step::kAccumulate);
+  detail::set_thread_count(3);
+  simulate(32, [&](Rollout& rollout, const Expression& /*w*/) {
+    EXPECT_EQ(rollout.forward(asking(ones(rollout.graph(), {1}), count_inside))[0][0], 1);
+  });
+  detail::set_thread_count(0);
 }
 
 TEST(ImmediateCompute, LeavesNoNodeBehindThatThrew) {
