@@ -7,6 +7,7 @@
 #include "dynet_lite/devices/tracer.h"
 #include "dynet_lite/devices/util/scope_exit.h"
 #include "dynet_lite/engine/routine_runner.h"
+#include "dynet_lite/engine/scan_op.h"
 #include "dynet_lite/nodes/steps.h"
 
 namespace dynet::detail {
@@ -23,12 +24,27 @@ bool has_user_node(const Tape& tape) {
   return std::ranges::any_of(tape.structure_ops(tape.size()), &Op::has_state);
 }
 
+std::vector<bool> find_reached(const Body& body) {
+  std::vector<bool> reached(body.tape.size());
+  for (const NodeId result : body.results) reached[result] = true;
+  for (NodeId node = body.tape.size(); node-- > 0;) {
+    if (!reached[node] || body.tape.op(node).stops_gradient) continue;
+    const auto* loop = dynamic_cast<const ScanOp*>(&body.tape.op(node));
+    const Span<NodeId> arguments = body.tape.arguments(node);
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      if (loop == nullptr || loop->routine.is_reached[1 + i]) reached[arguments[i]] = true;
+    }
+  }
+  return reached;
+}
+
 }  // namespace
 
 Routine::Routine(const Tape& source, const Region& region, const Recurrence& how, bool for_members)
     : recurrence(how),
       body(source, region, Body::For::kPopulation),
       has_state(has_user_node(body.tape)),
+      is_reached(find_reached(body)),
       id(next_routine_id++) {
   for (size_t i = 0; i < body.results.size(); ++i) {
     const size_t copies = i < how.states || how.steps == 0 ? 1 : how.steps;

@@ -37,6 +37,8 @@ class Routine : public std::enable_shared_from_this<Routine> {
   const Body body;
   /// Whether it runs a user's node.
   const bool has_state;
+  /// By node of the body, whether the gradient of some result can reach it.
+  const std::vector<bool> is_reached;
   /// Tells it from an earlier one at the same address.
   const uint64_t id;
   /// What one member computes, if that is small and all in primitives; else null.

@@ -44,8 +44,11 @@ void ScanOp::backward(Call& call) const {
   RoutineRunner& runner = own.evaluator.runner_of(routine);
   const Span<RoutineRunner::Argument> given = runner.arguments_of(own.evaluator, own.operands());
   runner.gradients.clear();
-  for (size_t i = 0; i < arity(); ++i)
-    runner.gradients.push_back(call.wants(i) ? call.dx_to_add_to(i, x_size(i)) : nullptr);
+  for (size_t i = 0; i < arity(); ++i) {
+    // Even a gradient of 0 would have a trainer decay weights that the body holds constant.
+    const bool takes = call.wants(i) && routine.is_reached[1 + i];
+    runner.gradients.push_back(takes ? call.dx_to_add_to(i, x_size(i)) : nullptr);
+  }
   runner.backward(own.evaluator, given, call.dy(), runner.gradients);
 }
 

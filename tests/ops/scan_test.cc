@@ -116,6 +116,19 @@ TEST(Scan, NestsAndRunsAUsersNode) {
   EXPECT_NEAR(as_scalar(grad(last[0], x).value()), 12 * std::pow(1.01, 11), 1e-4);
 }
 
+TEST(Scan, GivesNoGradientToWeightsUnderNobackprop) {
+  ParameterCollection model;
+  const Parameter start = model.add_parameters({1}), target = model.add_parameters({1});
+  ComputationGraph cg;
+  const auto step = [&](const State& state) -> State {
+    return {state[0] + nobackprop(parameter(cg, target) * state[0])};
+  };
+  cg.backward(scan(2, {parameter(cg, start)}, step)[0]);
+  cg.backward(scan(2, {parameter(cg, start)}, [&](const State& x) { return scan(2, x, step); })[0]);
+  EXPECT_EQ(as_scalar(*start.gradients()), 2);
+  EXPECT_FALSE(target.get_storage().has_grad());
+}
+
 TEST(Scan, DrawsFreshNoiseAtEachStepAndEachForward) {
   ComputationGraph cg;
   const auto inner = [&](const State& state, ScanStep& step) {
