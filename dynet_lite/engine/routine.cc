@@ -131,8 +131,8 @@ bool Routines::add_member_weights(const Tape& tape) {
 }
 
 void Routines::make_key(const Tape& tape, const Recurrence& recurrence) {
-  key_ = {recurrence.steps, recurrence.states,        recurrence.is_reversed,
-          recurrence.stops, region_.arguments.size(), region_.nodes.size()};
+  key_ = {recurrence.steps,    recurrence.states,        recurrence.is_reversed, recurrence.stops,
+          recurrence.is_rerun, region_.arguments.size(), region_.nodes.size()};
   uint32_t position = 0;
   for (const NodeId argument : region_.arguments) {
     positions_[argument] = position++;

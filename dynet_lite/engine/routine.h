@@ -18,6 +18,8 @@ struct Recurrence {
   bool is_reversed = false;
   /// Whether the loop may end once its last state is all 0.
   bool stops = false;
+  /// Whether it runs another loop's body again, for a derivative.
+  bool is_rerun = false;
 };
 
 /// A part of a graph that is compiled apart: a loop, or the step of a simulation. It is immutable,

@@ -1,5 +1,8 @@
 #include "dynet_lite/engine/scan_op.h"
 
+#include <cstring>
+
+#include "dynet_lite/devices/arrays.h"
 #include "dynet_lite/engine/routine_runner.h"
 #include "dynet_lite/nodes/rearrange.h"
 
@@ -37,10 +40,12 @@ void ScanOp::forward(Call& call) const {
   if (runner.member_kernel(call.device) != nullptr)
     return runner.run_members(values, call.device, own.operands(), call.out, false);
   runner.forward(values, runner.arguments_of(values, own.operands()), call.out);
+  if (has_state && routine.recurrence.is_rerun) check_repeatable(own, call.out);
 }
 
 void ScanOp::backward(Call& call) const {
   auto& own = dynamic_cast<ForwardCall&>(call);
+  if (has_state) check_repeatable(own, call.y());
   RoutineRunner& runner = own.evaluator.runner_of(routine);
   const Span<RoutineRunner::Argument> given = runner.arguments_of(own.evaluator, own.operands());
   runner.gradients.clear();
@@ -50,6 +55,20 @@ void ScanOp::backward(Call& call) const {
     runner.gradients.push_back(takes ? call.dx_to_add_to(i, x_size(i)) : nullptr);
   }
   runner.backward(own.evaluator, given, call.dy(), runner.gradients);
+}
+
+void ScanOp::check_repeatable(ForwardCall& call, const float* y) const {
+  const size_t count = call.copies * size();
+  float* again = call.scratch.floats(count);
+  RoutineRunner& runner = call.evaluator.runner_of(routine);
+  runner.forward(call.evaluator, runner.arguments_of(call.evaluator, call.operands()), again);
+  call.evaluator.perform([y, again, count, where = device] {
+    const HostView<float> first(*where, y, count);
+    const HostView<float> second(*where, again, count);
+    require<std::runtime_error>(std::memcmp(first.data(), second.data(), count * sizeof *y) == 0,
+                                "scan: a node of your own gave another result when the body ran "
+                                "again for its derivative; give it noise or state as an argument");
+  });
 }
 
 }  // namespace dynet::detail

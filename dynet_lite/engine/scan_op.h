@@ -4,6 +4,8 @@
 
 namespace dynet::detail {
 
+class ForwardCall;
+
 /// Runs a routine that repeats. The arguments are the first states and all else that its body
 /// reads, and the result is the routine's, as one vector.
 class ScanOp final : public OwningOp {
@@ -23,6 +25,11 @@ class ScanOp final : public OwningOp {
   void backward(Call& call) const override;
 
   const Routine& routine;
+
+ private:
+  /// Runs the loop once more, and throws unless that gives `y`. A derivative runs the body again,
+  /// and would be wrong if a user's node then gave other values.
+  void check_repeatable(ForwardCall& call, const float* y) const;
 };
 
 }  // namespace dynet::detail

@@ -19,10 +19,8 @@ void check_floats(const Expression& x, const ComputationGraph& graph, const char
 /// A scan while its body is built.
 class OpenScan : public ScanStep {
  public:
-  OpenScan(unsigned steps, const State& initial, bool is_reversed)
-      : scope_(*initial[0].pg, steps),
-        recurrence_{.steps = steps, .is_reversed = is_reversed},
-        initial_(initial) {
+  OpenScan(const Recurrence& how, const State& initial)
+      : scope_(*initial[0].pg, how.steps), recurrence_(how), initial_(initial) {
     index_ = scope_.counter();
     for (const Expression& x : initial) state_.push_back(scope_.add_state(x.dim(), x.device()));
   }
@@ -154,17 +152,17 @@ ScanResult detail::unpack(const Expression& packed, const Routine& routine) {
   return result;
 }
 
-ScanResult detail::add_scan(unsigned steps, bool is_reversed, const State& initial,
+ScanResult detail::add_scan(const Recurrence& how, const State& initial,
                             FunctionRef<State(const State&, ScanStep&)> body) {
   in_op("scan", [&] {
     check(!initial.empty(), "there is no state; give at least one expression");
     for (const Expression& x : initial) check_floats(x, graph_of(initial[0]), "the state");
-    check(steps > 0, "there are no steps, so its outputs would be empty; give 1 or more");
+    check(how.steps > 0, "there are no steps, so its outputs would be empty; give 1 or more");
   });
   Workspace& workspace = *initial[0].workspace;
   ScanResult result;
   {
-    OpenScan open(steps, initial, is_reversed);
+    OpenScan open(how, initial);
     State next = body(open.state(), open);
     const NodeId first = workspace.tape.size();
     result = in_op("scan", [&] { return open.close(std::move(next)); });
@@ -176,7 +174,7 @@ ScanResult detail::add_scan(unsigned steps, bool is_reversed, const State& initi
 
 ScanResult scan(unsigned steps, const State& initial,
                 FunctionRef<State(const State&, ScanStep&)> body) {
-  return add_scan(steps, false, initial, body);
+  return add_scan({.steps = steps}, initial, body);
 }
 
 State scan(unsigned steps, const State& initial, FunctionRef<State(const State&)> body) {

@@ -7,8 +7,8 @@
 
 namespace dynet::detail {
 
-/// A scan whose steps may run from the last to the first.
-ScanResult add_scan(unsigned steps, bool is_reversed, const State& initial,
+/// A scan that repeats as `how` says. Its states and its stopping follow from the body.
+ScanResult add_scan(const Recurrence& how, const State& initial,
                     FunctionRef<State(const State&, ScanStep&)> body);
 
 /// The parts of a vector that is laid out as a routine's value.

@@ -40,12 +40,14 @@ std::vector<Source> find_sources(const Routine& routine, const Pullback& at) {
 
 void pull_back(const ScanOp& op, Pullback& at) {
   const Body& body = op.routine.body;
-  const auto [steps, states, is_reversed, stops] = op.routine.recurrence;
+  const Recurrence& own = op.routine.recurrence;
+  const size_t states = own.states;
+  Recurrence rerun{.steps = own.steps, .is_reversed = own.is_reversed, .is_rerun = true};
   const std::vector<Expression> xs = at.arguments();
-  const auto add_body = [&, count = states](const State& state, const ScanStep& step) {
+  const auto add_body = [&](const State& state, const ScanStep& step) {
     State arguments = {step.index()};
     arguments.insert(arguments.end(), state.begin(), state.end());
-    arguments.insert(arguments.end(), xs.begin() + count, xs.end());
+    arguments.insert(arguments.end(), xs.begin() + states, xs.end());
     return inline_body(body, arguments);
   };
   // It does not end early, so that the way back finds a real state at every step.
@@ -59,7 +61,7 @@ void pull_back(const ScanOp& op, Pullback& at) {
     return next;
   };
   const State initial(xs.begin(), xs.begin() + states);
-  const State history = add_scan(steps, is_reversed, initial, keep_states).outputs;
+  const State history = add_scan(rerun, initial, keep_states).outputs;
 
   const std::vector<Source> sources = find_sources(op.routine, at);
   const ScanResult dy = unpack(at.dy, op.routine);
@@ -87,7 +89,8 @@ void pull_back(const ScanOp& op, Pullback& at) {
     }
     return next;
   };
-  const ScanResult dx = add_scan(steps, !is_reversed, carried, step_back);
+  rerun.is_reversed = !own.is_reversed;
+  const ScanResult dx = add_scan(rerun, carried, step_back);
 
   for (size_t i = 0; i < states; ++i) {
     if (at.wants(i)) at.give(i, dx.last[i]);

@@ -9,6 +9,7 @@
 #include "dynet/compat/forked_workers.h"
 #include "dynet_lite/builders/lstm.h"
 #include "dynet_lite/checkpoint.h"
+#include "dynet_lite/derivatives.h"
 #include "dynet_lite/devices/noise/streams.h"
 #include "dynet_lite/expr.h"
 #include "dynet_lite/functor.h"
@@ -181,6 +182,15 @@ TEST_F(Devices, CarryValuesAndGradientsAcross) {
   Pipeline pipeline(other_gpu_, cpu_, gpu_);
   ComputationGraph g;
   EXPECT_TRUE(check_grad(pipeline.model, pipeline.loss(g), 0));
+}
+
+TEST_F(Devices, CarryDerivativesAcross) {
+  ComputationGraph g;
+  const Expression x = input(g, {2}, {1, 2}, cpu_);
+  const Expression y = sum_elems(cube(to_device(x, gpu_)));
+  EXPECT_EQ(grad(y, x).device(), cpu_);
+  EXPECT_THAT(as_vector(grad(y, x).value()), ElementsAre(3, 12));
+  EXPECT_THAT(as_vector(hvp(y, x, ones(g, {2}, cpu_)).value()), ElementsAre(6, 12));
 }
 
 TEST_F(Devices, AreWaitedForOnceAnUpdate) {

@@ -76,6 +76,24 @@ TEST_F(FunctionTest, ReadsThroughAPointerUnlessThatNodeIsAnInput) {
   EXPECT_EQ(y[0], 10);
 }
 
+TEST_F(FunctionTest, AssignmentBringsTheTrainerOrDropsIt) {
+  SimpleSGDTrainer trainer(model, 1);
+  const Expression loss = sum_elems(parameter(cg, w) * x);
+  Function plain({x}, {loss});
+  const Function training({x}, {loss}, trainer);
+  Function f = std::move(plain);
+  const auto first_column = [&](Function& function) {
+    function.run({Floats{1, 0}}, {y.data()});
+    return y[0];
+  };
+  plain = training;
+  EXPECT_EQ(first_column(plain), 3);
+  EXPECT_EQ(first_column(f), 1);
+  plain = std::move(f);
+  EXPECT_EQ(first_column(plain), 1);
+  EXPECT_EQ(trainer.updates, 1);
+}
+
 TEST_F(FunctionTest, TakesAndGivesIndices) {
   const Expression word = index_input(cg, 0);
   const Expression row = lookup(cg, table, word);

@@ -11,6 +11,7 @@
 #include "dynet_lite/devices/noise/streams.h"
 #include "dynet_lite/function.h"
 #include "dynet_lite/nn.h"
+#include "dynet_lite/training.h"
 #include "ops/own_nodes.h"
 #include "ops/random_loop.h"
 #include "support/errors.h"
@@ -114,6 +115,47 @@ TEST(Scan, NestsAndRunsAUsersNode) {
   cg.backward(last[0], true);
   EXPECT_NEAR(as_scalar(x.gradient()), 12 * std::pow(1.01, 11), 1e-4);
   EXPECT_NEAR(as_scalar(grad(last[0], x).value()), 12 * std::pow(1.01, 11), 1e-4);
+}
+
+/// 1 at first, and then `*rise` more at each call.
+struct Rising : Node {
+  Rising(const std::initializer_list<VariableIndex>& x, const float* by) : Node(x), rise(by) {}
+  Dim dim_forward(const std::vector<Dim>& /*xs*/) const override { return {1}; }
+  std::string as_string(const std::vector<std::string>& /*xs*/) const override { return "rising"; }
+  void forward(const std::vector<const Tensor*>& /*xs*/, Tensor& fx) const override {
+    fx.v[0] = level += *rise;
+  }
+
+  const float* rise;
+  mutable float level = 1;
+};
+
+TEST(Scan, RefusesTheDerivativeOfAUsersNodeThatDoesNotRepeatItself) {
+  ParameterCollection model;
+  const Parameter w = model.add_parameters({1}, ParameterInitConst(3));
+  SimpleSGDTrainer trainer(model, 0);
+  ComputationGraph cg;
+  float rise = 0;
+  const Expression x = input(cg, 2.F);
+  const Expression weight = parameter(cg, w);
+  const Expression loss = scan(2, {x}, [&](const State& state) -> State {
+    const Expression unread = nobackprop(state[0]);
+    return {state[0] * weight * Expression(&cg, cg.add_function<Rising>({unread.i}, &rise))};
+  })[0];
+  dynet::Function step({x}, {loss}, trainer);
+  float y = 0;
+  const auto run_step = [&] { step.run({std::vector{2.F}}, {&y}); };
+  run_step();
+  EXPECT_EQ(y, 18);
+
+  rise = 1;
+  EXPECT_ERROR(run_step(), "scan", "another result");
+  cg.forward(loss);
+  EXPECT_ERROR(cg.backward(loss), "scan", "another result");
+  EXPECT_ERROR(grad(loss, weight).value(), "scan", "another result");
+  rise = 0;
+  const float product = as_scalar(cg.forward(loss));
+  EXPECT_FLOAT_EQ(as_scalar(grad(loss, weight).value()), 2 * product / 3);
 }
 
 TEST(Scan, GivesNoGradientToWeightsUnderNobackprop) {

@@ -16,7 +16,7 @@ Value Converter::convert(const StepDrawOp& /*op*/) {
 
 Value Converter::convert(const ScanOp& op) {
   const Body& body = op.routine.body;
-  const auto [steps, states, is_reversed, stops] = op.routine.recurrence;
+  const auto [steps, states, is_reversed, stops, is_rerun] = op.routine.recurrence;
   const bool varies = graph_.has_batch();
   const auto flat = [&](Graph& graph, const Value& value) {
     return graph.expand(graph.reshape(value, {value.size()}), {value.size()}, varies);
