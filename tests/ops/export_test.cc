@@ -181,6 +181,10 @@ TEST_F(ExportedCases, Loops) {
     return State{scan(2, state, [](const State& x) { return State{x[0] * 0.8F}; })[0]};
   };
   add("a scan that ends early", {start}, scan(2'000'000'000, {start}, halve).last);
+
+  const Expression shared = scan(9, {start}, halve).last[0];
+  const Expression several = blank(Dim({2}, 3));
+  add("a scan that all examples share", {start, several}, {shared, several + shared});
 }
 
 TEST_F(ExportedCases, SmallerWeights) {

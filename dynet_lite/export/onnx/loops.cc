@@ -1,5 +1,7 @@
 // A scan as ONNX's Loop.
 
+#include <algorithm>
+
 #include "dynet_lite/export/onnx/converter.h"
 
 namespace dynet::onnx_export {
@@ -17,7 +19,10 @@ Value Converter::convert(const StepDrawOp& /*op*/) {
 Value Converter::convert(const ScanOp& op) {
   const Body& body = op.routine.body;
   const auto [steps, states, is_reversed, stops, is_rerun] = op.routine.recurrence;
-  const bool varies = graph_.has_batch();
+  const bool varies =
+      graph_.has_batch() && std::ranges::any_of(tape_.arguments(node_), [&](NodeId i) {
+        return values[i].varies || tape_.op(i).type == DType::kDraw;
+      });
   const auto flat = [&](Graph& graph, const Value& value) {
     return graph.expand(graph.reshape(value, {value.size()}), {value.size()}, varies);
   };
