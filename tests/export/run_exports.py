@@ -195,6 +195,17 @@ class Onnx(unittest.TestCase):
                     self.assertAlmostEqual(actual.mean(), wanted.mean(), delta=0.25 * wanted.std())
                     self.assertAlmostEqual(actual.std(), wanted.std(), delta=0.25 * wanted.std())
 
+    def test_random_nodes_are_independent_from_their_first_sample(self):
+        case = next(case for case in CASES if case.facts["title"] == "each kind of noise")
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        firsts = []
+        for seed in np.random.default_rng(1).integers(2**31, size=200):
+            onnxruntime.set_seed(int(seed))
+            session = onnxruntime.InferenceSession(case.path.with_suffix(".onnx"), options)
+            firsts.append([y.flat[0] for y in session.run(None, {"input0": np.zeros((1, 1), np.float32)})])
+        np.testing.assert_allclose(np.corrcoef(firsts, rowvar=False), np.eye(5), atol=0.35)
+
     def test_parameters_keep_their_names_and_axes(self):
         case = next(case for case in CASES if case.facts["title"] == "int8")
         model = onnx.load(case.path.with_suffix(".onnx"))

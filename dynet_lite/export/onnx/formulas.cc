@@ -1,6 +1,7 @@
 #include "dynet_lite/export/onnx/formulas.h"
 
 #include <array>
+#include <cmath>
 #include <numbers>
 
 #include "dynet_lite/devices/built_in_functors.h"
@@ -120,6 +121,18 @@ constexpr auto values_as_nodes(math::FunctorList<Functors...> /*list*/) {
   return std::array{&value_as_nodes<Functors>...};
 }
 
+Number fraction(const Number& x) { return x - floor(x); }
+
+/// ONNX Runtime seeds a node by its place in its own graph, so neighbours would begin alike, and
+/// two loops draw the same. So each node stretches that draw by a whole factor of its own, and adds
+/// one with a fixed seed, which alone would repeat in every session.
+Number uniform_like(Graph& graph, const Value& like) {
+  const float seed = graph.new_seed();
+  const Number fresh(graph, graph.map("RandomUniformLike", {like}));
+  const Number own(graph, graph.add("RandomUniformLike", {like}, like.shape, {{"seed", seed}}));
+  return fraction(fraction(fresh * (1024 + std::fmod(seed, 1024.F))) + own);
+}
+
 }  // namespace
 
 Value add_functor(Graph& graph, const detail::Functor& functor, float constant, const Value& a,
@@ -135,11 +148,15 @@ Value add_noise(Graph& graph, const detail::Distribution& distribution, const Va
   const auto [kind, location, scale, highest] = distribution;
   detail::check(kind != Kind::kTruncatedNormal,
                 "ONNX has no such op; pass its samples in as an input");
-  const Number drawn(
-      graph, graph.map(kind == Kind::kNormal ? "RandomNormalLike" : "RandomUniformLike", {like}));
+  const Number drawn = uniform_like(graph, like);
   if (kind == Kind::kBernoulli) return select(drawn < location, scale, 0.F).value;
-  const Number standard =
-      kind == Kind::kGumbel ? -log(-log(min(max(drawn, 0x1p-24F), 1 - 0x1p-24F))) : drawn;
+  Number standard = drawn;
+  if (kind != Kind::kUniform) standard = -log(min(max(drawn, 0x1p-24F), 1 - 0x1p-24F));
+  if (kind == Kind::kGumbel) standard = -log(standard);
+  if (kind == Kind::kNormal) {  // By Box and Muller's transform.
+    const Number radius = sqrt(2.F * standard);
+    standard = radius * cosine(uniform_like(graph, like) * (2 * std::numbers::pi_v<float>));
+  }
   const Number sample = standard * scale + location;
   return (kind == Kind::kUniform ? min(sample, highest) : sample).value;
 }

@@ -10,6 +10,7 @@
 #include <numeric>
 
 #include "dynet_lite/devices/util/error.h"
+#include "dynet_lite/devices/util/keyed_word.h"
 
 namespace dynet::onnx_export {
 namespace {
@@ -30,6 +31,9 @@ onnx::NodeProto& add_node(onnx::GraphProto& graph, const char* op, Span<Value> a
     if (const auto* number = std::get_if<int64_t>(&value)) {
       attribute.set_type(onnx::AttributeProto::INT);
       attribute.set_i(*number);
+    } else if (const auto* real = std::get_if<float>(&value)) {
+      attribute.set_type(onnx::AttributeProto::FLOAT);
+      attribute.set_f(*real);
     } else if (const auto* numbers = std::get_if<Ints>(&value)) {
       attribute.set_type(onnx::AttributeProto::INTS);
       attribute.mutable_ints()->Add(numbers->begin(), numbers->end());
@@ -142,6 +146,8 @@ Value Graph::ints(const Ints& values, Ints shape) {
   add_initializer<int64_t>(root().target_, constant, values);
   return constant;
 }
+
+float Graph::new_seed() { return detail::keyed_word(0, root().names_.size()) >> 40; }
 
 Value Graph::cast(const Value& x, Type type) {
   Value result = add("Cast", {x}, x.shape, {{"to", static_cast<int64_t>(type)}});

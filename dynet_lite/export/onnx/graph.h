@@ -42,7 +42,7 @@ struct NeedsFixedBatch {};
 
 struct Attribute {
   const char* name;
-  std::variant<int64_t, Ints, std::string> value;
+  std::variant<int64_t, float, Ints, std::string> value;
 };
 
 class Graph {
@@ -67,6 +67,9 @@ class Graph {
   Value ints(const Ints& values);
   Value ints(const Ints& values, Ints shape);
   Value number(float x) { return floats({x}, {}); }
+
+  /// A seed for a random node, which looks unrelated to those of the others.
+  float new_seed();
 
   Value cast(const Value& x, Type type);
   Value reshape(const Value& x, const Ints& shape);
