@@ -5,10 +5,14 @@
 #include <gmock/gmock.h>
 
 #include "dynet_lite/es.h"
+#include "dynet_lite/export.h"
 #include "dynet_lite/function.h"
+#include "dynet_lite/indices.h"
 #include "dynet_lite/nn.h"
+#include "dynet_lite/ops/scan.h"
 #include "dynet_lite/training.h"
 #include "support/errors.h"
+#include "support/files.h"
 
 namespace dynet {
 namespace {
@@ -139,6 +143,22 @@ TEST_F(Layer, APopulationLeavesRunningStatisticsAlone) {
   EXPECT_THAT(values(norm.bias), ElementsAre(testing::Ne(0)));
   EXPECT_THAT(values(norm.running_mean), ElementsAre(0));
   EXPECT_THAT(values(norm.running_var), ElementsAre(1));
+}
+
+TEST_F(Layer, AnExportSamplesEachEmbeddingOverItsOwnEntries) {
+  if (default_device->type != DeviceType::CPU) GTEST_SKIP() << "a scan is exported from the CPU";
+  const nn::Embedding words(model, "words", 2, 2);
+  const nn::Embedding kinds(model, "kinds", 1, 2, ParameterInitConst(0));
+  words.weight.initialize(0, {0, 0});
+  words.weight.initialize(1, {127, 0.25F});  // Its scale is 1, so the quarter is lost.
+  const Expression ids = index_input(g, std::vector<std::vector<unsigned>>{{0, 0}});
+  const Expression kind = index_input(g, 0);
+  const ScanResult read = scan(2, {kinds(g, kind)}, [&](const State& sum, ScanStep& step) {
+    return State{sum[0] + words(g, step.input(ids))};
+  });
+  const test::ScratchFolder folder;
+  const Function function({ids, kind}, read.last);
+  EXPECT_EQ(export_c(function, folder.path("f.h"), "f", {WeightFormat::kInt8}).largest_error, 0.5F);
 }
 
 TEST_F(Layer, RefusesWhatDoesNotFit) {

@@ -15,8 +15,18 @@ namespace {
 /// A number that an index input stays below if it is to pass the checks of its readers.
 uint32_t tightest_limit(const Tape& tape, NodeId input) {
   uint32_t limit = tape.op(input).index_limit;
+  std::set<NodeId> copies = {input};
   for (NodeId node = input + 1; node < tape.size(); ++node) {
-    if (tape.op(node).is<CheckedIndicesOp>()) limit = std::min(limit, tape.op(node).index_limit);
+    const Op& op = tape.op(node);
+    for (NodeId i = 0; i < op.arity(); ++i) {
+      if (!copies.contains(tape.arguments(node)[i])) continue;
+      if (const auto* loop = dynamic_cast<const ScanOp*>(&op)) {
+        limit = std::min(limit, tightest_limit(loop->routine.body.tape, 1 + i));
+      } else if (op.type == DType::kIndex) {
+        limit = std::min(limit, op.index_limit);
+        copies.insert(node);
+      }
+    }
   }
   return limit;
 }
