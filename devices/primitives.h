@@ -13,8 +13,9 @@ struct Output {
   bool accumulate = false;
 };
 
-/// `count` runs of `length` elements. A source stride of 0 repeats one run, and a target stride of
-/// 0 sums the runs. Without accumulation the bits move unchanged, so indices may move too.
+/// `count` runs of `length` elements, either of which may be 0. A source stride of 0 repeats one
+/// run, and a target stride of 0 sums the runs. Without accumulation the bits move unchanged, so
+/// indices may move too.
 struct Runs {
   const float* from;
   size_t from_stride;

@@ -27,11 +27,12 @@ float* Tracer::filled(size_t count, float value) {
 }
 
 void Tracer::move(const Runs& runs) {
-  if (runs.count > 0) add(runs);
+  if (runs.count > 0 && runs.length > 0) add(runs);
 }
 
 void Tracer::run(const Program& program) {
   if (program.copies != 1) reject();
+  if (program.steps == 0) return;
   Program kept = program;
   for (size_t i = 0; i < kept.instruction_count; ++i) {
     Instruction& step = kept.instructions[i];

@@ -16,7 +16,9 @@ class Tracer final : public Device {
   void* allocate(size_t bytes, bool shared) override;
   void release(void* memory, size_t bytes, bool shared) override;
   void copy(void* to, const void* from, size_t bytes) override;
-  void fill(float* to, size_t count, float value) override { add(Trace::Fill{to, count, value}); }
+  void fill(float* to, size_t count, float value) override {
+    if (count > 0) add(Trace::Fill{to, count, value});
+  }
   void move(const Runs& runs) override;
   void run(const Program& program) override;
   void multiply(const Product& product) override { add(product); }

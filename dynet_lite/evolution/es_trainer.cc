@@ -172,7 +172,7 @@ ESStats ESTrainer::finish(Step step) {
 void ESTrainer::set_column_weights(const ParameterStorageBase& parameter,
                                    std::vector<float> weights) {
   require(traits_.plain_noise, "set_column_weights: ", traits_.name,
-          " shapes its own noise; use openai_es or ars");
+          " shapes its own noise; use a strategy such as openai_es");
   require(search_ == nullptr, "set_column_weights: the search has begun; call it earlier");
   require(model_.get_storage().holds(parameter) && parameter.updated,
           "set_column_weights: ", parameter.name, " is not an updated parameter of the collection");

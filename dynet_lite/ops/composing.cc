@@ -49,6 +49,7 @@ Expression with_batch(const Expression& x, const Expression& like) {
 
 Expression broadcast_to(const Expression& x, const Dim& dim) {
   if (x.dim().size() == dim.size()) return with_dim(x, dim);
+  check(broadcast_dim(x.dim(), dim).size() == dim.size(), x.dim(), " does not broadcast to ", dim);
   return add<StridedOp>(x, x.dim(), Layout::broadcast(x.dim(), dim), dim, StridedOp::Way::kRead);
 }
 

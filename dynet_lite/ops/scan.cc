@@ -34,11 +34,12 @@ class OpenScan : public ScanStep {
     for (const Expression& x : next) check_floats(x, graph(), "the next state");
     fit_minibatches(next);
     for (size_t i = 0; i < next.size(); ++i) {
-      check(same_axes(next[i].dim(), state_[i].dim()) && next[i].dim().bd <= state_[i].dim().bd,
-            "state ", i, " is ", state_[i].dim(), " but the body returns ", next[i].dim(),
-            "; keep its shape");
-      initial_[i] = broadcast_to(initial_[i], state_[i].dim());
-      next[i] = broadcast_to(next[i], state_[i].dim());
+      const Dim dim = state_[i].dim();
+      const Dim given = next[i].dim();
+      check(same_axes(given, dim) && (given.bd == dim.bd || given.bd == 1), "state ", i, " is ",
+            dim, " but the body returns ", given, "; keep its shape");
+      initial_[i] = broadcast_to(initial_[i], dim);
+      next[i] = broadcast_to(next[i], dim);
       // The states are overwritten one by one.
       if (scope_.is_state(next[i]) && next[i].i != state_[i].i) next[i] = next[i] * 1.F;
     }

@@ -135,7 +135,7 @@ TEST(NoiseReuse, ResumesInTheMiddleOfItsEpisodes) {
   resumed.es.populate(state);
   for (int i = 0; i < 3; ++i) EXPECT_EQ(resumed.run_window(), walk.run_window());
 
-  EXPECT_ERROR(ESTrainer(walk.model, {.strategy = cma_es(), .windows = 2}), "openai_es or ars");
+  EXPECT_ERROR(ESTrainer(walk.model, {.strategy = cma_es(), .windows = 2}), "such as openai_es");
   EXPECT_ERROR(
       walk.es.simulate([](Rollout& rollout) { rollout.carried<char>(); }, Step::kAccumulate),
       "keep to one type");

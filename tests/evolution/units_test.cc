@@ -49,7 +49,8 @@ TEST_P(EachStrategy, TakesTheSameStepInAnyUnitAndFromAnyOrigin) {
     if (settings.strategy()->traits().shaping) settings.shaping = shaping;
     const Point expected = step_for(settings, costs_in(1, 0));
     for (const double unit : {1e-300, 1e-9, 1e160, 1e307}) {
-      EXPECT_THAT(step_for(settings, costs_in(unit, 0)), is_step(expected)) << unit;
+      EXPECT_THAT(step_for(settings, costs_in(unit, 0)), is_step(expected))
+          << "in units of " << unit;
     }
     EXPECT_THAT(step_for(settings, costs_in(1, 1e10)), is_step(expected));
   }

@@ -81,7 +81,8 @@ def assert_listed(case, key, column):
     op = case.facts[key].split(": ")[1]
     rows = [line.split("|") for line in MANUAL.splitlines() if f"`{op}`" in line and line[0] == "|"]
     is_own = "noise of a seed" in case.facts[key] or "functor of your own" in case.facts[key]
-    assert is_own or any(row[column].strip() == "No" for row in rows), case.facts[key]
+    is_listed = any(row[column].strip() == "No" for row in rows)
+    assert is_own or is_listed, f"{case.facts[key]}\nConvert the op, or list it in docs/export.md"
 
 
 def c_program(cases):

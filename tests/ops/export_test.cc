@@ -11,6 +11,7 @@
 #include "dynet/lstm.h"
 #include "dynet_lite/derivatives.h"
 #include "dynet_lite/devices/noise/streams.h"
+#include "dynet_lite/devices/tracer.h"
 #include "dynet_lite/nn.h"
 #include "ops/random_loop.h"
 #include "support/errors.h"
@@ -227,6 +228,17 @@ TEST(Export, StatesItsSizesWhichTheStepsOfAScanDoNotChange) {
   EXPECT_EQ(brief.weight_bytes, 33 * 32 * 4U);
   EXPECT_EQ(export_loop(1000, WeightFormat::kFloat32).workspace_bytes, brief.workspace_bytes);
   EXPECT_EQ(read_file(folder.path("1000")).size(), read_file(folder.path("2")).size() + 3);
+}
+
+TEST(Export, LeavesOutEmptyPrimitivesWhichGeneratedLoopsWouldRunOnce) {
+  detail::Trace trace;
+  detail::Tracer tracer(trace);
+  float x = 0;
+  tracer.move({&x, 1, {&x}, 1, /*length=*/0, 1});
+  tracer.move({&x, 1, {&x}, 1, 1, /*count=*/0});
+  tracer.fill(&x, 0, 1);
+  tracer.run(detail::Program(0, 1));
+  EXPECT_TRUE(trace.steps.empty());
 }
 
 TEST(Export, NamesWhatItCannotWriteAndLeavesTheOldFile) {

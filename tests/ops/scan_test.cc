@@ -230,6 +230,7 @@ TEST(Scan, RefusesWhatCannotRepeatAndLeavesNoNode) {
   EXPECT_ERROR(with([](const State&) { return State{}; }), "scan: ", "returns 0 expressions");
   EXPECT_ERROR(with([](const State& s) { return State{sum_elems(s[0])}; }),
                "scan: ", "keep its shape");
+  EXPECT_ERROR(with([&](const State&) { return State{ones(cg, Dim({2}, 2))}; }), "keep its shape");
   EXPECT_ERROR(with([](const State& s) { return State{argmax_index(s[0])}; }), "holds indices");
   EXPECT_ERROR(with([](const State& s) { return State{s[0] * s[0]}; }), "operator*",
                "cannot multiply");

@@ -63,11 +63,11 @@ void ESOptions::validate() const {
   require(windows > 0, "ESOptions: windows is 0; use 1 or more");
   require(windows == 1 || (traits.plain_noise && traits.mirrored && columns.keeps_all()),
           "ESOptions: an episode in windows needs mirrored pairs whose noise stays the same; use "
-          "openai_es or ars, and perturb all columns");
+          "a strategy such as openai_es, and perturb all columns");
   if (traits.plain_noise) return;
   const auto refuse_if = [&](bool used, const char* setting) {
     require(!used, "ESOptions: ", traits.name, " shapes its own noise, which rules out ", setting,
-            "; leave that unset, or use openai_es or ars");
+            "; leave that unset, or use a strategy such as openai_es");
   };
   refuse_if(rank > 0, "a low rank");
   refuse_if(!columns.keeps_all(), "sampled columns");

@@ -58,8 +58,7 @@ Value Converter::convert(const RankOp& op) {
   const AroundAxis around(op.x_dim(0), op.axis());
   const int64_t k = op.size() / around.inner / around.outer;
   const Value scores = x(0, {around.outer, around.extent, around.inner});
-  const Value best =
-      graph_.top_k(scores, -2, k, op.order() != RankOp::Order::kSmallestFirst).second;
+  Value best = graph_.top_k(scores, -2, k, op.order() != RankOp::Order::kSmallestFirst).second;
   if (op.order() != RankOp::Order::kLargestByPosition) return best;
   return graph_.top_k(best, -2, k, false).first;
 }
