@@ -47,27 +47,38 @@ NodeId Tape::append(const Op& op, const void* source, const char* function) {
   return size_++;
 }
 
+Span<const Shape*> Tape::prepare_on(Span<NodeId> arguments) {
+  const auto [listed, shapes] = prepare(arguments.size());
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    listed[i] = arguments[i];
+    shapes[i] = op(arguments[i]).shape;
+  }
+  return {shapes, arguments.size()};
+}
+
+NodeId Tape::append_zeros(const Shape& shape, const char* function) {
+  const Op& leaf = shape.holds_floats() ? table.find_leaf<StoredOp>(shape.dim, shape.device)
+                                        : table.find_leaf<StoredOp>(shape.dim, shape.index_limit);
+  float* zeros = data.floats(leaf.size());
+  std::fill_n(zeros, leaf.size(), 0.F);
+  prepare(0);
+  return append(leaf, zeros, function);
+}
+
 NodeId Tape::append_copy(const Tape& source, NodeId node, Span<NodeId> arguments) {
   const Op& original = source.op(node);
   const char* function = source.node(node).function;
   const void* held = source.node(node).source;
   const size_t bytes = original.arity() == 0 ? original.as<LeafOp>().traits().held_bytes : 0;
   if (bytes > 0) held = data.copy_of(Span(static_cast<const std::byte*>(held), bytes));
-  const auto [listed, shapes] = prepare(arguments.size());
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    listed[i] = arguments[i];
-    shapes[i] = op(arguments[i]).shape;
-  }
-  const Span<const Shape*> argument_shapes(shapes, arguments.size());
+  const Span<const Shape*> shapes = prepare_on(arguments);
   if (const auto* owning = dynamic_cast<const OwningOp*>(&original))
-    return owning->append_twin(*this, argument_shapes, function);
-  return append(table.find(source.table.recipe_of(original), argument_shapes), held, function);
+    return owning->append_twin(*this, shapes, function);
+  return append(table.find(source.table.recipe_of(original), shapes), held, function);
 }
 
 NodeId Tape::append_view(NodeId node, const char* function) {
-  const Shape* shape = op(node).shape;
-  *prepare(1).first = node;
-  return append(table.find(Recipe<ReshapeOp, Dim>(shape->dim).words(), {shape}), nullptr, function);
+  return append_new<ReshapeOp>({node}, function, op(node).dim());
 }
 
 void Tape::blank_out(NodeId first, FunctionRef<bool(NodeId)> is_gone) {

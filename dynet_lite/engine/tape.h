@@ -72,6 +72,16 @@ class Tape {
   }
   /// Adds the node that has been prepared.
   NodeId append(const Op& op, const void* source, const char* function);
+  /// Prepares a node on these arguments, and returns their shapes.
+  Span<const Shape*> prepare_on(Span<NodeId> arguments);
+  /// Adds a node of an op with these settings, for code that has no graph.
+  template <class OpType, class... Settings>
+  NodeId append_new(Span<NodeId> arguments, const char* function, Settings... settings) {
+    const Recipe<OpType, Settings...> recipe(settings...);
+    return append(table.find(recipe.words(), prepare_on(arguments)), nullptr, function);
+  }
+  /// Adds a leaf of that shape, whose value is zeros that the tape holds.
+  NodeId append_zeros(const Shape& shape, const char* function);
   /// Adds a node like one of another tape, on arguments of this one. A leaf gets its own copy of
   /// the data that the other tape holds.
   NodeId append_copy(const Tape& source, NodeId node, Span<NodeId> arguments);

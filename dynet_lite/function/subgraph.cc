@@ -58,18 +58,6 @@ std::vector<WeightRead> find_reads(const Tape& source, const Signature& signatur
   return {reads.begin(), reads.end()};
 }
 
-/// Adds a leaf like that input of the source, on memory for a call to fill.
-NodeId append_input(Tape& tape, const Tape& source, NodeId node) {
-  const Shape& shape = *source.op(node).shape;
-  const Op& op = shape.holds_floats()
-                     ? tape.table.find_leaf<StoredOp>(shape.dim, shape.device)
-                     : tape.table.find_leaf<StoredOp>(shape.dim, shape.index_limit);
-  float* memory = tape.data.floats(shape.size);
-  std::fill_n(memory, shape.size, 0.F);
-  tape.prepare(0);
-  return tape.append(op, memory, source.node(node).function);
-}
-
 }  // namespace
 
 Subgraph::Subgraph(const Tape& source, const Signature& wanted) {
@@ -80,8 +68,9 @@ Subgraph::Subgraph(const Tape& source, const Signature& wanted) {
   const auto copy = [&](NodeId node) {
     std::vector<NodeId> arguments;
     for (const NodeId argument : source.arguments(node)) arguments.push_back(copies[argument]);
-    copies[node] = roles[node] == Role::kInput ? append_input(tape, source, node)
-                                               : tape.append_copy(source, node, arguments);
+    copies[node] = roles[node] == Role::kInput
+                       ? tape.append_zeros(*source.op(node).shape, source.node(node).function)
+                       : tape.append_copy(source, node, arguments);
   };
   for (NodeId node = 0; node < source.size(); ++node) {
     if (roles[node] == Role::kConstant) {

@@ -27,25 +27,13 @@ FrozenGraph::FrozenGraph(const Subgraph& source, unsigned dropped) {
   for (const NodeId output : source.signature.outputs) outputs.push_back(copies[output]);
 }
 
-template <class OpType, class... Settings>
-NodeId FrozenGraph::add(Span<NodeId> arguments, const char* function, Settings... settings) {
-  const auto [listed, shapes] = tape.prepare(arguments.size());
-  for (size_t i = 0; i < arguments.size(); ++i) shapes[i] = tape.op(listed[i] = arguments[i]).shape;
-  const Recipe<OpType, Settings...> recipe(settings...);
-  return tape.append(tape.table.find(recipe.words(), {shapes, arguments.size()}), nullptr,
-                     function);
-}
-
 NodeId FrozenGraph::add_stored(const Shape& shape, const float* values, const char* function) {
-  const size_t size = shape.dim.size();
-  float* copy = tape.data.floats(size);
-  values != nullptr ? copy_between(host_device(), copy, *shape.device, values, size)
-                    : host_device().fill(copy, size, 0.F);
-  const Op& op = shape.holds_floats()
-                     ? tape.table.find_leaf<StoredOp>(shape.dim, &host_device())
-                     : tape.table.find_leaf<StoredOp>(shape.dim, shape.index_limit);
-  tape.prepare(0);
-  return tape.append(op, copy, function);
+  Shape on_host = shape;
+  on_host.device = &host_device();
+  const NodeId leaf = tape.append_zeros(on_host, function);
+  if (values != nullptr)
+    copy_between(host_device(), memory_of(leaf), *shape.device, values, shape.dim.size());
+  return leaf;
 }
 
 NodeId FrozenGraph::add_parameter(const ParameterStorageBase& parameter) {
@@ -65,7 +53,7 @@ NodeId FrozenGraph::add_leaf(const Tape& source, NodeId node, const Dim& dim) {
   const auto& op = source.op(node).as<LeafOp>();
   const char* function = source.node(node).function;
   if (op.is_parameter()) return add_parameter(*op.parameter);
-  if (op.type == DType::kShape) return add<ShapeOp>({}, function, dim, &host_device());
+  if (op.type == DType::kShape) return tape.append_new<ShapeOp>({}, function, dim, &host_device());
   if (op.type == DType::kDraw) return draws.emplace_back(tape.append_copy(source, node, {}));
   if (op.type == DType::kScalar) return tape.append_copy(source, node, {});
   Arena memory(*op.device);
@@ -86,10 +74,10 @@ NodeId FrozenGraph::add_node(const Tape& source, NodeId node) {
   if (op.is<ReadStatisticOp>()) return add_parameter(*op.parameter);
   if (op.is<LookupOp>()) {
     const NodeId table = add_parameter(*op.parameter);
-    return add<TableRowsOp>({table, arguments[0]}, function, NodeIdentity{table});
+    return tape.append_new<TableRowsOp>({table, arguments[0]}, function, NodeIdentity{table});
   }
   if (op.is<TransferOp>()) return arguments[0];
-  if (op.is<ToFloatOp>()) return add<ToFloatOp>(arguments, function, &host_device());
+  if (op.is<ToFloatOp>()) return tape.append_new<ToFloatOp>(arguments, function, &host_device());
   const auto* loop = dynamic_cast<const ScanOp*>(&op);
   check(loop == nullptr || loop->routine.body.tape.is_on_host(loop->routine.body.tape.size()),
         "its body is for a GPU; load the model on the CPU to export it");

@@ -39,8 +39,6 @@ class FrozenGraph {
   NodeId add_parameter(const ParameterStorageBase& parameter);
   /// A leaf with a copy of values that lie on any device.
   NodeId add_stored(const Shape& shape, const float* values, const char* function);
-  template <class OpType, class... Settings>
-  NodeId add(Span<NodeId> arguments, const char* function, Settings... settings);
 };
 
 /// Runs export(), and puts `name` before the op that an OpFailure names.
