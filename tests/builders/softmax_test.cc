@@ -117,10 +117,11 @@ TEST(FactoredSoftmax, AWordsProbabilityIsThatOfItsClassTimesThatWithinIt) {
   ComputationGraph cg;
   builder.new_graph(cg);
   const Expression rep = input(cg, {2}, {0.5F, -1.F});
-  std::vector<Expression> classes;
-  for (unsigned i = 0; i < 3; ++i)
-    classes.push_back(pick(builder.class_log_distribution(rep), i) +
-                      builder.subclass_log_distribution(rep, i));
+  std::vector<Expression> classes(3);
+  for (unsigned i = 0; i < classes.size(); ++i) {
+    classes[i] =
+        pick(builder.class_log_distribution(rep), i) + builder.subclass_log_distribution(rep, i);
+  }
   EXPECT_THAT(concatenate(classes), holds(as_vector(builder.full_log_distribution(rep).value())));
   EXPECT_ERROR(builder.subclass_logits(rep, 3), "class 3", "3 classes");
 }
