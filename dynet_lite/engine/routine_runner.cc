@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "dynet_lite/devices/trace.h"
+
 namespace dynet::detail {
 
 RoutineRunner::RoutineRunner(const Routine& routine, const Body& body)
