@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <stdexcept>
 #include <utility>
 
 #include "dynet_lite/devices/util/error.h"
@@ -88,7 +89,10 @@ void ObservationNormalizer::transfer_in_place(StateArchive& archive) {
   uint64_t size = mean_.size();
   archive(size, count_);
   archive.list(mean_, std::min<uint64_t>(size, kMaxSize));
-  squares_.resize(mean_.size());
+  detail::require<std::runtime_error>(mean_.size() == size, "ObservationNormalizer: the saved ",
+                                      "state has ", mean_.size(), " means for ", size,
+                                      " numbers; it is damaged");
+  squares_.resize(size);
   archive(squares_);
 }
 

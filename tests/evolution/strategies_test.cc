@@ -276,6 +276,7 @@ TEST(SavedState, ANormalizerTakesMemoryOnlyForNumbersThatArrive) {
   };
   load(1 << 24, 1 << 24, "cut short");
   load(2, 1 << 24, "damaged");
+  load(1 << 24, 0, "damaged");
   load(1 << 25, 1 << 25, "damaged");
 }
 
