@@ -72,8 +72,6 @@ class Tape {
   }
   /// Adds the node that has been prepared.
   NodeId append(const Op& op, const void* source, const char* function);
-  /// Prepares a node on these arguments, and returns their shapes.
-  Span<const Shape*> prepare_on(Span<NodeId> arguments);
   /// Adds a node of an op with these settings, for code that has no graph.
   template <class OpType, class... Settings>
   NodeId append_new(Span<NodeId> arguments, const char* function, Settings... settings) {
@@ -136,6 +134,8 @@ class Tape {
   };
 
   void make_room(size_t arguments);
+  /// Prepares a node on these arguments, and returns their shapes.
+  Span<const Shape*> prepare_on(Span<NodeId> arguments);
 
   /// These only grow, so that adding a node checks for room once and a revert frees nothing.
   std::vector<const Op*> ops_;

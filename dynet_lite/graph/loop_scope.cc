@@ -64,7 +64,7 @@ Expression LoopScope::close(const Recurrence& recurrence, Span<Expression> initi
   // For each node of the scope, and the ScanOp after them, whether it may differ from step to step.
   std::vector<bool> inside(tape.size() + 1 - first_);
   const auto is_inside = [&](NodeId node) { return node >= first_ && inside[node - first_]; };
-  for (const NodeId stand_in : arguments) inside[stand_in - first_] = true;
+  for (const NodeId argument : arguments) inside[argument - first_] = true;
   for (NodeId node = first_; node < tape.size(); ++node) {
     const Op& op = tape.op(node);
     if (!op.has_state && std::ranges::none_of(tape.arguments(node), is_inside)) continue;

@@ -72,6 +72,10 @@ Expression regroup(const Expression& x, const Dim& dim);
 /// latter.
 Expression with_batch(const Expression& x, const Expression& like);
 
+/// Whether `given` is that shape, or one example of it.
+inline bool fits_examples(const Dim& given, const Dim& dim) {
+  return same_axes(given, dim) && (given.bd == dim.bd || given.bd == 1);
+}
 /// `x`, repeated along each axis of extent 1, and over the minibatch, to make that shape.
 Expression broadcast_to(const Expression& x, const Dim& dim);
 /// All of `x` in that shape, minibatch included. It adds no node if `x` has it already.

@@ -33,9 +33,8 @@ Expressions fitted(const char* role, Span<Expression> vectors, Span<Expression> 
           " belongs to another graph; build it in that of y");
     const Dim& given = vectors[i].dim();
     const Dim& dim = nodes[i].dim();
-    check(!vectors[i].holds_indices() && same_axes(given, dim) &&
-              (given.bd == dim.bd || given.bd == 1),
-          "the ", role, ' ', given, " does not fit ", dim, "; give floats of that shape");
+    check(!vectors[i].holds_indices() && fits_examples(given, dim), "the ", role, ' ', given,
+          " does not fit ", dim, "; give floats of that shape");
     all.push_back(broadcast_to(vectors[i], dim));
   }
   return all;

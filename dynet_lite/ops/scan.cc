@@ -36,8 +36,8 @@ class OpenScan : public ScanStep {
     for (size_t i = 0; i < next.size(); ++i) {
       const Dim dim = state_[i].dim();
       const Dim given = next[i].dim();
-      check(same_axes(given, dim) && (given.bd == dim.bd || given.bd == 1), "state ", i, " is ",
-            dim, " but the body returns ", given, "; keep its shape");
+      check(fits_examples(given, dim), "state ", i, " is ", dim, " but the body returns ", given,
+            "; keep its shape");
       initial_[i] = broadcast_to(initial_[i], dim);
       next[i] = broadcast_to(next[i], dim);
       // The states are overwritten one by one.

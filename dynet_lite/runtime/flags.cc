@@ -31,8 +31,12 @@ struct Flag {
   /// The parts of the value between commas; there is always one.
   std::vector<std::string_view> items() const {
     std::vector<std::string_view> parts;
-    for (size_t start = 0; start <= value.size(); start += parts.back().size() + 1)
-      parts.push_back(std::string_view(value).substr(start, value.find(',', start) - start));
+    std::string_view rest = value;
+    for (size_t comma = rest.find(','); comma != rest.npos; comma = rest.find(',')) {
+      parts.push_back(rest.substr(0, comma));
+      rest.remove_prefix(comma + 1);
+    }
+    parts.push_back(rest);
     return parts;
   }
 };

@@ -17,11 +17,13 @@
 #include "dynet_lite/params/collection.h"
 #include "dynet_lite/params/init.h"
 #include "dynet_lite/scan.h"
+#include "ops/own_nodes.h"
 #include "support/errors.h"
 
 namespace dynet {
 namespace {
 
+using test::asking;
 using testing::Each;
 using testing::ElementsAre;
 
@@ -175,23 +177,6 @@ TEST(LoopsUnderACompiledStep, AreComputedOneFromAnother) {
     const Expression y = 2 * plus_nine(w);
     for (int step = 0; step < 4; ++step) EXPECT_NEAR(rollout.forward(y)[1][0], 20, 1e-3) << step;
   });
-}
-
-/// Fills the shape of its argument with what a function returns.
-struct Asking : Node {
-  Asking(const std::initializer_list<VariableIndex>& x, std::function<float()> function)
-      : Node(x), ask(std::move(function)) {}
-  Dim dim_forward(const std::vector<Dim>& xs) const override { return xs[0]; }
-  std::string as_string(const std::vector<std::string>& /*xs*/) const override { return "ask"; }
-  void forward(const std::vector<const Tensor*>& /*xs*/, Tensor& fx) const override {
-    std::fill_n(fx.v, fx.d.size(), ask());
-  }
-
-  std::function<float()> ask;
-};
-
-Expression asking(const Expression& x, std::function<float()> ask) {
-  return {x.pg, x.pg->add_function<Asking>({x.i}, std::move(ask))};
 }
 
 TEST(FreedLoops, AreNotThoseWithAUsersNode) {

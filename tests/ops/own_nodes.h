@@ -2,8 +2,11 @@
 
 // Nodes as a user would write them.
 
+#include <algorithm>
 #include <cmath>
+#include <functional>
 #include <stdexcept>
+#include <utility>
 
 #include "dynet/expr.h"
 #include "dynet/nodes.h"
@@ -66,5 +69,22 @@ struct Sine : Node {
     return cmult(cos(xs[0]), dfx);
   }
 };
+
+/// Fills the shape of its argument with what a function returns.
+struct Asking : Node {
+  Asking(const std::initializer_list<VariableIndex>& x, std::function<float()> function)
+      : Node(x), ask(std::move(function)) {}
+  Dim dim_forward(const std::vector<Dim>& xs) const override { return xs[0]; }
+  std::string as_string(const std::vector<std::string>& /*xs*/) const override { return "ask"; }
+  void forward(const std::vector<const Tensor*>& /*xs*/, Tensor& fx) const override {
+    std::fill_n(fx.v, fx.d.size(), ask());
+  }
+
+  std::function<float()> ask;
+};
+
+inline Expression asking(const Expression& x, std::function<float()> ask) {
+  return {x.pg, x.pg->add_function<Asking>({x.i}, std::move(ask))};
+}
 
 }  // namespace dynet::test

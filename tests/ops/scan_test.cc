@@ -117,30 +117,17 @@ TEST(Scan, NestsAndRunsAUsersNode) {
   EXPECT_NEAR(as_scalar(grad(last[0], x).value()), 12 * std::pow(1.01, 11), 1e-4);
 }
 
-/// 1 at first, and then `*rise` more at each call.
-struct Rising : Node {
-  Rising(const std::initializer_list<VariableIndex>& x, const float* by) : Node(x), rise(by) {}
-  Dim dim_forward(const std::vector<Dim>& /*xs*/) const override { return {1}; }
-  std::string as_string(const std::vector<std::string>& /*xs*/) const override { return "rising"; }
-  void forward(const std::vector<const Tensor*>& /*xs*/, Tensor& fx) const override {
-    fx.v[0] = level += *rise;
-  }
-
-  const float* rise;
-  mutable float level = 1;
-};
-
 TEST(Scan, RefusesTheDerivativeOfAUsersNodeThatDoesNotRepeatItself) {
   ParameterCollection model;
   const Parameter w = model.add_parameters({1}, ParameterInitConst(3));
   SimpleSGDTrainer trainer(model, 0);
   ComputationGraph cg;
+  float level = 1;
   float rise = 0;
   const Expression x = input(cg, 2.F);
   const Expression weight = parameter(cg, w);
   const Expression loss = scan(2, {x}, [&](const State& state) -> State {
-    const Expression unread = nobackprop(state[0]);
-    return {state[0] * weight * Expression(&cg, cg.add_function<Rising>({unread.i}, &rise))};
+    return {state[0] * weight * asking(nobackprop(state[0]), [&] { return level += rise; })};
   })[0];
   dynet::Function step({x}, {loss}, trainer);
   float y = 0;
